@@ -1,0 +1,288 @@
+/*
+ * libsortd: sort arrays through the sortd daemon.
+ *
+ *     sortd_client *client = sortd_client_new();
+ *     if (sortd_connect(client, NULL) || sortd_sort(client, SORTD_U64, keys, count))
+ *         fprintf(stderr, "%s\n", sortd_message(client));
+ *     sortd_client_free(client);
+ *
+ * Order    Every sort is stable, descending too. -0 equals +0. All NaNs are equal and come last in
+ *          both directions. Bit patterns are kept.
+ * Errors   A call returns SORTD_OK, which is 0, or a sortd_error; sortd_message() has the details.
+ *          Out-parameters are written only on success.
+ * Threads  A client, with its buffers and requests, is used by one thread at a time. Clients share
+ *          nothing. After fork(), the child may only free the parent's client.
+ * Growth   Structs that start with struct_size gain fields at their end, where zero keeps the old
+ *          behaviour. Enums gain values.
+ */
+#ifndef SORTD_H
+#define SORTD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+typedef struct sortd_client sortd_client;
+typedef struct sortd_buffer sortd_buffer;
+typedef struct sortd_request sortd_request;
+typedef struct sortd_status sortd_status;
+
+typedef enum sortd_error {
+    SORTD_OK = 0,
+
+    /* The request was refused, and its buffers are untouched. */
+    SORTD_E_INVALID = 1,     /* it is wrong in itself */
+    SORTD_E_UNSUPPORTED = 2, /* this library, daemon or device cannot do it */
+    SORTD_E_NO_MEMORY = 3,   /* too little host or GPU memory */
+    SORTD_E_LIMIT = 4,       /* a quota is spent */
+    SORTD_E_DENIED = 5,      /* this user may not ask for it */
+    SORTD_E_CANCELLED = 6,   /* it was cancelled before it began */
+    SORTD_E_STOPPING = 7,    /* the daemon takes no more work */
+    SORTD_E_NO_DAEMON = 8,   /* nothing answers, or the client is not connected */
+
+    /* The output is undefined. An input that is not also an output is unharmed. */
+    SORTD_E_DEVICE_LOST = 9,   /* the GPU failed */
+    SORTD_E_DISCONNECTED = 10, /* the daemon went away */
+    SORTD_E_FAILED = 11,       /* anything else */
+
+    /* The request is still in flight, and still owns its buffers. */
+    SORTD_E_TIMEOUT = 12,
+    SORTD_E_INTERRUPTED = 13, /* by a signal handler, in sortd_request_wait() only */
+} sortd_error;
+
+typedef enum sortd_key_type {
+    SORTD_U32 = 1,
+    SORTD_I32 = 2,
+    SORTD_F32 = 3,
+    SORTD_U64 = 4,
+    SORTD_I64 = 5,
+    SORTD_F64 = 6,
+} sortd_key_type;
+
+typedef enum sortd_algorithm {
+    SORTD_ALGORITHM_AUTO = 0,
+    SORTD_ALGORITHM_CPU = 1,
+    SORTD_ALGORITHM_ONESWEEP = 2,
+    SORTD_ALGORITHM_HYBRID = 3,
+} sortd_algorithm;
+
+typedef enum sortd_backend {
+    SORTD_BACKEND_NONE = 0,
+    SORTD_BACKEND_CPU = 1,
+    SORTD_BACKEND_GPU = 2,
+} sortd_backend;
+
+/* The library's version, such as "0.1.0". */
+const char *sortd_version(void);
+
+/* Static names, as sortctl spells them. NULL for a value that this library does not know. */
+const char *sortd_error_name(sortd_error error);
+const char *sortd_key_type_name(sortd_key_type type);
+const char *sortd_algorithm_name(sortd_algorithm algorithm);
+const char *sortd_backend_name(sortd_backend backend);
+
+/* 4 or 8, or 0 for an unknown type. */
+size_t sortd_key_size(sortd_key_type type);
+
+/* Clients ------------------------------------------------------------------------------------- */
+
+/* NULL when out of memory. sortd_connect() and sortd_message() accept that NULL and report it. */
+sortd_client *sortd_client_new(void);
+
+/* Disconnects, and frees the client with all its buffers and requests. Accepts NULL. */
+void sortd_client_free(sortd_client *client);
+
+/*
+ * Connects to socket_path. With NULL, that is $SORTD_SOCKET if set, else the user's socket and then
+ * the system's. It never starts a daemon. A client that lost its daemon may connect again; its old
+ * buffers can then only be read and freed.
+ */
+sortd_error sortd_connect(sortd_client *client, const char *socket_path);
+
+/* Why the last failed call failed. Valid until the next call on this client. */
+const char *sortd_message(const sortd_client *client);
+
+/* Where the daemon keeps device buffers and runs large jobs. NONE when not connected. */
+sortd_backend sortd_client_backend(const sortd_client *client);
+
+/*
+ * Lets calls that move ordinary memory use up to this many threads, the caller's included. They are
+ * joined before the call returns. The default is 1.
+ */
+void sortd_client_set_copy_threads(sortd_client *client, unsigned count);
+
+/* Buffers ------------------------------------------------------------------------------------- */
+
+typedef enum sortd_buffer_kind {
+    SORTD_BUFFER_SHARED = 1, /* mapped here and in the daemon: sorted with no copy by the client */
+    SORTD_BUFFER_DEVICE = 2, /* in GPU memory, or in the daemon's own when it has no GPU */
+} sortd_buffer_kind;
+
+/* Creates a zeroed buffer. That costs far more than a sort does, so reuse it. No flag exists yet.
+ */
+sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
+                             uint32_t flags, sortd_buffer **buffer);
+
+/* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller keeps the descriptor.
+ */
+sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
+                                    sortd_buffer **buffer);
+
+/* Safe while requests that use the buffer are in flight. Accepts NULL. */
+void sortd_buffer_free(sortd_buffer *buffer);
+
+/* A shared buffer's page-aligned memory; NULL for a device buffer. */
+void *sortd_buffer_data(const sortd_buffer *buffer);
+uint64_t sortd_buffer_size(const sortd_buffer *buffer);
+
+/* Copy ordinary memory into and out of a buffer, after the requests that were submitted before. */
+sortd_error sortd_buffer_write(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
+                               uint64_t size_bytes);
+sortd_error sortd_buffer_read(sortd_buffer *buffer, uint64_t offset_bytes, void *to,
+                              uint64_t size_bytes);
+
+/*
+ * Produces or consumes the piece that lies position_bytes into a stream. Every piece but the last
+ * is a multiple of 4096 bytes. Returns 0, or an errno value that ends the stream with
+ * SORTD_E_FAILED. It must not call this library.
+ */
+typedef int sortd_piece_fn(void *context, void *piece, uint64_t position_bytes, size_t size_bytes);
+
+/* Lets the copy threads handle pieces at once. Otherwise they come in order, on this thread. */
+#define SORTD_STREAM_ANY_ORDER 0x1U
+
+/* Like write and read, for data that is not in memory, such as a file. */
+sortd_error sortd_buffer_fill(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
+                              uint32_t flags, sortd_piece_fn *produce, void *context);
+sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
+                               uint32_t flags, sortd_piece_fn *consume, void *context);
+
+/* Jobs ---------------------------------------------------------------------------------------- */
+
+/* Where an array starts: in a buffer, or in ordinary memory. All zero means "none". */
+typedef struct sortd_array {
+    sortd_buffer *buffer;
+    uint64_t offset_bytes; /* into the buffer; a multiple of the element size */
+    void *memory;          /* instead of a buffer, for sortd_run() only */
+} sortd_array;
+
+#define SORTD_DESCENDING 0x1U
+
+/*
+ * One sort. An output is either exactly its own input or overlaps no other array of the job.
+ *
+ *     sortd_job job = {sizeof job, .key_type = SORTD_F32, .count = n, .keys.buffer = depths,
+ *                      .indices_out.buffer = order, .index_size_bytes = 4};
+ */
+typedef struct sortd_job {
+    uint32_t struct_size;
+    sortd_key_type key_type;
+    uint64_t count;
+    uint32_t flags;
+    sortd_algorithm algorithm;
+
+    /* Orders unsigned keys by bits bit_low to bit_high - 1 alone. Both zero: by the whole key. */
+    uint32_t bit_low;
+    uint32_t bit_high;
+
+    sortd_array keys;
+    sortd_array keys_out; /* none: in place, except that an argsort then leaves the keys alone */
+
+    sortd_array values;     /* a payload that moves with the keys, or none */
+    sortd_array values_out; /* none: in place */
+
+    sortd_array indices_out; /* argsort: each sorted key's position in the input; not with values */
+
+    uint32_t value_size_bytes; /* 4 or 8 with values, else 0 */
+    uint32_t index_size_bytes; /* 4 or 8 with indices_out, else 0 */
+} sortd_job;
+
+/* How a job ran. The caller sets struct_size. */
+typedef struct sortd_outcome {
+    uint32_t struct_size;
+    sortd_backend backend;
+    sortd_algorithm algorithm;
+    uint32_t plan_cached; /* 1 if the daemon had a plan for this shape of job */
+    uint64_t sort_ns;     /* the back end's own time for the sort, without transfers */
+    uint64_t total_ns;    /* from the daemon receiving the job to finishing it */
+} sortd_outcome;
+
+/* Sorts an ordinary array in place, ascending. */
+sortd_error sortd_sort(sortd_client *client, sortd_key_type type, void *keys, uint64_t count);
+
+/* Runs any job and waits for it. outcome may be NULL. */
+sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome *outcome);
+
+/* Requests in flight -------------------------------------------------------------------------- */
+
+/*
+ * Start a job on buffers, or a copy between them, without waiting. Requests on overlapping ranges
+ * take effect in the order submitted if either writes; others may overtake. The daemon's verdict
+ * comes from sortd_request_wait(). Leave the ranges alone until then.
+ */
+sortd_error sortd_submit(sortd_client *client, const sortd_job *job, sortd_request **request);
+sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const sortd_array *from,
+                              uint64_t size_bytes, sortd_request **request);
+
+#define SORTD_FOREVER (-1)
+
+/* Returns the request's result, as often as asked. A timeout of 0 polls. outcome may be NULL. */
+sortd_error sortd_request_wait(sortd_request *request, int timeout_ms, sortd_outcome *outcome);
+
+/* Asks to withdraw a request. It still ends by itself: untouched and CANCELLED, or complete. */
+sortd_error sortd_request_cancel(sortd_request *request);
+
+/* A request that is freed in flight runs on, unobserved. Accepts NULL. */
+void sortd_request_free(sortd_request *request);
+
+/* May call the library, and free the request, but not the client. */
+typedef void sortd_done_fn(void *context, sortd_request *request, sortd_error result);
+
+/* Has sortd_client_dispatch() call done once, when the request has ended. */
+void sortd_request_on_done(sortd_request *request, sortd_done_fn *done, void *context);
+
+/* A descriptor that is readable when sortd_client_dispatch() has work. The client owns it. */
+int sortd_client_fd(const sortd_client *client);
+
+/* Takes in the replies that have arrived and runs their callbacks. Never waits. */
+sortd_error sortd_client_dispatch(sortd_client *client);
+
+/* The daemon ---------------------------------------------------------------------------------- */
+
+typedef enum sortd_metric_kind {
+    SORTD_METRIC_TEXT = 1,
+    SORTD_METRIC_COUNTER = 2, /* only ever grows */
+    SORTD_METRIC_GAUGE = 3,
+} sortd_metric_kind;
+
+/* Owned by its status, so it may gain fields. */
+typedef struct sortd_metric {
+    const char *name;
+    const char *subject; /* "" for the daemon as a whole */
+    sortd_metric_kind kind;
+    const char *text; /* "" unless the kind is TEXT */
+    uint64_t number;
+} sortd_metric;
+
+/* Takes a snapshot of the daemon's state, which may outlive the client. */
+sortd_error sortd_status_new(sortd_client *client, sortd_status **status);
+void sortd_status_free(sortd_status *status);
+
+/* NULL past the last metric. */
+const sortd_metric *sortd_status_metric(const sortd_status *status, size_t index);
+
+/* Asks the daemon to finish its jobs and exit, and waits until it has let go of its socket. */
+sortd_error sortd_stop_daemon(sortd_client *client);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,36 @@
+AC_PREREQ([2.69])
+AC_INIT([sortd], [0.1.0])
+AC_CONFIG_SRCDIR([proto/sortd.proto])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl SORTD_NEED_PROG(VARIABLE, PROGRAM, DEBIAN-PACKAGE)
+AC_DEFUN([SORTD_NEED_PROG], [
+    AC_ARG_VAR([$1], [the $2 program])
+    AC_PATH_PROG([$1], [$2])
+    AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing (Debian package $3)])])
+])
+SORTD_NEED_PROG([GLSLANG], [glslangValidator], [glslang-tools])
+SORTD_NEED_PROG([PROTOC_C], [protoc-c], [protobuf-c-compiler])
+
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.4])
+PKG_CHECK_MODULES([UV], [libuv >= 1.44])
+
+dnl volk opens the Vulkan loader at run time, so only the headers are needed here.
+AC_CHECK_HEADER([volk.h], [],
+    [AC_MSG_ERROR([volk.h is missing (Debian packages libvulkan-volk-dev and libvulkan-dev)])])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,64 @@
+/*
+ * What the scheduler knows of the GPU and CPU sorters.
+ *
+ * A back end has lanes, each of which runs one job at a time. The scheduler gives every lane a
+ * thread, so a back end is plain blocking code. Operations may be called from any thread, at once;
+ * only those marked "quick" may be called from the event loop.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "daemon/error.h"
+#include "daemon/job.h"
+
+enum backend_kind {
+    BACKEND_CPU,
+    BACKEND_GPU,
+};
+
+struct backend_usage {
+    uint64_t memory_bytes;       /* device buffers and scratch, pooled scratch included */
+    uint64_t memory_limit_bytes; /* the most that memory_bytes may reach */
+    uint64_t plans;              /* in the cache now */
+};
+
+struct backend {
+    const struct backend_ops *ops;
+    enum backend_kind kind;
+    const char *device_name;
+    unsigned lane_count;
+
+    /* Sorts of fewer keys, in host memory, are quicker on the CPU. */
+    uint64_t worthwhile_count;
+};
+
+struct backend_ops {
+    /* Only once every job has ended and every buffer is detached. */
+    void (*free)(struct backend *backend);
+
+    /*
+     * Prepares a shared buffer that the server has mapped, or gives a device buffer its zeroed
+     * memory. A buffer is attached to one back end: the GPU if there is one. The CPU runs any job
+     * whose buffers all have host memory, attached to it or not.
+     */
+    bool (*attach)(struct backend *backend, struct buffer *buffer, struct error *error);
+    void (*detach)(struct backend *backend, struct buffer *buffer);
+
+    /* Quick. Whether the job could run here on an otherwise idle back end, and if not, why. */
+    bool (*accepts)(struct backend *backend, const struct job *job, struct error *error);
+
+    /*
+     * Runs an accepted job to its end, first waiting for memory that running jobs hold. After
+     * ERROR_DEVICE_LOST every later job fails in the same way.
+     */
+    bool (*run)(struct backend *backend, unsigned lane, const struct job *job,
+                struct outcome *outcome, struct error *error);
+
+    /* Gives pooled scratch back to the system. */
+    void (*trim)(struct backend *backend);
+
+    /* Quick. */
+    struct backend_usage (*usage)(struct backend *backend);
+};

@@ -1,0 +1,30 @@
+/* The Vulkan back end, as the rest of the daemon sees it. No Vulkan type leaves this folder. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "daemon/backend.h"
+
+struct gpu_options {
+    const char *device;          /* an index or a part of a name; NULL picks the best */
+    bool allow_software;         /* whether a device such as lavapipe may be picked */
+    uint64_t memory_limit_bytes; /* 0 for what the device has */
+    const char *const *tunes;    /* KEY=VALUE overrides of the tuning table */
+    size_t tune_count;
+};
+
+/*
+ * Fails with ERROR_UNSUPPORTED if the machine has no device to offer, and with ERROR_INVALID if the
+ * options are at fault.
+ */
+struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error);
+
+/* Checks that an override has a known key and a value in its range, with no device at hand. */
+bool gpu_check_tune(const char *tune, struct error *error);
+
+/* Prints the keys that --tune takes, one a line. */
+void gpu_list_tunes(FILE *stream);
+
+/* Prints each Vulkan device, with the reason if it cannot be used. */
+bool gpu_list_devices(FILE *stream, struct error *error);
