@@ -1,0 +1,39 @@
+# What all tests share. A folder adds its programs to check_PROGRAMS and TESTS, as in:
+#
+#     if HAVE_CHECK
+#     check_PROGRAMS += tests/name/test-thing
+#     TESTS += tests/name/test-thing
+#     tests_name_test_thing_LDADD = $(TEST_LIBS)
+#     endif
+#
+# Scripts that end in .py or .sh go in TESTS and EXTRA_DIST. Exit status 77 skips.
+
+AM_TESTS_ENVIRONMENT = \
+	export SORTD='$(abs_builddir)/daemon/sortd'; \
+	export SORTCTL='$(abs_builddir)/client/sortctl/sortctl'; \
+	export PYTHONDONTWRITEBYTECODE=1;
+
+TEST_EXTENSIONS = .py .sh
+PY_LOG_COMPILER = python3
+SH_LOG_COMPILER = bash
+
+TEST_LIBS = tests/support/libsupport.la client/lib/libsortd.la
+
+# The part that is free of check, which the benchmarks share.
+check_LTLIBRARIES = tests/support/libkit.la
+tests_support_libkit_la_SOURCES = \
+	tests/support/keys.c tests/support/keys.h \
+	tests/support/order.h \
+	tests/support/parallel.c tests/support/parallel.h \
+	tests/support/process.c tests/support/process.h \
+	tests/support/verify.c tests/support/verify.h
+tests_support_libkit_la_LIBADD = -lm
+
+if HAVE_CHECK
+check_LTLIBRARIES += tests/support/libsupport.la
+tests_support_libsupport_la_SOURCES = \
+	tests/support/client.c tests/support/client.h \
+	tests/support/harness.c tests/support/harness.h \
+	tests/support/reference.c tests/support/reference.h
+tests_support_libsupport_la_LIBADD = tests/support/libkit.la $(CHECK_LIBS)
+endif

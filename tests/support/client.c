@@ -1,0 +1,36 @@
+#include "tests/support/client.h"
+
+#include <string.h>
+
+sortd_client *client_connect(const struct process *daemon)
+{
+    sortd_client *client = sortd_client_new();
+
+    assert_ok(client, sortd_connect(client, daemon->socket_path));
+    return client;
+}
+
+sortd_buffer *client_buffer(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes)
+{
+    sortd_buffer *buffer;
+
+    assert_ok(client, sortd_buffer_new(client, kind, size_bytes, 0, &buffer));
+    return buffer;
+}
+
+uint64_t client_metric(sortd_client *client, const char *name)
+{
+    sortd_status *status;
+    const sortd_metric *metric;
+
+    assert_ok(client, sortd_status_new(client, &status));
+    for (size_t i = 0; (metric = sortd_status_metric(status, i)); i++)
+        if (strcmp(metric->name, name) == 0 && !*metric->subject)
+            break;
+    ck_assert_msg(metric, "the status has no %s", name);
+
+    uint64_t number = metric->number;
+
+    sortd_status_free(status);
+    return number;
+}

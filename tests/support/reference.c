@@ -1,0 +1,44 @@
+#include "tests/support/reference.h"
+
+#include <check.h>
+#include <stdlib.h>
+
+#include "tests/support/keys.h"
+
+struct input {
+    const struct order *order;
+    const void *keys;
+};
+
+static int compare_positions(const void *left, const void *right, void *context)
+{
+    const struct input *input = context;
+    uint32_t size_bytes = key_size(input->order->type);
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    int relation = order_compare(input->order, element_get(input->keys, size_bytes, a),
+                                 element_get(input->keys, size_bytes, b));
+
+    return relation ? relation : THREE_WAY(a, b);
+}
+
+uint64_t *reference_argsort(const struct order *order, const void *keys, uint64_t count)
+{
+    uint64_t *positions = calloc(count + 1, sizeof *positions);
+
+    ck_assert_ptr_nonnull(positions);
+    keys_number(positions, sizeof *positions, count);
+    qsort_r(positions, count, sizeof *positions, compare_positions, &(struct input){order, keys});
+    return positions;
+}
+
+void *reference_gather(const void *array, uint32_t size_bytes, const uint64_t *positions,
+                       uint64_t count)
+{
+    void *gathered = calloc(count + 1, size_bytes);
+
+    ck_assert_ptr_nonnull(gathered);
+    for (uint64_t i = 0; i < count; i++)
+        element_set(gathered, size_bytes, i, element_get(array, size_bytes, positions[i]));
+    return gathered;
+}

@@ -1,0 +1,11 @@
+/* The plain sort that results are compared with. Free what it returns. */
+#pragma once
+
+#include "tests/support/order.h"
+
+/* Where each key of the sorted output lies in the input. */
+uint64_t *reference_argsort(const struct order *order, const void *keys, uint64_t count);
+
+/* An array of elements of 4 or 8 bytes, such as keys or their payload, in that order. */
+void *reference_gather(const void *array, uint32_t size_bytes, const uint64_t *positions,
+                       uint64_t count);
