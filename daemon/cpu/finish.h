@@ -1,0 +1,31 @@
+/* Sorts records that fit in one core's cache. */
+#pragma once
+
+#include "daemon/cpu/kernels.h"
+
+/* How one job's records are laid out and compared. */
+struct format {
+    const struct kernels *kernels;
+    struct order order;
+    size_t width_bytes;
+};
+
+/* Bucket sizes for the two digits that are counted at once. */
+struct tallies {
+    size_t sizes[2][MOST_BUCKETS];
+};
+
+/*
+ * Sorts at least one record, moving them to spares[0] and then back and forth between the spares,
+ * and returns where they end up. spares[1] may be the records' own memory.
+ */
+char *finish(const struct format *format, char *records, size_t count, char *const spares[2],
+             struct tallies *tallies);
+
+static inline unsigned bit_width(uint64_t value)
+{
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+/* The top bits in which surveyed ranks differ: as many as are wanted, or all if there are fewer. */
+struct digit leading_digit(const struct survey *survey, unsigned wanted_bits);

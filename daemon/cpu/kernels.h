@@ -1,0 +1,77 @@
+/*
+ * The sorter's inner loops. They work on records: a key's code, then its payload, with no padding.
+ * Only pack() reads a client's memory and only unpack() writes it.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "daemon/cpu/order.h"
+
+#define MOST_DIGIT_BITS 11
+#define MOST_BUCKETS (1U << MOST_DIGIT_BITS)
+
+/* Records that are gathered for a bucket before they are written: whole lines, at any width. */
+#define BURST_RECORDS 16
+
+/* How far mend() moves a record before it gives up. */
+#define MEND_REACH 16
+
+/* What one look at some records tells of their ranks. */
+struct survey {
+    uint64_t least;
+    uint64_t greatest;
+    uint64_t ones;  /* bits that are set in some rank */
+    uint64_t zeros; /* bits that are clear in some rank */
+    bool unsorted;
+    bool merged; /* some rank differs from its code */
+};
+
+/* A record's bucket is (rank - base) >> shift, cut to this many bits. */
+struct digit {
+    uint64_t base;
+    unsigned shift;
+    unsigned bits;
+};
+
+struct span {
+    size_t first;
+    size_t count;
+};
+
+struct kernels {
+    /* Without values, a record's payload is its position, counted from first_position. */
+    void (*pack)(const struct order *order, const char *keys, const char *values,
+                 uint64_t first_position, size_t count, char *records);
+
+    /* keys may be NULL. */
+    void (*unpack)(const struct order *order, const char *records, size_t count, char *keys,
+                   char *values);
+
+    /* Of at least one record. */
+    struct survey (*survey)(const struct order *order, const char *records, size_t count);
+
+    /* Adds to the size of each record's bucket: for one digit, or for it and the next one up. */
+    void (*tally)(const struct order *order, const char *records, size_t count, struct digit digit,
+                  size_t *sizes);
+    void (*tally_two)(const struct order *order, const char *records, size_t count,
+                      struct digit digit, size_t *sizes, size_t *upper_sizes);
+
+    /* Moves each record to its bucket's cursor, which advances. */
+    void (*scatter)(const struct order *order, const char *records, size_t count,
+                    struct digit digit, size_t *cursors, char *to);
+
+    /* The same past the cache, by way of one burst for each bucket. to starts a cache line. */
+    void (*scatter_far)(const struct order *order, const char *records, size_t count,
+                        struct digit digit, size_t *cursors, char *to, char *bursts);
+
+    /*
+     * Finishes, by insertion, records that are sorted on digit and the bits above it. Stops at the
+     * first group of ties that is too disordered for that, and returns it; else an empty span.
+     */
+    struct span (*mend)(const struct order *order, char *records, size_t count, struct digit digit);
+};
+
+/* merging: whether ranks may differ from codes. */
+const struct kernels *kernels_for(uint32_t key_bytes, uint32_t value_bytes, bool merging,
+                                  bool portable);

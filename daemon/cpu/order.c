@@ -1,0 +1,36 @@
+#include "daemon/cpu/order.h"
+
+#include <float.h>
+
+static uint64_t low_bits(uint32_t count)
+{
+    return count == 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+struct order order_of(const struct job *job)
+{
+    const struct key_traits *traits = &key_traits[job->key_type];
+    uint64_t all = low_bits(traits->size_bytes * 8);
+    uint64_t sign = all ^ (all >> 1);
+    struct order order = {
+        .flip = (traits->encoding == KEY_UNSIGNED ? 0 : sign) ^ (job->descending ? all : 0),
+        .mask = low_bits(job->bit_high) & ~low_bits(job->bit_low),
+        .first_nan = all,
+    };
+
+    order.merges = order.mask != all;
+    if (traits->encoding != KEY_FLOAT)
+        return order;
+
+    /*
+     * Flipped, floats run from one sign's NaNs through the numbers to the other's, with the two
+     * zeros in the middle. The bias wraps the first NaNs round to join the last.
+     */
+    uint64_t nans_per_sign = low_bits((traits->size_bytes == 4 ? FLT_MANT_DIG : DBL_MANT_DIG) - 1);
+    order.negative_flip = all >> 1;
+    order.bias = nans_per_sign;
+    order.merges = true;
+    order.first_nan = all - 2 * nans_per_sign + 1;
+    order.second_zero = sign - nans_per_sign;
+    return order;
+}
