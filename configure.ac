@@ -29,6 +29,18 @@ dnl volk opens the Vulkan loader at run time, so only the headers are needed her
 AC_CHECK_HEADER([volk.h], [],
     [AC_MSG_ERROR([volk.h is missing (Debian packages libvulkan-volk-dev and libvulkan-dev)])])
 
+AC_ARG_WITH([systemd],
+    [AS_HELP_STRING([--without-systemd], [leave out socket activation and readiness])],
+    [], [with_systemd=check])
+AS_IF([test "$with_systemd" != no], [
+    PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
+        [with_systemd=yes
+         AC_DEFINE([HAVE_LIBSYSTEMD], [1], [Define to use libsystemd.])],
+        [AS_IF([test "$with_systemd" = yes],
+            [AC_MSG_ERROR([libsystemd is missing (Debian package libsystemd-dev)])])])
+])
+AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

@@ -18,6 +18,9 @@ struct buffer {
     /* Page-aligned, and mapped to the end of its last page. NULL for memory on a GPU. */
     void *host;
 
+    /* A shared buffer's memfd, which a client may have registered twice. Otherwise zero. */
+    uint64_t inode;
+
     /* What the attaching back end keeps for the buffer, if anything. */
     void *attachment;
 };

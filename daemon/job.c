@@ -26,3 +26,44 @@ bool array_same(const struct array *a, const struct array *b)
 {
     return a->buffer == b->buffer && a->offset_bytes == b->offset_bytes;
 }
+
+bool array_overlaps(const struct array *a, const struct array *b)
+{
+    if (!a->buffer || !b->buffer || a->size_bytes == 0 || b->size_bytes == 0)
+        return false;
+    if (a->offset_bytes >= b->offset_bytes + b->size_bytes ||
+        b->offset_bytes >= a->offset_bytes + a->size_bytes)
+        return false;
+    return a->buffer == b->buffer || (a->buffer->inode && a->buffer->inode == b->buffer->inode);
+}
+
+struct job_array job_array(const struct job *job, unsigned index)
+{
+    const struct job_array arrays[JOB_ARRAY_COUNT] = {
+        {&job->keys, false},
+        {&job->keys_out, true},
+        {&job->values, false},
+        {&job->values_out, true},
+    };
+
+    return arrays[index];
+}
+
+static bool job_disturbs(const struct job *writer, const struct job *user)
+{
+    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
+        struct job_array written = job_array(writer, i);
+
+        if (!written.is_output || !written.array->buffer)
+            continue;
+        for (unsigned j = 0; j < JOB_ARRAY_COUNT; j++)
+            if (array_overlaps(written.array, job_array(user, j).array))
+                return true;
+    }
+    return false;
+}
+
+bool job_conflicts(const struct job *a, const struct job *b)
+{
+    return job_disturbs(a, b) || job_disturbs(b, a);
+}

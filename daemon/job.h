@@ -89,3 +89,21 @@ void *array_host(const struct array *array);
 
 /* Whether two arrays start at the same byte of the same buffer. */
 bool array_same(const struct array *a, const struct array *b);
+
+/* Whether two arrays have a byte of memory in common. An absent or empty one has none. */
+bool array_overlaps(const struct array *a, const struct array *b);
+
+enum {
+    JOB_ARRAY_COUNT = 4
+};
+
+struct job_array {
+    const struct array *array;
+    bool is_output;
+};
+
+/* Each of a job's arrays in turn, absent ones included. */
+struct job_array job_array(const struct job *job, unsigned index);
+
+/* Whether either job writes memory that the other uses, so that their order matters. */
+bool job_conflicts(const struct job *a, const struct job *b);

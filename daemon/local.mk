@@ -7,3 +7,31 @@ daemon_libcore_la_SOURCES = \
 	daemon/job.c daemon/job.h \
 	daemon/log.c daemon/log.h \
 	daemon/util.h
+
+# The daemon without its command line and back ends, so that tests can bring their own.
+noinst_LTLIBRARIES += daemon/libserver.la
+daemon_libserver_la_SOURCES = \
+	daemon/sched/bell.c daemon/sched/bell.h \
+	daemon/sched/fair.c daemon/sched/fair.h \
+	daemon/sched/route.c daemon/sched/route.h \
+	daemon/sched/scheduler.c daemon/sched/scheduler.h \
+	daemon/sched/task.h \
+	daemon/server/bounds.h \
+	daemon/server/listener.c daemon/server/listener.h \
+	daemon/server/manager.c daemon/server/manager.h \
+	daemon/server/outbox.c daemon/server/outbox.h \
+	daemon/server/peer.c daemon/server/peer.h \
+	daemon/server/registry.c daemon/server/registry.h \
+	daemon/server/server.c daemon/server/server.h \
+	daemon/server/service.h \
+	daemon/server/session.c daemon/server/session.h \
+	daemon/server/status.c daemon/server/status.h \
+	daemon/server/store.c daemon/server/store.h \
+	daemon/server/validate.c daemon/server/validate.h \
+	daemon/server/wire.c daemon/server/wire.h
+daemon_libserver_la_LIBADD = proto/libproto.la $(UV_LIBS) $(SYSTEMD_LIBS)
+
+bin_PROGRAMS += daemon/sortd
+daemon_sortd_SOURCES = daemon/main.c daemon/options.c daemon/options.h
+daemon_sortd_LDADD = \
+	daemon/libserver.la daemon/cpu/libcpu.la daemon/libcore.la

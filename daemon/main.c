@@ -1,0 +1,105 @@
+/* sortd: reads the command line, claims the socket, opens the back ends and serves. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "config.h"
+#include "daemon/cpu/cpu.h"
+#include "daemon/log.h"
+#include "daemon/options.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static void prepare_process(void)
+{
+    struct rlimit descriptors;
+
+    /* Whoever reads the log may go away. */
+    signal(SIGPIPE, SIG_IGN);
+
+    /* The soft limit is low only for the sake of select(). */
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+        descriptors.rlim_cur = descriptors.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &descriptors);
+    }
+}
+
+static bool open_gpu(const struct options *options, struct backends *backends, struct error *error)
+{
+    error_format(error, ERROR_UNSUPPORTED, "this build has no GPU back end");
+    if (backends->gpu)
+        return true;
+    if (options->backend == CHOICE_GPU || options->gpu.device || error->code == ERROR_INVALID)
+        return false;
+
+    log_line(error->code == ERROR_UNSUPPORTED ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+             "using the CPU: %s", error->message);
+    return true;
+}
+
+static bool open_backends(const struct options *options, struct backends *backends,
+                          struct error *error)
+{
+    if (options->backend != CHOICE_CPU && !open_gpu(options, backends, error))
+        return false;
+    if (options->backend == CHOICE_GPU)
+        return true;
+    backends->cpu = cpu_backend_new(error);
+    return backends->cpu != NULL;
+}
+
+static void close_backend(struct backend *backend)
+{
+    if (backend)
+        backend->ops->free(backend);
+}
+
+static bool serve(const struct options *options, struct error *error)
+{
+    struct backends backends = {0};
+
+    prepare_process();
+    struct server *server = server_new(&options->server, error);
+    bool served =
+        server && open_backends(options, &backends, error) && server_run(server, &backends, error);
+
+    close_backend(backends.gpu);
+    close_backend(backends.cpu);
+    server_free(server);
+    return served;
+}
+
+static bool act(const struct options *options, struct error *error)
+{
+    switch (options->action) {
+    case ACTION_SERVE:
+        return serve(options, error);
+    case ACTION_LIST_DEVICES:
+        break;
+    case ACTION_HELP:
+        options_print_help(stdout);
+        break;
+    case ACTION_VERSION:
+        puts(PACKAGE_STRING);
+        break;
+    }
+    return fflush(stdout) == 0 || error_set(error, ERROR_FAILED, "cannot write: %m");
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct error error;
+    bool succeeded = options_parse(argc, argv, &options, &error) && act(&options, &error);
+
+    options_deinit(&options);
+    if (succeeded)
+        return EXIT_SUCCESS;
+    log_error("%s", error.message);
+    if (error.code != ERROR_INVALID)
+        return EXIT_FAILURE;
+    fputs("Try 'sortd --help'.\n", stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,174 @@
+#include "daemon/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/util.h"
+
+enum {
+    OPTION_SOCKET = 256,
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_DEVICE_MEMORY,
+    OPTION_IDLE_EXIT,
+    OPTION_TUNE,
+    OPTION_LIST_DEVICES,
+    OPTION_VERSION,
+};
+
+static const struct option long_options[] = {
+    {"socket", required_argument, NULL, OPTION_SOCKET},
+    {"backend", required_argument, NULL, OPTION_BACKEND},
+    {"device", required_argument, NULL, OPTION_DEVICE},
+    {"device-memory", required_argument, NULL, OPTION_DEVICE_MEMORY},
+    {"idle-exit", required_argument, NULL, OPTION_IDLE_EXIT},
+    {"tune", required_argument, NULL, OPTION_TUNE},
+    {"list-devices", no_argument, NULL, OPTION_LIST_DEVICES},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, OPTION_VERSION},
+    {0},
+};
+
+static const char *const choice_names[] = {
+    [CHOICE_AUTO] = "auto",
+    [CHOICE_GPU] = "gpu",
+    [CHOICE_CPU] = "cpu",
+};
+
+void options_print_help(FILE *stream)
+{
+    fputs("Usage: sortd [OPTION]...\n"
+          "Hold the GPU, and sort for the processes on this machine.\n"
+          "sortd runs in the foreground and logs to stderr. SIGTERM lets its jobs finish.\n"
+          "\n"
+          "  --socket PATH         listen here (default: $SORTD_SOCKET, else\n"
+          "                        $XDG_RUNTIME_DIR/sortd/socket, else /tmp/sortd-UID/socket)\n"
+          "  --backend auto        use a hardware GPU where it is faster, else the CPU (default)\n"
+          "  --backend gpu         run every job on Vulkan, even on a software device\n"
+          "  --backend cpu         never open a GPU\n"
+          "  --device INDEX|NAME   use this device; a part of its name is enough\n"
+          "  --device-memory SIZE  take at most this much GPU memory; SIZE may end in K, M or G\n"
+          "  --idle-exit SECONDS   exit after this long with no connections (default: 0, never)\n"
+          "  --tune KEY=VALUE      override the GPU tuning table; may be repeated\n"
+          "  --list-devices        show the Vulkan devices, and exit\n"
+          "  -h, --help            show this help, and exit\n"
+          "  --version             show the version, and exit\n"
+          "\n"
+          "Keys for --tune:\n",
+          stream);
+    fputs("\n"
+          "Examples:\n"
+          "  sortd &                                      serve this user on the best device\n"
+          "  seq 1000 | shuf | sortctl submit             sort through it\n"
+          "  sortd --device 1 --device-memory 4G          use 4 GiB of the second GPU\n"
+          "  sortd --socket ./sortd.sock --idle-exit 60   serve one script, then go away\n"
+          "\n"
+          "Exit status: 0 stopped or idle; 1 could not start, or lost the GPU; 2 usage.\n",
+          stream);
+}
+
+static bool parse_backend(const char *text, enum backend_choice *choice, struct error *error)
+{
+    for (*choice = 0; *choice < ARRAY_LENGTH(choice_names); ++*choice)
+        if (strcmp(text, choice_names[*choice]) == 0)
+            return true;
+    return error_set(error, ERROR_INVALID, "--backend takes auto, gpu or cpu, not '%s'", text);
+}
+
+static bool parse_size(const char *text, uint64_t *size_bytes, struct error *error)
+{
+    static const char units[] = "KMG";
+    char *end;
+
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    uint64_t scale = unit ? KIB << (10 * (unit - units)) : 1;
+
+    if (!isdigit((unsigned char)*text) || errno || number == 0 || end[unit ? 1 : 0] ||
+        __builtin_mul_overflow(number, scale, size_bytes))
+        return error_set(error, ERROR_INVALID,
+                         "--device-memory takes a size such as 512M or 4G, not '%s'", text);
+    return true;
+}
+
+static bool parse_seconds(const char *text, uint64_t *duration_ms, struct error *error)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+
+    if (end == text || *end || !(seconds >= 0 && seconds <= UINT32_MAX))
+        return error_set(error, ERROR_INVALID, "--idle-exit takes a number of seconds, not '%s'",
+                         text);
+    *duration_ms = seconds > 0 ? max_u64((uint64_t)(seconds * 1000), 1) : 0;
+    return true;
+}
+
+static bool parse_name(const char *option, const char *text, const char **name, struct error *error)
+{
+    *name = text;
+    return *text || error_set(error, ERROR_INVALID, "%s needs a value", option);
+}
+
+static bool apply(struct options *options, int option, const char *word, struct error *error)
+{
+    switch (option) {
+    case OPTION_SOCKET:
+        return parse_name("--socket", optarg, &options->server.socket_path, error);
+    case OPTION_BACKEND:
+        return parse_backend(optarg, &options->backend, error);
+    case OPTION_DEVICE:
+        return parse_name("--device", optarg, &options->gpu.device, error);
+    case OPTION_DEVICE_MEMORY:
+        return parse_size(optarg, &options->gpu.memory_limit_bytes, error);
+    case OPTION_IDLE_EXIT:
+        return parse_seconds(optarg, &options->server.idle_exit_ms, error);
+    case OPTION_TUNE:
+        options->tunes[options->gpu.tune_count++] = optarg;
+        return true;
+    case OPTION_LIST_DEVICES:
+        options->action = ACTION_LIST_DEVICES;
+        return true;
+    case 'h':
+        options->action = ACTION_HELP;
+        return true;
+    case OPTION_VERSION:
+        options->action = ACTION_VERSION;
+        return true;
+    case ':':
+        return error_set(error, ERROR_INVALID, "%s needs a value", word);
+    default:
+        return error_set(error, ERROR_INVALID, "unknown option '%s'", word);
+    }
+}
+
+bool options_parse(int argc, char **argv, struct options *options, struct error *error)
+{
+    *options = (struct options){.tunes = calloc((size_t)argc, sizeof *options->tunes)};
+    if (!options->tunes)
+        return error_set(error, ERROR_NO_MEMORY, "out of memory");
+
+    for (;;) {
+        const char *word = argv[optind];
+        int option = getopt_long(argc, argv, "+:h", long_options, NULL);
+
+        if (option == -1)
+            break;
+        if (!apply(options, option, word, error))
+            return false;
+    }
+    if (optind < argc)
+        return error_set(error, ERROR_INVALID, "unexpected argument '%s'", argv[optind]);
+
+    options->gpu.tunes = options->tunes;
+    options->gpu.allow_software = options->backend == CHOICE_GPU;
+    return true;
+}
+
+void options_deinit(struct options *options)
+{
+    free(options->tunes);
+}

@@ -1,0 +1,334 @@
+/*
+ * One lock guards everything here, and is never held across a back end's work or a task's `done`.
+ * Whoever makes a task ready wakes a lane for it on the way out, in unlock_and_wake().
+ */
+#include "daemon/sched/scheduler.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+#include "daemon/sched/bell.h"
+#include "daemon/sched/fair.h"
+#include "daemon/util.h"
+
+enum {
+    SPIN_NS = 200 * 1000,  /* long enough for a client to read its reply and send the next job */
+    CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
+    TRIM_AFTER_S = 10,
+};
+
+struct lane {
+    struct pool *pool;
+    unsigned index;
+    pthread_t thread;
+    struct bell bell;
+    struct task *task; /* handed over before the bell rings; NULL tells the lane to exit */
+    struct lane *next; /* among the idle, or among those about to be woken */
+};
+
+/* One back end's lanes. No lane is idle while a task is ready. */
+struct pool {
+    struct scheduler *scheduler;
+    struct backend *backend;
+    struct fair_queue ready;
+    struct lane *lanes;
+    unsigned lane_count; /* whose threads have started */
+    unsigned busy_count;
+    struct lane *idle; /* a stack, so that the next job finds a warm or spinning lane */
+};
+
+struct scheduler {
+    pthread_mutex_t lock;
+    struct pool pools[BACKEND_KIND_COUNT];
+    struct scheduler_stats stats;
+    unsigned max_spinners;
+    _Atomic unsigned spinner_count;
+};
+
+static bool lane_take_task(struct lane *lane)
+{
+    struct pool *pool = lane->pool;
+
+    lane->task = fair_queue_pop(&pool->ready);
+    if (!lane->task)
+        return false;
+    lane->task->running = true;
+    pool->busy_count++;
+    pool->scheduler->stats.jobs_waiting--;
+    pool->scheduler->stats.jobs_running++;
+    return true;
+}
+
+static void unlock_and_wake(struct scheduler *scheduler)
+{
+    struct lane *woken = NULL;
+
+    for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++) {
+        struct pool *pool = &scheduler->pools[kind];
+
+        while (pool->idle && lane_take_task(pool->idle)) {
+            struct lane *lane = pool->idle;
+
+            pool->idle = lane->next;
+            lane->next = woken;
+            woken = lane;
+        }
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+
+    while (woken) {
+        struct lane *lane = woken;
+
+        woken = lane->next;
+        bell_ring(&lane->bell);
+    }
+}
+
+static struct fair_queue *ready_queue(struct scheduler *scheduler, const struct task *task)
+{
+    return &scheduler->pools[task->route.backend].ready;
+}
+
+static void count_result(struct scheduler_stats *stats, const struct task *task)
+{
+    if (task->error.code == ERROR_CANCELLED) {
+        stats->jobs_cancelled++;
+    } else if (task->error.code != ERROR_NONE) {
+        stats->jobs_failed++;
+    } else if (task->job.kind == JOB_COPY) {
+        stats->copies++;
+    } else {
+        stats->sorts[task->route.backend]++;
+        stats->keys_sorted += task->job.count;
+        stats->plan_hits += task->outcome.plan_cached;
+        stats->plan_misses += !task->outcome.plan_cached;
+    }
+}
+
+/* Takes an ended task out of its stream, and readies those that waited for it alone. */
+static void retire(struct scheduler *scheduler, struct task *task)
+{
+    for (struct task *later = task; (later = TAILQ_NEXT(later, stream_link));)
+        if (later->blocker_count && job_conflicts(&task->job, &later->job) &&
+            --later->blocker_count == 0)
+            fair_queue_push(ready_queue(scheduler, later), later);
+    TAILQ_REMOVE(&task->stream->tasks, task, stream_link);
+    count_result(&scheduler->stats, task);
+}
+
+/* Lanes --------------------------------------------------------------------------------------- */
+
+/* Returns whether the lane has its next task already. If not, it is now idle. */
+static bool lane_run_task(struct lane *lane)
+{
+    struct pool *pool = lane->pool;
+    struct scheduler *scheduler = pool->scheduler;
+    struct task *task = lane->task;
+
+    if (pool->backend->ops->run(pool->backend, lane->index, &task->job, &task->outcome,
+                                &task->error))
+        task->error.code = ERROR_NONE;
+    bool moves_to_cpu = task->error.code == ERROR_NO_MEMORY && task->route.may_use_cpu;
+
+    pthread_mutex_lock(&scheduler->lock);
+    pool->busy_count--;
+    scheduler->stats.jobs_running--;
+    if (moves_to_cpu) {
+        task->route = (struct route){.backend = BACKEND_CPU};
+        task->running = false;
+        scheduler->stats.jobs_waiting++;
+        fair_queue_push(ready_queue(scheduler, task), task);
+    } else {
+        retire(scheduler, task);
+    }
+
+    /* Idle before the reply goes out, so that the client's next job comes back to this lane. */
+    bool has_task = lane_take_task(lane);
+    if (!has_task) {
+        lane->next = pool->idle;
+        pool->idle = lane;
+    }
+    unlock_and_wake(scheduler);
+
+    if (!moves_to_cpu)
+        task->done(task);
+    return has_task;
+}
+
+static bool lane_spin(struct lane *lane)
+{
+    struct scheduler *scheduler = lane->pool->scheduler;
+    bool may_spin = ++scheduler->spinner_count <= scheduler->max_spinners;
+    bool rung = may_spin && bell_spin(&lane->bell, SPIN_NS);
+
+    scheduler->spinner_count--;
+    return rung;
+}
+
+/* The lane on top of the idle stack ran the last job, so its quiet spell is the whole pool's. */
+static void lane_trim_if_last(struct lane *lane)
+{
+    struct pool *pool = lane->pool;
+
+    pthread_mutex_lock(&pool->scheduler->lock);
+    bool is_last = pool->idle == lane && pool->busy_count == 0;
+    pthread_mutex_unlock(&pool->scheduler->lock);
+
+    if (is_last)
+        pool->backend->ops->trim(pool->backend);
+}
+
+static void lane_rest(struct lane *lane)
+{
+    if (lane_spin(lane) || bell_wait_for(&lane->bell, TRIM_AFTER_S))
+        return;
+    lane_trim_if_last(lane);
+    bell_wait(&lane->bell);
+}
+
+static void *lane_main(void *argument)
+{
+    struct lane *lane = argument;
+
+    bell_wait(&lane->bell);
+    while (lane->task)
+        if (!lane_run_task(lane))
+            lane_rest(lane);
+    return NULL;
+}
+
+static bool pool_start(struct scheduler *scheduler, struct backend *backend, struct error *error)
+{
+    struct pool *pool = &scheduler->pools[backend->kind];
+
+    pool->scheduler = scheduler;
+    pool->backend = backend;
+    fair_queue_init(&pool->ready);
+    pool->lanes = calloc(backend->lane_count, sizeof *pool->lanes);
+    if (!pool->lanes)
+        return error_set(error, ERROR_NO_MEMORY, "out of memory");
+
+    for (; pool->lane_count < backend->lane_count; pool->lane_count++) {
+        struct lane *lane = &pool->lanes[pool->lane_count];
+
+        *lane = (struct lane){.pool = pool, .index = pool->lane_count, .next = pool->idle};
+        bell_init(&lane->bell);
+        int failure = pthread_create(&lane->thread, NULL, lane_main, lane);
+        if (failure)
+            return error_set(error, ERROR_FAILED, "cannot start a thread: %s", strerror(failure));
+        pthread_setname_np(lane->thread, backend->kind == BACKEND_GPU ? "gpu-lane" : "cpu-lane");
+        pool->idle = lane;
+    }
+    return true;
+}
+
+static void pool_stop(struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->lane_count; i++) {
+        bell_ring(&pool->lanes[i].bell);
+        pthread_join(pool->lanes[i].thread, NULL);
+        bell_deinit(&pool->lanes[i].bell);
+    }
+    free(pool->lanes);
+}
+
+/* The interface ------------------------------------------------------------------------------- */
+
+struct scheduler *scheduler_new(const struct backends *backends, struct error *error)
+{
+    struct scheduler *scheduler = malloc(sizeof *scheduler);
+    if (!scheduler) {
+        error_format(error, ERROR_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+
+    *scheduler = (struct scheduler){
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .max_spinners = uv_available_parallelism() / CORES_PER_SPINNER,
+    };
+    if ((backends->cpu && !pool_start(scheduler, backends->cpu, error)) ||
+        (backends->gpu && !pool_start(scheduler, backends->gpu, error))) {
+        scheduler_free(scheduler);
+        return NULL;
+    }
+    return scheduler;
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    if (!scheduler)
+        return;
+    for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++)
+        pool_stop(&scheduler->pools[kind]);
+    free(scheduler);
+}
+
+void stream_init(struct stream *stream)
+{
+    TAILQ_INIT(&stream->tasks);
+    for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++)
+        TAILQ_INIT(&stream->flows[kind].ready);
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task)
+{
+    task->stream = stream;
+    task->blocker_count = 0;
+    task->running = false;
+
+    pthread_mutex_lock(&scheduler->lock);
+    TAILQ_INSERT_TAIL(&stream->tasks, task, stream_link);
+    for (struct task *earlier = task; (earlier = TAILQ_PREV(earlier, task_list, stream_link));)
+        task->blocker_count += job_conflicts(&earlier->job, &task->job);
+    if (task->blocker_count == 0)
+        fair_queue_push(ready_queue(scheduler, task), task);
+    scheduler->stats.jobs_waiting++;
+    unlock_and_wake(scheduler);
+}
+
+/* Newest first, so that cancelling a whole stream leaves no later task to look through. */
+static void cancel_matching(struct scheduler *scheduler, struct stream *stream, const uint64_t *id)
+{
+    struct task_list cancelled = TAILQ_HEAD_INITIALIZER(cancelled);
+    struct task *task;
+    struct task *next;
+
+    pthread_mutex_lock(&scheduler->lock);
+    for (task = TAILQ_LAST(&stream->tasks, task_list); task; task = next) {
+        next = TAILQ_PREV(task, task_list, stream_link);
+        if (task->running || (id && task->id != *id))
+            continue;
+        if (task->blocker_count == 0)
+            fair_queue_remove(ready_queue(scheduler, task), task);
+        error_format(&task->error, ERROR_CANCELLED, "cancelled before it began");
+        scheduler->stats.jobs_waiting--;
+        retire(scheduler, task);
+        TAILQ_INSERT_HEAD(&cancelled, task, stream_link);
+    }
+    unlock_and_wake(scheduler);
+
+    for (task = TAILQ_FIRST(&cancelled); task; task = next) {
+        next = TAILQ_NEXT(task, stream_link);
+        task->done(task);
+    }
+}
+
+void scheduler_cancel(struct scheduler *scheduler, struct stream *stream, uint64_t id)
+{
+    cancel_matching(scheduler, stream, &id);
+}
+
+void scheduler_cancel_all(struct scheduler *scheduler, struct stream *stream)
+{
+    cancel_matching(scheduler, stream, NULL);
+}
+
+struct scheduler_stats scheduler_stats(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    struct scheduler_stats stats = scheduler->stats;
+    pthread_mutex_unlock(&scheduler->lock);
+    return stats;
+}

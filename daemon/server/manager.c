@@ -1,0 +1,51 @@
+#include "daemon/server/manager.h"
+
+#include "config.h"
+
+#ifdef HAVE_LIBSYSTEMD
+
+#include <stddef.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+
+bool manager_take_socket(int *socket_fd, struct error *error)
+{
+    int count = sd_listen_fds(true);
+
+    if (count != 0 &&
+        (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, true, NULL, 0) <= 0))
+        return error_set(error, ERROR_FAILED,
+                         "socket activation must pass one Unix socket, from "
+                         "ListenSequentialPacket= with Accept=no");
+    *socket_fd = count ? SD_LISTEN_FDS_START : -1;
+    return true;
+}
+
+void manager_notify_ready(void)
+{
+    sd_notify(false, "READY=1");
+}
+
+void manager_notify_stopping(void)
+{
+    sd_notify(false, "STOPPING=1");
+}
+
+#else
+
+bool manager_take_socket(int *socket_fd, struct error *error)
+{
+    (void)error;
+    *socket_fd = -1;
+    return true;
+}
+
+void manager_notify_ready(void)
+{
+}
+
+void manager_notify_stopping(void)
+{
+}
+
+#endif

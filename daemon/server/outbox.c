@@ -1,0 +1,125 @@
+#include "daemon/server/outbox.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "daemon/server/bounds.h"
+#include "daemon/server/wire.h"
+#include "proto/packet.h"
+
+struct parcel {
+    STAILQ_ENTRY(parcel) link;
+    size_t size_bytes;
+    uint8_t bytes[];
+};
+
+void outbox_init(struct outbox *outbox, int socket_fd, uv_async_t *wake)
+{
+    *outbox = (struct outbox){
+        .socket_fd = socket_fd,
+        .wake = wake,
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .backlog = STAILQ_HEAD_INITIALIZER(outbox->backlog),
+    };
+}
+
+static void backlog_pop(struct outbox *outbox)
+{
+    struct parcel *parcel = STAILQ_FIRST(&outbox->backlog);
+
+    STAILQ_REMOVE_HEAD(&outbox->backlog, link);
+    outbox->backlog_bytes -= sizeof *parcel + parcel->size_bytes;
+    free(parcel);
+}
+
+static int backlog_push(struct outbox *outbox, const Sortd__Wire__Reply *reply)
+{
+    struct parcel *parcel = malloc(sizeof *parcel + sortd__wire__reply__get_packed_size(reply));
+    if (!parcel)
+        return ENOMEM;
+
+    parcel->size_bytes = sortd__wire__reply__pack(reply, parcel->bytes);
+    STAILQ_INSERT_TAIL(&outbox->backlog, parcel, link);
+    outbox->backlog_bytes += sizeof *parcel + parcel->size_bytes;
+    return 0;
+}
+
+void outbox_deinit(struct outbox *outbox)
+{
+    while (!STAILQ_EMPTY(&outbox->backlog))
+        backlog_pop(outbox);
+    pthread_mutex_destroy(&outbox->lock);
+}
+
+void outbox_send(struct outbox *outbox, const Sortd__Wire__Reply *reply)
+{
+    int failure = EAGAIN;
+
+    pthread_mutex_lock(&outbox->lock);
+    if (STAILQ_EMPTY(&outbox->backlog) && !outbox->broken)
+        failure = packet_send(outbox->socket_fd, &reply->base, PACKET_NO_FD, MSG_DONTWAIT);
+    if (failure && !outbox->broken) {
+        outbox->broken = failure != EAGAIN || backlog_push(outbox, reply) != 0;
+        uv_async_send(outbox->wake);
+    }
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+void outbox_send_error(struct outbox *outbox, uint64_t id, const struct error *error)
+{
+    Sortd__Wire__Error wire = wire_from_error(error);
+    Sortd__Wire__Reply reply = SORTD__WIRE__REPLY__INIT;
+
+    reply.id = id;
+    reply.kind_case = SORTD__WIRE__REPLY__KIND_ERROR;
+    reply.error = &wire;
+    outbox_send(outbox, &reply);
+}
+
+void outbox_begin_job(struct outbox *outbox)
+{
+    outbox->job_count++;
+}
+
+void outbox_end_job(struct outbox *outbox)
+{
+    /* The lock keeps outbox_drain() from seeing the last job end before the wake-up is sent. */
+    pthread_mutex_lock(&outbox->lock);
+    if (outbox->job_count-- == LIMIT_JOBS_PER_CONNECTION || outbox->draining)
+        uv_async_send(outbox->wake);
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+void outbox_flush(struct outbox *outbox)
+{
+    int failure = 0;
+
+    pthread_mutex_lock(&outbox->lock);
+    while (!failure && !STAILQ_EMPTY(&outbox->backlog)) {
+        const struct parcel *parcel = STAILQ_FIRST(&outbox->backlog);
+
+        failure = packet_send_bytes(outbox->socket_fd, parcel->bytes, parcel->size_bytes,
+                                    PACKET_NO_FD, MSG_DONTWAIT);
+        if (!failure)
+            backlog_pop(outbox);
+    }
+    if (failure && failure != EAGAIN)
+        outbox->broken = true;
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+bool outbox_is_full(const struct outbox *outbox)
+{
+    return outbox->job_count >= LIMIT_JOBS_PER_CONNECTION ||
+           outbox->backlog_bytes >= LIMIT_UNREAD_REPLY_BYTES;
+}
+
+bool outbox_drain(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    outbox->draining = true;
+    bool is_drained = outbox->job_count == 0;
+    pthread_mutex_unlock(&outbox->lock);
+    return is_drained;
+}

@@ -1,0 +1,26 @@
+/*
+ * What all connections share. The server owns it, and it outlives them. Fields that are not atomic
+ * or constant belong to the event loop.
+ */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/sched/scheduler.h"
+#include "daemon/server/registry.h"
+
+struct service {
+    struct backends backends;
+    struct scheduler *scheduler;
+    struct store *store;
+    const char *socket_path;
+    uint64_t started_ns;
+
+    struct holdings holdings;
+    uint64_t client_count;
+    _Atomic uint64_t requests_refused;
+
+    _Atomic bool stopping;
+    _Atomic bool device_lost;
+    uv_async_t stop; /* any thread sends this, to have the server stop */
+};

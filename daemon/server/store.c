@@ -1,0 +1,238 @@
+#include "daemon/server/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "daemon/server/bounds.h"
+#include "daemon/util.h"
+
+/* No machine has this much, and a back end can round up any smaller size without overflow. */
+#define MAX_BUFFER_BYTES (UINT64_C(1) << 48)
+
+struct stored {
+    struct buffer buffer;
+    struct store *store;
+    _Atomic unsigned ref_count;
+    STAILQ_ENTRY(stored) link;
+};
+
+struct store {
+    struct backend *backend;
+    _Atomic unsigned buffer_count; /* until they are freed, whoever holds them */
+    pthread_t reaper;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    STAILQ_HEAD(, stored) dropped;
+    uint64_t dropped_total;
+    uint64_t freed_total;
+    bool closing;
+};
+
+static void stored_free(struct stored *stored)
+{
+    if (stored->buffer.kind == BUFFER_SHARED && stored->buffer.host)
+        munmap(stored->buffer.host, stored->buffer.size_bytes);
+    stored->store->buffer_count--;
+    free(stored);
+}
+
+static void *reaper_main(void *argument)
+{
+    struct store *store = argument;
+
+    pthread_mutex_lock(&store->lock);
+    while (!store->closing || !STAILQ_EMPTY(&store->dropped)) {
+        struct stored *stored = STAILQ_FIRST(&store->dropped);
+
+        if (!stored) {
+            pthread_cond_wait(&store->changed, &store->lock);
+            continue;
+        }
+        STAILQ_REMOVE_HEAD(&store->dropped, link);
+        pthread_mutex_unlock(&store->lock);
+
+        store->backend->ops->detach(store->backend, &stored->buffer);
+        stored_free(stored);
+
+        pthread_mutex_lock(&store->lock);
+        store->freed_total++;
+        pthread_cond_broadcast(&store->changed);
+    }
+    pthread_mutex_unlock(&store->lock);
+    return NULL;
+}
+
+struct store *store_new(struct backend *backend, struct error *error)
+{
+    struct store *store = malloc(sizeof *store);
+    if (!store) {
+        error_format(error, ERROR_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+
+    *store = (struct store){
+        .backend = backend,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .dropped = STAILQ_HEAD_INITIALIZER(store->dropped),
+    };
+    int failure = pthread_create(&store->reaper, NULL, reaper_main, store);
+    if (failure) {
+        error_format(error, ERROR_FAILED, "cannot start a thread: %s", strerror(failure));
+        free(store);
+        return NULL;
+    }
+    pthread_setname_np(store->reaper, "reaper");
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    pthread_mutex_lock(&store->lock);
+    store->closing = true;
+    pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+    pthread_join(store->reaper, NULL);
+    free(store);
+}
+
+void store_settle(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    for (uint64_t target = store->dropped_total; store->freed_total < target;)
+        pthread_cond_wait(&store->changed, &store->lock);
+    pthread_mutex_unlock(&store->lock);
+}
+
+/*
+ * The seal comes first: only memory files have seals, so no later call can hang on a client's own
+ * file system, and the size cannot fall once it has been read. Touching a page past the end, or a
+ * punched huge page when none is free, would be a SIGBUS.
+ */
+bool store_admit(int memfd, uint64_t size_bytes, uint64_t *inode, struct error *error)
+{
+    int seals = fcntl(memfd, F_GET_SEALS);
+    struct statfs file_system;
+    struct stat status;
+
+    if (seals < 0)
+        return error_set(error, ERROR_INVALID, "the descriptor is not a memfd");
+    if (!(seals & F_SEAL_SHRINK))
+        return error_set(error, ERROR_INVALID, "the memfd is not sealed with F_SEAL_SHRINK");
+    if (fstatfs(memfd, &file_system) < 0 || fstat(memfd, &status) < 0)
+        return error_set(error, ERROR_FAILED, "cannot examine the memfd: %m");
+    if (file_system.f_type != TMPFS_MAGIC)
+        return error_set(error, ERROR_INVALID, "the memfd must not use MFD_HUGETLB");
+    if ((uint64_t)status.st_size < size_bytes)
+        return error_set(error, ERROR_INVALID,
+                         "the memfd has %jd bytes, fewer than the %" PRIu64 " to be shared",
+                         (intmax_t)status.st_size, size_bytes);
+    *inode = status.st_ino;
+    return true;
+}
+
+static bool stored_map(struct stored *stored, int memfd, struct error *error)
+{
+    uint64_t size_bytes = stored->buffer.size_bytes;
+    void *host = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+
+    if (host == MAP_FAILED && (errno == EPERM || errno == EACCES))
+        return error_set(error, ERROR_INVALID, "the memfd is read-only, or sealed against writing");
+    if (host == MAP_FAILED)
+        return error_set(error, ERROR_NO_MEMORY, "cannot map %" PRIu64 " bytes: %m", size_bytes);
+    stored->buffer.host = host;
+    return true;
+}
+
+static bool stored_prepare(struct stored *stored, int memfd, struct error *error)
+{
+    struct store *store = stored->store;
+    struct backend *backend = store->backend;
+    struct buffer *buffer = &stored->buffer;
+
+    if (++store->buffer_count > LIMIT_BUFFERS)
+        return error_set(error, ERROR_LIMIT, "the daemon holds its limit of %d buffers",
+                         LIMIT_BUFFERS);
+    if (buffer->size_bytes == 0)
+        return error_set(error, ERROR_INVALID, "a buffer needs at least one byte");
+    if (buffer->size_bytes > MAX_BUFFER_BYTES)
+        return error_set(error, ERROR_NO_MEMORY, "too little memory for %" PRIu64 " bytes",
+                         buffer->size_bytes);
+    if (buffer->kind == BUFFER_SHARED && !stored_map(stored, memfd, error))
+        return false;
+    if (backend->ops->attach(backend, buffer, error))
+        return true;
+    if (error->code != ERROR_NO_MEMORY)
+        return false;
+
+    /* The memory may belong to a client that has only just left. */
+    store_settle(store);
+    return backend->ops->attach(backend, buffer, error);
+}
+
+static struct buffer *store_add(struct store *store, struct buffer buffer, int memfd,
+                                struct error *error)
+{
+    struct stored *stored = malloc(sizeof *stored);
+    if (!stored) {
+        error_format(error, ERROR_NO_MEMORY, "the daemon is out of memory");
+        return NULL;
+    }
+
+    *stored = (struct stored){.buffer = buffer, .store = store, .ref_count = 1};
+    if (!stored_prepare(stored, memfd, error)) {
+        stored_free(stored);
+        return NULL;
+    }
+    return &stored->buffer;
+}
+
+struct buffer *store_map(struct store *store, int memfd, uint64_t inode, uint64_t size_bytes,
+                         struct error *error)
+{
+    struct buffer buffer = {.kind = BUFFER_SHARED, .size_bytes = size_bytes, .inode = inode};
+
+    return store_add(store, buffer, memfd, error);
+}
+
+struct buffer *store_allocate(struct store *store, uint64_t size_bytes, struct error *error)
+{
+    struct buffer buffer = {.kind = BUFFER_DEVICE, .size_bytes = size_bytes};
+
+    return store_add(store, buffer, -1, error);
+}
+
+void buffer_ref(struct buffer *buffer)
+{
+    if (buffer)
+        CONTAINER_OF(buffer, struct stored, buffer)->ref_count++;
+}
+
+void buffer_unref(struct buffer *buffer)
+{
+    if (!buffer)
+        return;
+
+    struct stored *stored = CONTAINER_OF(buffer, struct stored, buffer);
+    struct store *store = stored->store;
+
+    if (--stored->ref_count > 0)
+        return;
+    pthread_mutex_lock(&store->lock);
+    STAILQ_INSERT_TAIL(&store->dropped, stored, link);
+    store->dropped_total++;
+    pthread_cond_broadcast(&store->changed);
+    pthread_mutex_unlock(&store->lock);
+}

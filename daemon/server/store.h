@@ -1,0 +1,30 @@
+/*
+ * The memory behind all clients' buffers: admitted, mapped and attached here, and counted by
+ * reference. Freeing takes tens of milliseconds a GiB, so the store's own thread does it, and any
+ * thread may drop the last reference at no cost. Calls marked "slow" stay off the event loop.
+ */
+#pragma once
+
+#include "daemon/backend.h"
+
+struct store;
+
+struct store *store_new(struct backend *backend, struct error *error);
+
+/* Only once every reference has been dropped. Accepts NULL. */
+void store_free(struct store *store);
+
+/* Slow. Checks that a descriptor can back a shared buffer of this size for good. */
+bool store_admit(int memfd, uint64_t size_bytes, uint64_t *inode, struct error *error);
+
+/* Slow. Each gives a buffer with one reference. The caller keeps the admitted descriptor. */
+struct buffer *store_map(struct store *store, int memfd, uint64_t inode, uint64_t size_bytes,
+                         struct error *error);
+struct buffer *store_allocate(struct store *store, uint64_t size_bytes, struct error *error);
+
+/* Slow. Waits until the buffers that have no references now are gone. */
+void store_settle(struct store *store);
+
+/* Both accept NULL. */
+void buffer_ref(struct buffer *buffer);
+void buffer_unref(struct buffer *buffer);

@@ -1,0 +1,172 @@
+#include "daemon/server/validate.h"
+
+#include <inttypes.h>
+
+#include "daemon/server/wire.h"
+#include "daemon/util.h"
+
+/* One array of a request, under the name that the client knows it by. */
+struct operand {
+    const char *name;
+    const Sortd__Wire__Array *wire; /* NULL if it was left out */
+    uint32_t element_bytes;
+    struct array *array;
+    bool is_output;
+    const struct array *own_input; /* the one array that an output may coincide with */
+};
+
+static bool resolve(const struct operand *operand, uint64_t count, const struct registry *registry,
+                    struct error *error)
+{
+    uint64_t id = operand->wire->buffer_id;
+    uint64_t offset_bytes = operand->wire->offset_bytes;
+    struct buffer *buffer = registry_find(registry, id);
+    uint64_t size_bytes;
+    uint64_t end_bytes;
+
+    if (!buffer)
+        return error_set(error, ERROR_INVALID, "%s: this connection has no buffer %" PRIu64,
+                         operand->name, id);
+    if (offset_bytes % operand->element_bytes != 0)
+        return error_set(error, ERROR_INVALID,
+                         "%s: offset %" PRIu64 " is not aligned to the element size, %u bytes",
+                         operand->name, offset_bytes, operand->element_bytes);
+    if (__builtin_mul_overflow(count, operand->element_bytes, &size_bytes) ||
+        __builtin_add_overflow(offset_bytes, size_bytes, &end_bytes))
+        return error_set(error, ERROR_INVALID,
+                         "%s: %" PRIu64 " %u-byte elements at offset %" PRIu64 " overflow 64 bits",
+                         operand->name, count, operand->element_bytes, offset_bytes);
+    if (end_bytes > buffer->size_bytes)
+        return error_set(error, ERROR_INVALID,
+                         "%s: %" PRIu64 " bytes at offset %" PRIu64
+                         " run past the end of the buffer, which has %" PRIu64,
+                         operand->name, size_bytes, offset_bytes, buffer->size_bytes);
+
+    *operand->array = (struct array){buffer, offset_bytes, size_bytes};
+    return true;
+}
+
+static bool check_overlap(const struct operand *output, const struct operand *other,
+                          struct error *error)
+{
+    if (!array_overlaps(output->array, other->array))
+        return true;
+    if (other->array != output->own_input)
+        return error_set(error, ERROR_INVALID, "%s overlaps %s", output->name, other->name);
+    if (!array_same(output->array, other->array))
+        return error_set(error, ERROR_INVALID,
+                         "%s partly overlaps %s: give the same buffer and offset, or a range apart",
+                         output->name, other->name);
+    return true;
+}
+
+static bool resolve_all(const struct operand *operands, size_t operand_count, uint64_t count,
+                        const struct registry *registry, struct error *error)
+{
+    const struct operand *end = operands + operand_count;
+
+    for (const struct operand *operand = operands; operand < end; operand++)
+        if (operand->wire && !resolve(operand, count, registry, error))
+            return false;
+
+    for (const struct operand *output = operands; output < end; output++) {
+        if (!output->wire || !output->is_output)
+            continue;
+        for (const struct operand *other = operands; other < end; other++)
+            if (other->wire && other != output && !check_overlap(output, other, error))
+                return false;
+    }
+    return true;
+}
+
+static bool check_width(const char *name, uint32_t size_bytes, const char *array_name,
+                        bool has_array, struct error *error)
+{
+    if (has_array && size_bytes != 4 && size_bytes != 8)
+        return error_set(error, ERROR_INVALID, "%s must be 4 or 8, not %u", name, size_bytes);
+    if (!has_array && size_bytes != 0)
+        return error_set(error, ERROR_INVALID, "%s is set, but %s is missing", name, array_name);
+    return true;
+}
+
+/* Whether the arrays that are present make up one kind of sort. */
+static bool check_shape(const Sortd__Wire__Sort *sort, struct error *error)
+{
+    if (sort->key_type == SORTD__WIRE__KEY_TYPE__KEY_TYPE_UNSET)
+        return error_set(error, ERROR_INVALID, "key_type is missing");
+    if (!sort->keys)
+        return error_set(error, ERROR_INVALID, "keys is missing");
+    if (!sort->values != !sort->values_out)
+        return error_set(error, ERROR_INVALID, "values and values_out must be given together");
+    if (sort->values && sort->indices_out)
+        return error_set(error, ERROR_INVALID, "a sort takes values or indices_out, not both");
+    if (!sort->keys_out && !sort->values_out && !sort->indices_out)
+        return error_set(error, ERROR_INVALID,
+                         "the sort has no output: give keys_out, values_out or indices_out");
+    if (sort->index_size_bytes == 4 && sort->count > (uint64_t)UINT32_MAX + 1)
+        return error_set(error, ERROR_INVALID,
+                         "the positions of %" PRIu64 " keys do not fit in 4-byte indices",
+                         sort->count);
+    return check_width("value_size_bytes", sort->value_size_bytes, "values", sort->values, error) &&
+           check_width("index_size_bytes", sort->index_size_bytes, "indices_out", sort->indices_out,
+                       error);
+}
+
+static bool resolve_bits(const Sortd__Wire__BitRange *bits, struct job *job, struct error *error)
+{
+    const struct key_traits *key = &key_traits[job->key_type];
+    uint32_t key_bits = key->size_bytes * 8;
+
+    job->bit_low = bits ? bits->low : 0;
+    job->bit_high = bits ? bits->high : key_bits;
+    if (bits && key->encoding != KEY_UNSIGNED)
+        return error_set(error, ERROR_INVALID, "a bit range needs unsigned keys, not %s",
+                         key->name);
+    if (job->bit_low >= job->bit_high || job->bit_high > key_bits)
+        return error_set(error, ERROR_INVALID,
+                         "bit range %u:%u must have LO < HI <= %u for %s keys", job->bit_low,
+                         job->bit_high, key_bits, key->name);
+    return true;
+}
+
+bool validate_sort(const Sortd__Wire__Sort *sort, const struct registry *registry, struct job *job,
+                   struct error *error)
+{
+    if (!check_shape(sort, error))
+        return false;
+
+    *job = (struct job){
+        .kind = JOB_SORT,
+        .key_type = wire_to_key_type(sort->key_type),
+        .algorithm = wire_to_algorithm(sort->algorithm),
+        .count = sort->count,
+        .descending = sort->descending,
+        .value_size_bytes = sort->indices_out ? sort->index_size_bytes : sort->value_size_bytes,
+    };
+    uint32_t key_bytes = key_traits[job->key_type].size_bytes;
+    uint32_t value_bytes = job->value_size_bytes;
+    const struct operand operands[] = {
+        {"keys", sort->keys, key_bytes, &job->keys, false, NULL},
+        {"keys_out", sort->keys_out, key_bytes, &job->keys_out, true, &job->keys},
+        {"values", sort->values, value_bytes, &job->values, false, NULL},
+        {"values_out", sort->values_out, value_bytes, &job->values_out, true, &job->values},
+        {"indices_out", sort->indices_out, value_bytes, &job->values_out, true, NULL},
+    };
+
+    return resolve_bits(sort->bits, job, error) &&
+           resolve_all(operands, ARRAY_LENGTH(operands), sort->count, registry, error);
+}
+
+bool validate_copy(const Sortd__Wire__Copy *copy, const struct registry *registry, struct job *job,
+                   struct error *error)
+{
+    const struct operand operands[] = {
+        {"from", copy->from, 1, &job->keys, false, NULL},
+        {"to", copy->to, 1, &job->keys_out, true, NULL},
+    };
+
+    if (!copy->from || !copy->to)
+        return error_set(error, ERROR_INVALID, "a copy needs both from and to");
+    *job = (struct job){.kind = JOB_COPY};
+    return resolve_all(operands, ARRAY_LENGTH(operands), copy->size_bytes, registry, error);
+}
