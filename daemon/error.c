@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void error_format(struct error *error, enum error_code code, const char *format, ...)
 {
@@ -11,4 +12,13 @@ void error_format(struct error *error, enum error_code code, const char *format,
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+}
+
+void *error_calloc(size_t size_bytes, struct error *error)
+{
+    void *memory = calloc(1, size_bytes);
+
+    if (!memory)
+        error_format(error, ERROR_NO_MEMORY, "the daemon is out of memory");
+    return memory;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum error_code {
     ERROR_NONE,
@@ -33,3 +34,6 @@ __attribute__((format(printf, 3, 4))) void error_format(struct error *error, enu
 
 /* Fills in the error and is false, for `return error_set(...)`. A macro, so analysers see that. */
 #define error_set(...) (error_format(__VA_ARGS__), false)
+
+/* Zeroed memory for free(), or NULL with the error filled in. */
+__attribute__((malloc)) void *error_calloc(size_t size_bytes, struct error *error);

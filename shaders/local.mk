@@ -1,0 +1,25 @@
+# Each kernel is compiled for both key widths, into a header that holds its SPIR-V.
+kernel_sources = \
+	shaders/bounds.comp shaders/count.comp shaders/finish.comp shaders/gather.comp \
+	shaders/move.comp shaders/open.comp shaders/pass.comp shaders/plan.comp \
+	shaders/sample.comp shaders/triage.comp
+kernel_includes = \
+	shaders/abi.h shaders/chain.glsl shaders/chunk.glsl shaders/common.glsl shaders/keys.glsl \
+	shaders/open.glsl shaders/rank.glsl shaders/scan.glsl shaders/stage.glsl shaders/window.glsl
+
+kernel_headers = $(kernel_sources:.comp=_4.spv.h) $(kernel_sources:.comp=_8.spv.h)
+
+compile_kernel = $(AM_V_GEN)$(MKDIR_P) shaders && \
+	$(GLSLANG) --quiet --target-env vulkan1.2 --vn $(notdir $(@:.spv.h=))_spv -o $@ $<
+
+shaders/%_4.spv.h: shaders/%.comp $(kernel_includes)
+	$(compile_kernel) -DKEY_BYTES=4
+
+shaders/%_8.spv.h: shaders/%.comp $(kernel_includes)
+	$(compile_kernel) -DKEY_BYTES=8
+
+shaders/spirv.h: $(kernel_headers)
+	$(AM_V_GEN)printf '#include "%s"\n' $(kernel_headers) >$@
+
+BUILT_SOURCES += $(kernel_headers) shaders/spirv.h
+EXTRA_DIST += $(kernel_sources) $(kernel_includes)

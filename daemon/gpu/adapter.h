@@ -1,0 +1,49 @@
+/* The machine's Vulkan devices: what each offers, and which one to use. Used at start only. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/gpu/vk.h"
+
+#define MAX_ADAPTERS 32
+
+struct queue_family {
+    uint32_t index;
+    uint32_t queue_count; /* 0 if the device has no such family */
+};
+
+struct adapter {
+    VkPhysicalDevice handle;
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceMemoryProperties memory;
+
+    /* What it lacks, or NULL if sortd can use it. The fields below are set only if it can. */
+    const char *shortfall;
+
+    struct queue_family compute;
+    struct queue_family transfer; /* copy engines that do nothing else */
+    uint32_t timestamp_bits;
+
+    uint32_t lanes; /* the subgroup size that kernels are built for */
+    bool lanes_must_be_required;
+    uint32_t max_threads; /* in a workgroup of such subgroups */
+
+    uint64_t memory_bytes; /* in the largest device-local heap */
+    bool imports_host_memory;
+    bool reports_statistics;
+};
+
+struct adapters {
+    VkInstance instance;
+    struct adapter all[MAX_ADAPTERS];
+    uint32_t count;
+};
+
+struct adapters *adapters_new(struct error *error);
+void adapters_free(struct adapters *adapters);
+
+/* The one that `wanted` gives by index or by a part of its name; with NULL, the best. */
+const struct adapter *adapters_choose(const struct adapters *adapters, const char *wanted,
+                                      bool allow_software, struct error *error);
+
+void adapters_print(const struct adapters *adapters, FILE *stream);

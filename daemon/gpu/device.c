@@ -1,0 +1,100 @@
+#include "daemon/gpu/device.h"
+
+#include <stdlib.h>
+
+#include "daemon/util.h"
+
+static VkDeviceQueueCreateInfo request_queues(struct queue_family family)
+{
+    static const float priorities[MAX_QUEUES] = {0};
+
+    return (VkDeviceQueueCreateInfo){
+        VK_TYPE(DEVICE_QUEUE_CREATE_INFO),
+        .queueFamilyIndex = family.index,
+        .queueCount = min_u64(family.queue_count, MAX_QUEUES),
+        .pQueuePriorities = priorities,
+    };
+}
+
+static void queues_init(struct queues *queues, VkDevice device, struct queue_family family)
+{
+    queues->count = request_queues(family).queueCount;
+    for (uint32_t i = 0; i < queues->count; i++) {
+        queues->all[i] = (struct queue){.family = family.index, .lock = PTHREAD_MUTEX_INITIALIZER};
+        vkGetDeviceQueue(device, family.index, i, &queues->all[i].handle);
+    }
+}
+
+static bool open_device(const struct adapter *adapter, bool statistics, VkDevice *handle,
+                        struct error *error)
+{
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables = {
+        VK_TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR),
+        .pipelineExecutableInfo = VK_TRUE,
+    };
+    VkPhysicalDeviceVulkan13Features v13 = {
+        VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES),
+        .pNext = statistics ? &executables : NULL,
+        .subgroupSizeControl = VK_TRUE,
+        .computeFullSubgroups = VK_TRUE,
+    };
+    VkPhysicalDeviceVulkan12Features v12 = {
+        VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
+        .pNext = &v13,
+        .hostQueryReset = VK_TRUE,
+        .timelineSemaphore = VK_TRUE,
+        .bufferDeviceAddress = VK_TRUE,
+        .vulkanMemoryModel = VK_TRUE,
+        .vulkanMemoryModelDeviceScope = VK_TRUE,
+    };
+    const VkPhysicalDeviceFeatures features = {.shaderInt64 = VK_TRUE};
+    const VkDeviceQueueCreateInfo queues[] = {request_queues(adapter->compute),
+                                              request_queues(adapter->transfer)};
+    const char *extensions[2];
+    VkDeviceCreateInfo info = {
+        VK_TYPE(DEVICE_CREATE_INFO),
+        .pNext = &v12,
+        .queueCreateInfoCount = adapter->transfer.queue_count ? 2 : 1,
+        .pQueueCreateInfos = queues,
+        .ppEnabledExtensionNames = extensions,
+        .pEnabledFeatures = &features,
+    };
+
+    if (adapter->imports_host_memory)
+        extensions[info.enabledExtensionCount++] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+    if (statistics)
+        extensions[info.enabledExtensionCount++] =
+            VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+    return VK_TRY(error, vkCreateDevice, adapter->handle, &info, NULL, handle);
+}
+
+struct device *device_new(const struct adapter *adapter, bool statistics, struct error *error)
+{
+    struct device *device = error_calloc(sizeof *device, error);
+
+    if (!device || !open_device(adapter, statistics, &device->handle, error)) {
+        free(device);
+        return NULL;
+    }
+    volkLoadDevice(device->handle);
+    device->adapter = adapter;
+    queues_init(&device->compute, device->handle, adapter->compute);
+    queues_init(&device->transfer, device->handle, adapter->transfer);
+    return device;
+}
+
+void device_free(struct device *device)
+{
+    if (device)
+        vkDestroyDevice(device->handle, NULL);
+    free(device);
+}
+
+struct queue *device_queue(struct device *device, enum queue_role role, unsigned lane)
+{
+    if (role == QUEUE_COMPUTE || device->transfer.count == 0)
+        return &device->compute.all[lane % device->compute.count];
+
+    /* The bus carries both directions at once, but each of them only once. */
+    return &device->transfer.all[role == QUEUE_UPLOAD ? 0 : device->transfer.count - 1];
+}

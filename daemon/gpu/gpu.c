@@ -1,0 +1,268 @@
+/* The back-end interface over the parts in this folder, which it owns. */
+#include "daemon/gpu/gpu.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/gpu/sort.h"
+#include "daemon/log.h"
+#include "daemon/util.h"
+
+#define LANES 8
+
+struct gpu {
+    struct backend backend;
+    struct adapters *adapters;
+    struct tuning tuning;
+    struct device *device;
+    struct pool *pool;
+    struct kernels *kernels;
+    struct plans *plans;
+    struct lane lanes[LANES];
+
+    /* Zeroes new device buffers, for whichever thread attaches one. */
+    struct lane chores;
+    pthread_mutex_t chores_lock;
+
+    atomic_bool lost;
+    atomic_flag staging_reported;
+};
+
+static struct gpu *gpu_of(struct backend *backend)
+{
+    return CONTAINER_OF(backend, struct gpu, backend);
+}
+
+/* Passes a result on, and remembers if it tells of a lost device. */
+static bool latch_loss(struct gpu *gpu, bool succeeded, const struct error *error)
+{
+    if (!succeeded && error->code == ERROR_DEVICE_LOST)
+        gpu->lost = true;
+    return succeeded;
+}
+
+static bool check_alive(struct gpu *gpu, struct error *error)
+{
+    return !gpu->lost || error_set(error, ERROR_DEVICE_LOST, "the GPU was lost");
+}
+
+static void gpu_free(struct backend *backend)
+{
+    struct gpu *gpu = gpu_of(backend);
+
+    lane_deinit(&gpu->chores);
+    for (unsigned i = 0; i < LANES; i++)
+        lane_deinit(&gpu->lanes[i]);
+    plans_free(gpu->plans);
+    kernels_free(gpu->kernels);
+    pool_free(gpu->pool);
+    device_free(gpu->device);
+    adapters_free(gpu->adapters);
+    free(gpu);
+}
+
+/* A buffer that the driver refuses is left without a block, and is staged. */
+static void import_buffer(struct gpu *gpu, struct buffer *buffer)
+{
+    struct error refusal;
+
+    if (!gpu->tuning.import)
+        return;
+    buffer->attachment = block_import(gpu->device, buffer->host,
+                                      round_up(buffer->size_bytes, getpagesize()), &refusal);
+    if (!buffer->attachment && !atomic_flag_test_and_set(&gpu->staging_reported))
+        log_info("staging the shared buffers that the driver will not import: %s", refusal.message);
+}
+
+static bool create_buffer(struct gpu *gpu, struct buffer *buffer, struct error *error)
+{
+    struct block *block = pool_pin(gpu->pool, buffer->size_bytes, error);
+
+    if (!block)
+        return false;
+
+    pthread_mutex_lock(&gpu->chores_lock);
+    bool zeroed = lane_zero(&gpu->chores, block, error);
+    pthread_mutex_unlock(&gpu->chores_lock);
+    if (zeroed)
+        buffer->attachment = block;
+    else
+        pool_unpin(gpu->pool, block);
+    return zeroed;
+}
+
+static bool gpu_attach(struct backend *backend, struct buffer *buffer, struct error *error)
+{
+    struct gpu *gpu = gpu_of(backend);
+
+    if (!check_alive(gpu, error))
+        return false;
+    if (buffer->size_bytes == 0)
+        return true;
+    if (buffer->kind == BUFFER_DEVICE)
+        return latch_loss(gpu, create_buffer(gpu, buffer, error), error);
+    import_buffer(gpu, buffer);
+    return true;
+}
+
+static void gpu_detach(struct backend *backend, struct buffer *buffer)
+{
+    if (buffer->kind == BUFFER_SHARED)
+        block_free(buffer->attachment);
+    else if (buffer->attachment)
+        pool_unpin(gpu_of(backend)->pool, buffer->attachment);
+}
+
+static bool gpu_accepts(struct backend *backend, const struct job *job, struct error *error)
+{
+    struct gpu *gpu = gpu_of(backend);
+
+    if (job->kind == JOB_COPY)
+        return true;
+    if (job->algorithm == ALGORITHM_CPU)
+        return error_set(error, ERROR_UNSUPPORTED, "the GPU back end lacks the algorithm 'cpu'");
+    if (job->count > MAX_KEYS)
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "the GPU sorts at most %u keys at once, not %" PRIu64, MAX_KEYS,
+                         job->count);
+
+    struct plan plan = plans_draft(gpu->plans, job);
+    return job->count == 0 || sort_fits(job, &plan, gpu->pool, error);
+}
+
+static bool run_sort(struct gpu *gpu, struct lane *lane, const struct job *job,
+                     struct outcome *outcome, struct error *error)
+{
+    struct plan plan;
+
+    if (!plans_get(gpu->plans, job, &plan, &outcome->plan_cached, error))
+        return false;
+    outcome->algorithm = plan.method->algorithm;
+    return job->count == 0 || sort_run(lane, job, &plan, gpu->pool, &outcome->sort_ns, error);
+}
+
+static bool gpu_run(struct backend *backend, unsigned lane_index, const struct job *job,
+                    struct outcome *outcome, struct error *error)
+{
+    struct gpu *gpu = gpu_of(backend);
+    struct lane *lane = &gpu->lanes[lane_index];
+
+    *outcome = (struct outcome){0};
+    if (!check_alive(gpu, error))
+        return false;
+    if (job->kind == JOB_COPY)
+        return latch_loss(gpu, lane_copy(lane, &job->keys_out, &job->keys, error), error);
+    return latch_loss(gpu, run_sort(gpu, lane, job, outcome, error), error);
+}
+
+static void gpu_trim(struct backend *backend)
+{
+    pool_trim(gpu_of(backend)->pool);
+}
+
+static struct backend_usage gpu_usage(struct backend *backend)
+{
+    struct gpu *gpu = gpu_of(backend);
+
+    return (struct backend_usage){
+        .memory_bytes = pool_used_bytes(gpu->pool),
+        .memory_limit_bytes = pool_limit_bytes(gpu->pool),
+        .plans = plans_count(gpu->plans),
+    };
+}
+
+static const struct backend_ops gpu_ops = {
+    .free = gpu_free,
+    .attach = gpu_attach,
+    .detach = gpu_detach,
+    .accepts = gpu_accepts,
+    .run = gpu_run,
+    .trim = gpu_trim,
+    .usage = gpu_usage,
+};
+
+static bool open_device(struct gpu *gpu, const struct gpu_options *options, struct error *error)
+{
+    gpu->adapters = adapters_new(error);
+    if (!gpu->adapters)
+        return false;
+
+    const struct adapter *adapter =
+        adapters_choose(gpu->adapters, options->device, options->allow_software, error);
+    if (!adapter || !tuning_init(&gpu->tuning, adapter, options->tunes, options->tune_count, error))
+        return false;
+    gpu->device = device_new(adapter, gpu->tuning.profile && adapter->reports_statistics, error);
+    return gpu->device != NULL;
+}
+
+static bool equip(struct gpu *gpu, uint64_t memory_limit_bytes, struct error *error)
+{
+    /* The driver needs some memory of its own. */
+    uint64_t usable_bytes = gpu->device->adapter->memory_bytes / 16 * 15;
+
+    if (memory_limit_bytes)
+        usable_bytes = min_u64(usable_bytes, memory_limit_bytes);
+    gpu->pool = pool_new(gpu->device, usable_bytes, error);
+    if (!gpu->pool)
+        return false;
+    gpu->kernels = kernels_new(gpu->device, &gpu->tuning, error);
+    if (!gpu->kernels)
+        return false;
+    gpu->plans = plans_new(gpu->kernels, &gpu->tuning, error);
+    if (!gpu->plans)
+        return false;
+
+    for (unsigned i = 0; i < LANES; i++) {
+        if (!lane_init(&gpu->lanes[i], i, gpu->device, &gpu->tuning, error))
+            return false;
+    }
+    return lane_init(&gpu->chores, LANES - 1, gpu->device, &gpu->tuning, error);
+}
+
+struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)
+{
+    struct gpu *gpu = error_calloc(sizeof *gpu, error);
+
+    if (!gpu)
+        return NULL;
+    pthread_mutex_init(&gpu->chores_lock, NULL);
+    if (!open_device(gpu, options, error) || !equip(gpu, options->memory_limit_bytes, error)) {
+        gpu_free(&gpu->backend);
+        return NULL;
+    }
+
+    tuning_log(&gpu->tuning);
+    gpu->backend = (struct backend){
+        .ops = &gpu_ops,
+        .kind = BACKEND_GPU,
+        .device_name = gpu->device->adapter->properties.deviceName,
+        .lane_count = LANES,
+        .worthwhile_count = gpu->tuning.gpu_from,
+    };
+    return &gpu->backend;
+}
+
+bool gpu_check_tune(const char *tune, struct error *error)
+{
+    struct tuning unused;
+
+    return tuning_override(&unused, tune, error);
+}
+
+void gpu_list_tunes(FILE *stream)
+{
+    tuning_print_keys(stream);
+}
+
+bool gpu_list_devices(FILE *stream, struct error *error)
+{
+    struct adapters *adapters = adapters_new(error);
+
+    if (!adapters)
+        return false;
+    adapters_print(adapters, stream);
+    adapters_free(adapters);
+    return true;
+}

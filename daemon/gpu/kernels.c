@@ -1,0 +1,235 @@
+#include "daemon/gpu/kernels.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/log.h"
+#include "daemon/util.h"
+#include "shaders/abi.h"
+#include "shaders/spirv.h"
+
+/* Key widths, times integer and float, times payload widths. */
+#define FAMILIES (2 * 2 * 3)
+
+enum trait {
+    COARSE = 1 << 0,  /* works on hybrid's sweep */
+    TILED = 1 << 1,   /* has a pass's workgroup */
+    CHUNKED = 1 << 2, /* has the workgroup of the sort in shared memory */
+    WRITES_GRIDS = 1 << 3,
+};
+
+struct spirv {
+    const uint32_t *words;
+    size_t size_bytes;
+};
+
+#define SPIRV(name)                           \
+    {                                         \
+        {name##_4_spv, sizeof name##_4_spv},  \
+        {                                     \
+            name##_8_spv, sizeof name##_8_spv \
+        }                                     \
+    }
+
+static const struct source {
+    const char *name;
+    struct spirv spirv[2]; /* for 4- and 8-byte keys */
+    unsigned traits;
+} sources[KERNELS] = {
+    [KERNEL_OPEN] = {"open", SPIRV(open), 0},
+    [KERNEL_COUNT] = {"count", SPIRV(count), 0},
+    [KERNEL_PLAN] = {"plan", SPIRV(plan), WRITES_GRIDS},
+    [KERNEL_PASS] = {"pass", SPIRV(pass), TILED},
+    [KERNEL_MOVE] = {"move", SPIRV(move), 0},
+    [KERNEL_SAMPLE] = {"sample", SPIRV(sample), COARSE | CHUNKED},
+    [KERNEL_COARSE_COUNT] = {"coarse-count", SPIRV(count), COARSE},
+    [KERNEL_COARSE_PLAN] = {"coarse-plan", SPIRV(plan), COARSE | WRITES_GRIDS},
+    [KERNEL_COARSE_PASS] = {"coarse-pass", SPIRV(pass), COARSE | TILED},
+    [KERNEL_BOUNDS] = {"bounds", SPIRV(bounds), COARSE},
+    [KERNEL_TRIAGE] = {"triage", SPIRV(triage), COARSE | WRITES_GRIDS},
+    [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
+    [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED},
+};
+
+struct kernels {
+    const struct device *device;
+    const struct tuning *tuning;
+    VkPipelineLayout layout;
+    struct family families[FAMILIES];
+};
+
+const char *kernel_name(enum kernel kernel)
+{
+    return sources[kernel].name;
+}
+
+bool kernel_writes_grids(enum kernel kernel)
+{
+    return sources[kernel].traits & WRITES_GRIDS;
+}
+
+struct kernels *kernels_new(const struct device *device, const struct tuning *tuning,
+                            struct error *error)
+{
+    const VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(Push)};
+    const VkPipelineLayoutCreateInfo info = {VK_TYPE(PIPELINE_LAYOUT_CREATE_INFO),
+                                             .pushConstantRangeCount = 1,
+                                             .pPushConstantRanges = &push};
+    struct kernels *kernels = error_calloc(sizeof *kernels, error);
+
+    if (!kernels ||
+        !VK_TRY(error, vkCreatePipelineLayout, device->handle, &info, NULL, &kernels->layout)) {
+        free(kernels);
+        return NULL;
+    }
+    kernels->device = device;
+    kernels->tuning = tuning;
+
+    struct family *family = kernels->families;
+    for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
+        for (uint32_t kind = 0; kind < 2 * 3; kind++) {
+            *family++ = (struct family){
+                .shape = tuning_shape(tuning, key_bytes, kind / 2 * 4),
+                .key_bytes = key_bytes,
+                .value_bytes = kind / 2 * 4,
+                .float_keys = kind % 2,
+                .helper_workgroup = min_u64(device->adapter->max_threads,
+                                            min_u64(256, 16 * (uint64_t)device->adapter->lanes)),
+                .layout = kernels->layout,
+                .lock = PTHREAD_MUTEX_INITIALIZER,
+            };
+        }
+    }
+    return kernels;
+}
+
+void kernels_free(struct kernels *kernels)
+{
+    if (!kernels)
+        return;
+    for (int family = 0; family < FAMILIES; family++) {
+        for (int kernel = 0; kernel < KERNELS; kernel++)
+            vkDestroyPipeline(kernels->device->handle, kernels->families[family].pipelines[kernel],
+                              NULL);
+    }
+    vkDestroyPipelineLayout(kernels->device->handle, kernels->layout, NULL);
+    free(kernels);
+}
+
+struct family *kernels_family(struct kernels *kernels, const struct job *job)
+{
+    const struct key_traits *key = &key_traits[job->key_type];
+    struct family *family = kernels->families;
+
+    while (family->key_bytes != key->size_bytes || family->value_bytes != job->value_size_bytes ||
+           family->float_keys != (key->encoding == KEY_FLOAT))
+        family++;
+    return family;
+}
+
+static void specialize(const struct kernels *kernels, const struct family *family, unsigned traits,
+                       uint32_t constants[SPEC_COUNT])
+{
+    constants[SPEC_THREADS] = traits & TILED     ? family->shape->workgroup
+                              : traits & CHUNKED ? family->shape->finish_workgroup
+                                                 : family->helper_workgroup;
+    constants[SPEC_LANES] = kernels->device->adapter->lanes;
+    constants[SPEC_FLOAT_KEYS] = family->float_keys;
+    constants[SPEC_VALUE_WORDS] = family->value_bytes / 4;
+    constants[SPEC_DIGIT_BITS] = kernels->tuning->digit_bits;
+    constants[SPEC_TILE] = shape_tile(family->shape);
+    constants[SPEC_CAPACITY] = shape_capacity(family->shape);
+    constants[SPEC_WINDOW] = shape_window(family->shape);
+    constants[SPEC_COARSE] = (traits & COARSE) != 0;
+    constants[SPEC_POLLS] = kernels->tuning->polls;
+    constants[SPEC_MAX_GROUPS] = kernels->tuning->max_groups;
+    constants[SPEC_X] = kernels->tuning->x;
+}
+
+static void log_statistics(VkDevice device, VkPipeline pipeline, const char *name)
+{
+    const VkPipelineExecutableInfoKHR info = {VK_TYPE(PIPELINE_EXECUTABLE_INFO_KHR),
+                                              .pipeline = pipeline};
+    VkPipelineExecutableStatisticKHR statistics[16];
+    uint32_t count = ARRAY_LENGTH(statistics);
+
+    for (uint32_t i = 0; i < count; i++)
+        statistics[i] =
+            (VkPipelineExecutableStatisticKHR){VK_TYPE(PIPELINE_EXECUTABLE_STATISTIC_KHR)};
+    if (vkGetPipelineExecutableStatisticsKHR(device, &info, &count, statistics) < VK_SUCCESS)
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        if (statistics[i].format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR)
+            log_info("kernel %s: %s %" PRIu64, name, statistics[i].name, statistics[i].value.u64);
+    }
+}
+
+static bool create_pipeline(const struct kernels *kernels, struct family *family,
+                            enum kernel kernel, VkShaderModule module, struct error *error)
+{
+    const struct adapter *adapter = kernels->device->adapter;
+    bool statistics = kernels->tuning->profile && adapter->reports_statistics;
+    uint32_t constants[SPEC_COUNT];
+    VkSpecializationMapEntry entries[SPEC_COUNT];
+
+    specialize(kernels, family, sources[kernel].traits, constants);
+    for (uint32_t i = 0; i < SPEC_COUNT; i++)
+        entries[i] = (VkSpecializationMapEntry){i, i * sizeof *constants, sizeof *constants};
+
+    const VkSpecializationInfo specialization = {SPEC_COUNT, entries, sizeof constants, constants};
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo lanes = {
+        VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO),
+        .requiredSubgroupSize = adapter->lanes,
+    };
+    const VkComputePipelineCreateInfo info = {
+        VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+        .flags = statistics ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
+        .layout = kernels->layout,
+        .stage =
+            {
+                VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
+                .pNext = adapter->lanes_must_be_required ? &lanes : NULL,
+                .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main",
+                .pSpecializationInfo = &specialization,
+            },
+    };
+
+    if (!VK_TRY(error, vkCreateComputePipelines, kernels->device->handle, VK_NULL_HANDLE, 1, &info,
+                NULL, &family->pipelines[kernel]))
+        return false;
+    if (statistics)
+        log_statistics(kernels->device->handle, family->pipelines[kernel], kernel_name(kernel));
+    return true;
+}
+
+static bool build(const struct kernels *kernels, struct family *family, enum kernel kernel,
+                  struct error *error)
+{
+    const struct spirv *spirv = &sources[kernel].spirv[family->key_bytes / 8];
+    const VkShaderModuleCreateInfo info = {VK_TYPE(SHADER_MODULE_CREATE_INFO),
+                                           .codeSize = spirv->size_bytes, .pCode = spirv->words};
+    VkShaderModule module;
+
+    if (!VK_TRY(error, vkCreateShaderModule, kernels->device->handle, &info, NULL, &module))
+        return false;
+    bool built = create_pipeline(kernels, family, kernel, module, error);
+    vkDestroyShaderModule(kernels->device->handle, module, NULL);
+    return built;
+}
+
+bool kernels_build(struct kernels *kernels, struct family *family, uint32_t wanted,
+                   struct error *error)
+{
+    bool built = true;
+
+    pthread_mutex_lock(&family->lock);
+    for (enum kernel kernel = 0; kernel < KERNELS && built; kernel++) {
+        if ((wanted & KERNEL_BIT(kernel)) && !family->pipelines[kernel])
+            built = build(kernels, family, kernel, error);
+    }
+    pthread_mutex_unlock(&family->lock);
+    return built;
+}

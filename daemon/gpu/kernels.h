@@ -1,0 +1,58 @@
+/*
+ * The compute pipelines. They come in families, one for each way that keys and payloads are laid
+ * out, and each is built on the first lane that needs it and then kept. Any thread may call.
+ */
+#pragma once
+
+#include "daemon/gpu/device.h"
+#include "daemon/gpu/tuning.h"
+#include "daemon/job.h"
+
+enum kernel {
+    KERNEL_OPEN,
+    KERNEL_COUNT,
+    KERNEL_PLAN,
+    KERNEL_PASS,
+    KERNEL_MOVE,
+    KERNEL_SAMPLE,
+    KERNEL_COARSE_COUNT,
+    KERNEL_COARSE_PLAN,
+    KERNEL_COARSE_PASS,
+    KERNEL_BOUNDS,
+    KERNEL_TRIAGE,
+    KERNEL_GATHER,
+    KERNEL_FINISH,
+    KERNELS,
+};
+
+#define KERNEL_BIT(kernel) (1U << (kernel))
+
+struct family {
+    const struct shape *shape;
+    uint32_t key_bytes;
+    uint32_t value_bytes;
+    bool float_keys;
+    uint32_t helper_workgroup; /* of the kernels whose size is not tuned */
+    VkPipelineLayout layout;
+
+    pthread_mutex_t lock; /* held while building, so that no other family has to wait */
+    VkPipeline pipelines[KERNELS];
+};
+
+struct kernels;
+
+struct kernels *kernels_new(const struct device *device, const struct tuning *tuning,
+                            struct error *error);
+void kernels_free(struct kernels *kernels);
+
+/* The job's family, whose pipelines may not exist yet. */
+struct family *kernels_family(struct kernels *kernels, const struct job *job);
+
+/* Builds those of the wanted kernels, a bit each, that the family lacks. */
+bool kernels_build(struct kernels *kernels, struct family *family, uint32_t wanted,
+                   struct error *error);
+
+const char *kernel_name(enum kernel kernel);
+
+/* Whether it writes the grids of indirect dispatches. */
+bool kernel_writes_grids(enum kernel kernel);

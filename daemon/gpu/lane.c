@@ -1,0 +1,82 @@
+#include "daemon/gpu/lane.h"
+
+#include <string.h>
+
+#include "daemon/util.h"
+
+bool lane_init(struct lane *lane, unsigned index, struct device *device,
+               const struct tuning *tuning, struct error *error)
+{
+    *lane = (struct lane){.tuning = tuning};
+    return stream_init(&lane->compute, device, device_queue(device, QUEUE_COMPUTE, index), error) &&
+           transfer_init(&lane->up, device, device_queue(device, QUEUE_UPLOAD, index),
+                         tuning->slice_bytes, error) &&
+           transfer_init(&lane->down, device, device_queue(device, QUEUE_DOWNLOAD, index),
+                         tuning->slice_bytes, error) &&
+           stopwatch_init(&lane->stopwatch, device, error);
+}
+
+void lane_deinit(struct lane *lane)
+{
+    stopwatch_deinit(&lane->stopwatch);
+    transfer_deinit(&lane->down);
+    transfer_deinit(&lane->up);
+    stream_deinit(&lane->compute);
+}
+
+bool lane_abandon(struct lane *lane, struct error *error)
+{
+    struct stream *streams[] = {&lane->up.stream, &lane->compute, &lane->down.stream};
+
+    if (error->code != ERROR_DEVICE_LOST)
+        error->code = ERROR_FAILED;
+
+    /* A GPU whose work cannot be waited for might still write anywhere, so it counts as lost. */
+    for (size_t i = 0; i < ARRAY_LENGTH(streams); i++) {
+        if (!stream_drain(streams[i], error))
+            error->code = ERROR_DEVICE_LOST;
+    }
+    return false;
+}
+
+static bool copy_on_device(struct stream *stream, const struct array *to, const struct array *from,
+                           struct error *error)
+{
+    if (!stream_begin(stream, error))
+        return false;
+    stream_copy(stream, array_place(to), array_place(from), from->size_bytes);
+    return stream_submit(stream, error) && stream_drain(stream, error);
+}
+
+bool lane_copy(struct lane *lane, const struct array *to, const struct array *from,
+               struct error *error)
+{
+    uint64_t size_bytes = from->size_bytes;
+    bool copied = true;
+
+    if (size_bytes == 0)
+        return true;
+    if (!transfer_prepare(&lane->up, from, error) || !transfer_prepare(&lane->down, to, error))
+        return false;
+
+    if (array_host(to) && array_host(from))
+        memcpy(array_host(to), array_host(from), size_bytes);
+    else if (array_host(from))
+        copied = transfer_upload(&lane->up, array_place(to), from, 0, size_bytes, error);
+    else if (array_host(to))
+        copied = transfer_download(&lane->down, to, array_place(from), 0, size_bytes, error);
+    else
+        copied = copy_on_device(&lane->compute, to, from, error);
+    return copied || lane_abandon(lane, error);
+}
+
+bool lane_zero(struct lane *lane, const struct block *block, struct error *error)
+{
+    struct stream *stream = &lane->compute;
+
+    if (!stream_begin(stream, error))
+        return false;
+    vkCmdFillBuffer(stream->commands, block->buffer, 0, VK_WHOLE_SIZE, 0);
+    return (stream_submit(stream, error) && stream_drain(stream, error)) ||
+           lane_abandon(lane, error);
+}

@@ -1,0 +1,29 @@
+/* All that one thread needs to run a job on the GPU. A lane is at rest between jobs. */
+#pragma once
+
+#include "daemon/gpu/stopwatch.h"
+#include "daemon/gpu/transfer.h"
+#include "daemon/gpu/tuning.h"
+
+struct lane {
+    const struct tuning *tuning;
+    struct stream compute;
+    struct transfer up;
+    struct transfer down;
+    struct stopwatch stopwatch;
+};
+
+bool lane_init(struct lane *lane, unsigned index, struct device *device,
+               const struct tuning *tuning, struct error *error);
+void lane_deinit(struct lane *lane);
+
+/*
+ * Ends work that failed part-way, with the error that it gave: waits until the GPU has let go of
+ * its memory, and makes sure that the error does not read as a refusal. Is false.
+ */
+bool lane_abandon(struct lane *lane, struct error *error);
+
+bool lane_copy(struct lane *lane, const struct array *to, const struct array *from,
+               struct error *error);
+
+bool lane_zero(struct lane *lane, const struct block *block, struct error *error);

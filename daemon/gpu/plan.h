@@ -1,0 +1,37 @@
+/*
+ * What is worth keeping for one shape of job: its method, its pipelines and its scratch layout. One
+ * plan serves a class of counts. The cache is bounded, and any thread may call.
+ */
+#pragma once
+
+#include "daemon/gpu/method.h"
+
+struct plan {
+    /* The shape. */
+    struct family *family;
+    const struct method *method;
+    uint64_t max_count;
+
+    /* The size of a private copy of the keys, and of the values. */
+    uint64_t keys_bytes;
+    uint64_t values_bytes;
+
+    /* The control block holds the State, then the chains, then the windows. */
+    uint64_t chains_offset_bytes;
+    uint64_t windows_offset_bytes;
+    uint64_t control_bytes;
+};
+
+struct plans;
+
+struct plans *plans_new(struct kernels *kernels, const struct tuning *tuning, struct error *error);
+void plans_free(struct plans *plans);
+
+/* The job's plan, but perhaps without its pipelines. Never waits. */
+struct plan plans_draft(struct plans *plans, const struct job *job);
+
+/* The job's plan, ready to run. */
+bool plans_get(struct plans *plans, const struct job *job, struct plan *plan, bool *cached,
+               struct error *error);
+
+uint64_t plans_count(struct plans *plans);

@@ -1,0 +1,137 @@
+#include "daemon/gpu/stream.h"
+
+#include "daemon/util.h"
+
+/* Sleeping in the driver costs about 30 us more than polling, which matters only to short waits. */
+#define SPIN_NS 300000
+
+#define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
+
+static const struct {
+    VkPipelineStageFlags stages;
+    VkAccessFlags access;
+} actors[] = {
+    [ACTOR_KERNEL] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, SHADER_ACCESS},
+    [ACTOR_KERNEL_AND_GRID] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT |
+                                   VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT,
+                               SHADER_ACCESS | VK_ACCESS_INDIRECT_COMMAND_READ_BIT},
+    [ACTOR_COPY] = {VK_PIPELINE_STAGE_TRANSFER_BIT,
+                    VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT},
+    [ACTOR_HOST] = {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT},
+};
+
+bool stream_init(struct stream *stream, const struct device *device, struct queue *queue,
+                 struct error *error)
+{
+    const VkSemaphoreTypeCreateInfo type = {VK_TYPE(SEMAPHORE_TYPE_CREATE_INFO),
+                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo timeline = {VK_TYPE(SEMAPHORE_CREATE_INFO), .pNext = &type};
+    const VkCommandPoolCreateInfo pool = {
+        VK_TYPE(COMMAND_POOL_CREATE_INFO),
+        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+        .queueFamilyIndex = queue->family,
+    };
+
+    *stream = (struct stream){.device = device->handle, .queue = queue};
+    if (!VK_TRY(error, vkCreateSemaphore, stream->device, &timeline, NULL, &stream->timeline) ||
+        !VK_TRY(error, vkCreateCommandPool, stream->device, &pool, NULL, &stream->pool))
+        return false;
+
+    const VkCommandBufferAllocateInfo ring = {
+        VK_TYPE(COMMAND_BUFFER_ALLOCATE_INFO),
+        .commandPool = stream->pool,
+        .commandBufferCount = STREAM_DEPTH,
+    };
+    return VK_TRY(error, vkAllocateCommandBuffers, stream->device, &ring, stream->ring);
+}
+
+void stream_deinit(struct stream *stream)
+{
+    if (!stream->device)
+        return;
+    vkDestroyCommandPool(stream->device, stream->pool, NULL);
+    vkDestroySemaphore(stream->device, stream->timeline, NULL);
+}
+
+bool stream_begin(struct stream *stream, struct error *error)
+{
+    const VkCommandBufferBeginInfo info = {VK_TYPE(COMMAND_BUFFER_BEGIN_INFO),
+                                           .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    uint64_t next = stream->submitted + 1;
+
+    stream->commands = stream->ring[next % STREAM_DEPTH];
+    return stream_wait(stream, next - min_u64(next, STREAM_DEPTH), error) &&
+           VK_TRY(error, vkBeginCommandBuffer, stream->commands, &info);
+}
+
+bool stream_submit(struct stream *stream, struct error *error)
+{
+    const uint64_t next = stream->submitted + 1;
+    const VkTimelineSemaphoreSubmitInfo signal = {
+        VK_TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &next,
+    };
+    const VkSubmitInfo info = {
+        VK_TYPE(SUBMIT_INFO),      .pNext = &signal,
+        .commandBufferCount = 1,   .pCommandBuffers = &stream->commands,
+        .signalSemaphoreCount = 1, .pSignalSemaphores = &stream->timeline,
+    };
+
+    if (!VK_TRY(error, vkEndCommandBuffer, stream->commands))
+        return false;
+
+    pthread_mutex_lock(&stream->queue->lock);
+    bool sent = VK_TRY(error, vkQueueSubmit, stream->queue->handle, 1, &info, VK_NULL_HANDLE);
+    pthread_mutex_unlock(&stream->queue->lock);
+    if (sent)
+        stream->submitted = next;
+    return sent;
+}
+
+bool stream_wait(struct stream *stream, uint64_t submission, struct error *error)
+{
+    VkSemaphoreWaitInfo info = {
+        VK_TYPE(SEMAPHORE_WAIT_INFO),
+        .semaphoreCount = 1,
+        .pSemaphores = &stream->timeline,
+        .pValues = &submission,
+    };
+    uint64_t spin_end_ns = now_ns() + SPIN_NS;
+    uint64_t reached = stream->completed;
+
+    if (reached >= submission)
+        return true;
+    while (reached < submission && now_ns() < spin_end_ns) {
+        if (!VK_TRY(error, vkGetSemaphoreCounterValue, stream->device, stream->timeline, &reached))
+            return false;
+    }
+    if (!VK_TRY(error, vkWaitSemaphores, stream->device, &info, UINT64_MAX))
+        return false;
+    stream->completed = submission;
+    return true;
+}
+
+bool stream_drain(struct stream *stream, struct error *error)
+{
+    return stream_wait(stream, stream->submitted, error);
+}
+
+void stream_barrier(struct stream *stream, enum actor before, enum actor after)
+{
+    const VkMemoryBarrier barrier = {
+        VK_TYPE(MEMORY_BARRIER),
+        .srcAccessMask = actors[before].access,
+        .dstAccessMask = actors[after].access,
+    };
+
+    vkCmdPipelineBarrier(stream->commands, actors[before].stages, actors[after].stages, 0, 1,
+                         &barrier, 0, NULL, 0, NULL);
+}
+
+void stream_copy(struct stream *stream, struct place to, struct place from, uint64_t size_bytes)
+{
+    const VkBufferCopy region = {from.offset_bytes, to.offset_bytes, size_bytes};
+
+    vkCmdCopyBuffer(stream->commands, from.block->buffer, to.block->buffer, 1, &region);
+}

@@ -1,0 +1,123 @@
+#include "daemon/gpu/transfer.h"
+
+#include <string.h>
+
+#include "daemon/util.h"
+
+/* The host copies at a fraction of the bus's speed, so small slots keep up. */
+#define MAX_SLOT_BYTES (2 * MIB)
+
+bool transfer_init(struct transfer *transfer, const struct device *device, struct queue *queue,
+                   uint64_t slice_bytes, struct error *error)
+{
+    *transfer = (struct transfer){.device = device, .slice_bytes = slice_bytes};
+    return stream_init(&transfer->stream, device, queue, error);
+}
+
+void transfer_deinit(struct transfer *transfer)
+{
+    block_free(transfer->staging);
+    stream_deinit(&transfer->stream);
+}
+
+struct place array_place(const struct array *array)
+{
+    return (struct place){array->buffer ? array->buffer->attachment : NULL, array->offset_bytes};
+}
+
+static uint64_t slot_bytes(const struct transfer *transfer)
+{
+    return min_u64(transfer->slice_bytes, MAX_SLOT_BYTES);
+}
+
+bool transfer_prepare(struct transfer *transfer, const struct array *array, struct error *error)
+{
+    if (!array->buffer || array_place(array).block || transfer->staging)
+        return true;
+    transfer->staging =
+        block_new_staging(transfer->device, STREAM_DEPTH * slot_bytes(transfer), error);
+    return transfer->staging != NULL;
+}
+
+/* The slot that a submission owns. Its last owner has ended by the time recording begins. */
+static struct place slot_of(const struct transfer *transfer, uint64_t submission)
+{
+    return (struct place){transfer->staging, submission % STREAM_DEPTH * slot_bytes(transfer)};
+}
+
+static char *slot_host(struct place slot)
+{
+    return (char *)slot.block->host + slot.offset_bytes;
+}
+
+bool transfer_upload(struct transfer *transfer, struct place to, const struct array *from,
+                     uint64_t begin, uint64_t end, struct error *error)
+{
+    struct stream *stream = &transfer->stream;
+    bool staged = !array_place(from).block;
+    uint64_t step = staged ? slot_bytes(transfer) : transfer->slice_bytes;
+
+    for (uint64_t at = begin; at < end; at += step) {
+        uint64_t size_bytes = min_u64(step, end - at);
+        struct place source = place_after(array_place(from), at);
+
+        if (!stream_begin(stream, error))
+            return false;
+        if (staged) {
+            source = slot_of(transfer, stream->submitted + 1);
+            memcpy(slot_host(source), (char *)array_host(from) + at, size_bytes);
+        }
+        stream_copy(stream, place_after(to, at), source, size_bytes);
+        if (!stream_submit(stream, error))
+            return false;
+    }
+    return stream_drain(stream, error);
+}
+
+static bool send_down(struct stream *stream, struct place to, struct place from,
+                      uint64_t size_bytes, struct error *error)
+{
+    if (!stream_begin(stream, error))
+        return false;
+    stream_copy(stream, to, from, size_bytes);
+    stream_barrier(stream, ACTOR_COPY, ACTOR_HOST);
+    return stream_submit(stream, error);
+}
+
+/* Each slice is copied out of its slot while the next one is on its way. */
+static bool download_staged(struct transfer *transfer, char *to, struct place from,
+                            uint64_t size_bytes, struct error *error)
+{
+    struct stream *stream = &transfer->stream;
+    uint64_t step = slot_bytes(transfer);
+    uint64_t submission = stream->submitted + 1;
+    uint64_t sent = 0;
+
+    for (uint64_t received = 0; received < size_bytes; received += step, submission++) {
+        for (; sent < min_u64(size_bytes, received + STREAM_DEPTH * step); sent += step) {
+            if (!send_down(stream, slot_of(transfer, stream->submitted + 1),
+                           place_after(from, sent), min_u64(step, size_bytes - sent), error))
+                return false;
+        }
+        if (!stream_wait(stream, submission, error))
+            return false;
+        memcpy(to + received, slot_host(slot_of(transfer, submission)),
+               min_u64(step, size_bytes - received));
+    }
+    return true;
+}
+
+bool transfer_download(struct transfer *transfer, const struct array *to, struct place from,
+                       uint64_t begin, uint64_t end, struct error *error)
+{
+    if (!array_place(to).block)
+        return download_staged(transfer, (char *)array_host(to) + begin, place_after(from, begin),
+                               end - begin, error);
+
+    for (uint64_t at = begin; at < end; at += transfer->slice_bytes) {
+        if (!send_down(&transfer->stream, place_after(array_place(to), at), place_after(from, at),
+                       min_u64(transfer->slice_bytes, end - at), error))
+            return false;
+    }
+    return stream_drain(&transfer->stream, error);
+}

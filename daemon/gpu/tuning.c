@@ -1,0 +1,230 @@
+#include "daemon/gpu/tuning.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/log.h"
+#include "daemon/util.h"
+#include "shaders/abi.h"
+
+#define VENDOR_NVIDIA 0x10de
+
+/* A row serves its vendor's devices that can hold it. docs/performance.md has the method. */
+static const struct row {
+    uint32_t vendor;
+    struct tuning tuning;
+} rows[] = {
+    {VENDOR_NVIDIA,
+     {
+         .hardware = "NVIDIA H100 80GB HBM3, driver 580",
+         .shapes =
+             {{{512, 22, 512, 9, 1 << 22}, {512, 22, 512, 9, 1 << 22}, {384, 15, 512, 9, 1 << 22}},
+              {{384, 15, 512, 9, 1 << 20}, {384, 15, 512, 9, 1 << 20}, {384, 15, 512, 9, 1 << 20}}},
+         .gpu_from = 1 << 14,
+         .polls = 1024,
+         .stream_groups = 1056,
+     }},
+};
+
+/* For every other device. It fits the 128 threads and 16 KiB that Vulkan promises. */
+static struct tuning cautious_tuning(const struct adapter *adapter)
+{
+    uint32_t workgroup = min_u64(min_u64(8 * (uint64_t)adapter->lanes, 256), adapter->max_threads);
+    struct shape shape = {workgroup, 7, workgroup, 7, 1 << 20};
+
+    return (struct tuning){
+        .hardware = "no particular device",
+        .shapes = {{shape, shape, shape}, {shape, shape, shape}},
+        .gpu_from = 1 << 17,
+        .polls = 64,
+        .stream_groups = 256,
+    };
+}
+
+#define EVERY_SHAPE(field) #field, offsetof(struct shape, field), true
+#define GLOBAL(field) #field, offsetof(struct tuning, field), false
+
+static const struct key {
+    const char *name;
+    size_t offset;
+    bool in_shape;
+    uint32_t least;
+    uint32_t most;
+    const char *meaning;
+} keys[] = {
+    {EVERY_SHAPE(workgroup), 4, 65536, "threads to a workgroup of a radix pass"},
+    {EVERY_SHAPE(keys_per_thread), 1, 1024, "keys to each of those threads"},
+    {GLOBAL(digit_bits), MIN_DIGIT_BITS, MAX_DIGIT_BITS, "bits that a pass sorts by"},
+    {EVERY_SHAPE(finish_workgroup), 4, 65536, "threads that sort a bucket in shared memory"},
+    {EVERY_SHAPE(finish_keys_per_thread), 1, 1024, "keys to each of those threads"},
+    {EVERY_SHAPE(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
+    {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
+    {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
+    {GLOBAL(plans), 1, 4096, "plans in the cache"},
+    {GLOBAL(polls), 0, 4096, "looks at a late tile before counting it afresh"},
+    {GLOBAL(import), 0, 1, "0 copies shared buffers through staging memory"},
+    {GLOBAL(hybrid_passes), 0, 8, "hybrid's global passes; 0 lets the keys decide"},
+    {GLOBAL(max_groups), 1, INT32_MAX, "workgroups to a row of a dispatch"},
+    {GLOBAL(profile), 0, 1, "1 logs each kernel's time and registers"},
+    {GLOBAL(x), 0, UINT32_MAX, "x"},
+};
+
+static void set_key(struct tuning *tuning, const struct key *key, uint32_t value)
+{
+    if (!key->in_shape) {
+        memcpy((char *)tuning + key->offset, &value, sizeof value);
+        return;
+    }
+    for (size_t wide = 0; wide < 2; wide++) {
+        for (size_t words = 0; words < 3; words++)
+            memcpy((char *)&tuning->shapes[wide][words] + key->offset, &value, sizeof value);
+    }
+}
+
+bool tuning_override(struct tuning *tuning, const char *override, struct error *error)
+{
+    size_t length = strcspn(override, "=");
+
+    for (const struct key *key = keys; key < keys + ARRAY_LENGTH(keys); key++) {
+        if (strlen(key->name) != length || strncmp(key->name, override, length) != 0)
+            continue;
+
+        const char *text = override + length + (override[length] == '=');
+        char *end;
+        long long value = strtoll(text, &end, 10);
+        if (end == text || *end != '\0' || value < key->least || value > key->most)
+            return error_set(error, ERROR_INVALID,
+                             "--tune %s: %s takes a number from %" PRIu32 " to %" PRIu32, override,
+                             key->name, key->least, key->most);
+        set_key(tuning, key, value);
+        return true;
+    }
+    return error_set(error, ERROR_INVALID, "--tune %s: unknown key; --help lists them", override);
+}
+
+void tuning_print_keys(FILE *stream)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        fprintf(stream, "  %-24s%s\n", keys[i].name, keys[i].meaning);
+}
+
+static bool check_workgroup(const char *name, uint32_t threads, const struct adapter *adapter,
+                            struct error *error)
+{
+    if (threads > adapter->max_threads)
+        return error_set(error, ERROR_INVALID,
+                         "--tune: %s=%" PRIu32 " is over the device's limit of %" PRIu32
+                         " threads to a workgroup",
+                         name, threads, adapter->max_threads);
+    if (threads % adapter->lanes != 0)
+        return error_set(error, ERROR_INVALID,
+                         "--tune: %s=%" PRIu32
+                         " is not a multiple of the device's subgroup size, %" PRIu32,
+                         name, threads, adapter->lanes);
+    return true;
+}
+
+static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroups,
+                         const struct adapter *adapter, struct error *error)
+{
+    uint64_t size_bytes = 4 * (words + subgroups * SPARE_WORDS_PER_SUBGROUP + SPARE_WORDS);
+    uint32_t limit_bytes = adapter->properties.limits.maxComputeSharedMemorySize;
+
+    if (size_bytes <= limit_bytes)
+        return true;
+    return error_set(error, ERROR_INVALID,
+                     "--tune: %s would take %" PRIu64
+                     " bytes of shared memory, and the device's limit is %" PRIu32,
+                     culprits, size_bytes, limit_bytes);
+}
+
+/* The sizes are those of the shared arrays in pass.comp, count.comp and chunk.glsl. */
+static bool check_shape(const struct tuning *tuning, uint32_t key_bytes, uint32_t value_bytes,
+                        const struct adapter *adapter, struct error *error)
+{
+    const struct shape *shape = tuning_shape(tuning, key_bytes, value_bytes);
+    uint64_t radix = UINT64_C(1) << tuning->digit_bits;
+    uint64_t subgroups = shape->workgroup / adapter->lanes;
+    uint64_t finish_subgroups = shape->finish_workgroup / adapter->lanes;
+    uint64_t tile_words = shape_tile(shape) * max_u64(key_bytes, value_bytes) / 4;
+    uint64_t capacity = shape_capacity(shape);
+
+    if (!check_workgroup("workgroup", shape->workgroup, adapter, error) ||
+        !check_workgroup("finish_workgroup", shape->finish_workgroup, adapter, error) ||
+        !check_shared("workgroup, keys_per_thread and digit_bits",
+                      max_u64(tile_words, subgroups * radix) + radix, subgroups, adapter, error) ||
+        !check_shared("digit_bits", divide_up(8 * (uint64_t)key_bytes, tuning->digit_bits) * radix,
+                      0, adapter, error) ||
+        !check_shared("finish_workgroup and finish_keys_per_thread",
+                      capacity + max_u64(capacity, finish_subgroups << LOCAL_DIGIT_BITS),
+                      finish_subgroups, adapter, error))
+        return false;
+    if (shape_tile(shape) > MAX_TILE || capacity > MAX_CAPACITY)
+        return error_set(error, ERROR_INVALID,
+                         "--tune: the kernels' limit is %u keys to a pass's workgroup, and %u to "
+                         "a finishing one",
+                         MAX_TILE, MAX_CAPACITY);
+    return true;
+}
+
+static bool check(const struct tuning *tuning, const struct adapter *adapter, struct error *error)
+{
+    for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
+        for (uint32_t value_bytes = 0; value_bytes <= 8; value_bytes += 4) {
+            if (!check_shape(tuning, key_bytes, value_bytes, adapter, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static struct tuning with_common_settings(struct tuning tuning)
+{
+    tuning.digit_bits = 8;
+    tuning.slice_bytes = 16 * MIB;
+    tuning.plans = 256;
+    tuning.import = 1;
+    tuning.max_groups = INT32_MAX;
+    return tuning;
+}
+
+static struct tuning row_for(const struct adapter *adapter)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
+        struct tuning tuning = with_common_settings(rows[i].tuning);
+        struct error ignored;
+
+        if (rows[i].vendor == adapter->properties.vendorID && check(&tuning, adapter, &ignored))
+            return tuning;
+    }
+    return with_common_settings(cautious_tuning(adapter));
+}
+
+bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
+                 size_t override_count, struct error *error)
+{
+    *tuning = row_for(adapter);
+    for (size_t i = 0; i < override_count; i++) {
+        if (!tuning_override(tuning, overrides[i], error))
+            return false;
+    }
+    tuning->import = tuning->import && adapter->imports_host_memory;
+    tuning->max_groups =
+        min_u64(tuning->max_groups, adapter->properties.limits.maxComputeWorkGroupCount[0]);
+    return check(tuning, adapter, error);
+}
+
+void tuning_log(const struct tuning *tuning)
+{
+    log_info("tuning made for %s", tuning->hardware);
+    for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
+        for (uint32_t value_bytes = 0; value_bytes <= 4; value_bytes += 4) {
+            const struct shape *shape = tuning_shape(tuning, key_bytes, value_bytes);
+
+            log_info("tuning for %" PRIu32 "-bit keys%s: tile %" PRIu32 ", finish %" PRIu32,
+                     8 * key_bytes, value_bytes ? " with values" : "", shape_tile(shape),
+                     shape_capacity(shape));
+        }
+    }
+}

@@ -1,0 +1,65 @@
+/* Every number that suits one GPU better than another. Fixed once the daemon has started. */
+#pragma once
+
+#include <stddef.h>
+
+#include "daemon/gpu/adapter.h"
+
+/* The kernels' proportions for one size of key and of payload. */
+struct shape {
+    uint32_t workgroup; /* of a radix pass */
+    uint32_t keys_per_thread;
+    uint32_t finish_workgroup; /* of the sort in shared memory */
+    uint32_t finish_keys_per_thread;
+    uint32_t hybrid_from; /* the count at which hybrid overtakes onesweep */
+};
+
+struct tuning {
+    const char *hardware;      /* what the row was measured on */
+    struct shape shapes[2][3]; /* 4- and 8-byte keys; payloads of 0, 4 and 8 bytes */
+    uint32_t gpu_from;         /* the count at which the GPU, bus included, overtakes the CPU */
+
+    uint32_t digit_bits;
+    uint32_t polls;
+    uint32_t stream_groups; /* workgroups that fill the device, for kernels that only stream */
+    uint32_t slice_bytes;
+    uint32_t plans;
+
+    /* These force the rare paths, or watch. */
+    uint32_t import;
+    uint32_t hybrid_passes;
+    uint32_t max_groups;
+    uint32_t profile;
+    uint32_t x;
+};
+
+/* Takes the device's row, applies KEY=VALUE overrides, and checks that the device holds it all. */
+bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
+                 size_t override_count, struct error *error);
+
+bool tuning_override(struct tuning *tuning, const char *override, struct error *error);
+void tuning_print_keys(FILE *stream);
+void tuning_log(const struct tuning *tuning);
+
+static inline const struct shape *tuning_shape(const struct tuning *tuning, uint32_t key_bytes,
+                                               uint32_t value_bytes)
+{
+    return &tuning->shapes[key_bytes / 8][value_bytes / 4];
+}
+
+static inline uint32_t shape_tile(const struct shape *shape)
+{
+    return shape->workgroup * shape->keys_per_thread;
+}
+
+/* The most keys that one workgroup sorts in shared memory. */
+static inline uint32_t shape_capacity(const struct shape *shape)
+{
+    return shape->finish_workgroup * shape->finish_keys_per_thread;
+}
+
+/* A little under the capacity, so that the buckets of a window usually fit together. */
+static inline uint32_t shape_window(const struct shape *shape)
+{
+    return shape_capacity(shape) * 8 / 9;
+}

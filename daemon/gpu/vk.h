@@ -1,0 +1,21 @@
+/* Vulkan, through volk, which opens the loader at run time. */
+#pragma once
+
+#include <volk.h>
+
+#include "daemon/error.h"
+
+#define VK_TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
+
+/* Fills in the error for a call that failed. */
+void vk_explain(VkResult result, const char *call, struct error *error);
+
+static inline bool vk_succeeded(VkResult result, const char *call, struct error *error)
+{
+    if (result < VK_SUCCESS)
+        vk_explain(result, call, error);
+    return result >= VK_SUCCESS;
+}
+
+/* Makes a Vulkan call, and is true if it succeeded. Every call that can fail goes through here. */
+#define VK_TRY(error, function, ...) vk_succeeded(function(__VA_ARGS__), #function, error)

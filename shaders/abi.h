@@ -1,0 +1,175 @@
+/*
+ * What the daemon and its kernels agree on. This file is both C and GLSL; every struct has the same
+ * layout in C and in std430, with no hidden padding.
+ *
+ * A job's choices that depend on its keys are made on the GPU: a planning kernel writes them into
+ * the job's State, where later kernels and indirect dispatches read them.
+ */
+#ifndef SORTD_SHADERS_ABI_H
+#define SORTD_SHADERS_ABI_H
+
+#ifdef VULKAN
+#define STRUCT(name) struct name
+#else
+#include <stdint.h>
+#define STRUCT(name)          \
+    typedef struct name name; \
+    struct name
+#endif
+
+/* Specialization constants. common.glsl says what each means. */
+#define SPEC_THREADS 0
+#define SPEC_LANES 1
+#define SPEC_FLOAT_KEYS 2
+#define SPEC_VALUE_WORDS 3
+#define SPEC_DIGIT_BITS 4
+#define SPEC_TILE 5
+#define SPEC_CAPACITY 6
+#define SPEC_WINDOW 7
+#define SPEC_COARSE 8
+#define SPEC_POLLS 9
+#define SPEC_MAX_GROUPS 10
+#define SPEC_X 11
+#define SPEC_COUNT 12
+
+#define MIN_DIGIT_BITS 4
+#define MAX_DIGIT_BITS 9
+#define MAX_PASSES 16 /* 64 bits in the narrowest digits */
+#define MAX_BINS 4096 /* 64 bits in the widest digits: 8 times 512 */
+
+/* The most passes that hybrid spends on placing keys in buckets. */
+#define MAX_COARSE_PASSES(key_bytes, digit_bits) (((key_bytes) == 8 ? 32U : 24U) / (digit_bits))
+
+/* Positions are 32 bits wide, less the room that the chain's encoding and a padded tile take. */
+#define MAX_KEYS 0xfffe0000U
+
+/* Slots within a workgroup's keys are packed into 16 bits by a pass, and into 13 by the finish. */
+#define MAX_TILE 32768U
+#define MAX_CAPACITY 8192U
+
+/* Keys that a thread of the count and move kernels loads at once. */
+#define STREAM_KEYS_PER_THREAD 16U
+
+/* Digits of the radix sort in shared memory. */
+#define LOCAL_DIGIT_BITS 8U
+
+/* Shared words that a kernel may use beside its big arrays, for each subgroup and in all. */
+#define SPARE_WORDS_PER_SUBGROUP 5U
+#define SPARE_WORDS 32U
+
+/* Device addresses. With a payload, values of 0 stands for each key's own position. */
+STRUCT(Arrays)
+{
+    uint64_t keys;
+    uint64_t values;
+};
+
+/* A sort from `from` into `to`. Both `to` and `spare` are overwritten; `from` may be either one. */
+STRUCT(Route)
+{
+    Arrays from;
+    Arrays to;
+    Arrays spare;
+};
+
+/* VkDispatchIndirectCommand */
+STRUCT(Grid)
+{
+    uint32_t x;
+    uint32_t y;
+    uint32_t z;
+};
+
+/* One radix pass. Its grid is empty if the plan does without it. */
+STRUCT(Pass)
+{
+    Arrays from;
+    Arrays to;
+    uint64_t settled_mask; /* the bits that earlier passes put in order */
+    Grid grid;
+    uint32_t shift;
+    uint32_t first_bin;
+    uint32_t ties_alike; /* equal keys cannot be told apart, so their order does not matter */
+};
+
+/* A run of radix passes, least significant digit first. */
+STRUCT(Sweep)
+{
+    /* What is asked for. */
+    Route route;
+    uint32_t count;
+    uint32_t first_shift;
+    uint32_t digit_count;
+
+    /* What counting finds. */
+    uint32_t disordered;
+    uint32_t odd_floats; /* there is a NaN or a -0, which equal keys with other bits */
+
+    /* What planning decides. */
+    uint32_t pass_count;
+    Arrays result;
+    Pass passes[MAX_PASSES];
+
+    uint32_t tickets[MAX_PASSES];
+    uint32_t bins[MAX_BINS]; /* each digit value's count; after planning, its first position */
+};
+
+/* Stretches the keys from low to high over all 32-bit numbers. */
+STRUCT(Map)
+{
+    uint64_t low;
+    uint64_t high;
+    uint32_t shift;
+    uint32_t scale;
+};
+
+/* The bucket that holds a window's first position. */
+STRUCT(Window)
+{
+    uint32_t bucket_begin;
+    uint32_t bucket_end;
+    uint32_t gathered_at; /* where the window's keys from oversize buckets are set aside */
+};
+
+STRUCT(State)
+{
+    Sweep sweeps[2]; /* on the keys' own digits; on their coarse places, for hybrid */
+
+    Map map;
+    uint32_t spare_digits; /* counted in case the sample was too hopeful: 0 or 1 */
+    uint32_t bucket_shift;
+    uint32_t any_oversize;
+    uint32_t gathered_count;
+    Grid finish_grids[2]; /* for the windows that are downloaded early, and for the rest */
+};
+
+#define PLAIN_SWEEP 0
+#define COARSE_SWEEP 1
+
+/* Push constants, the same for every kernel. */
+STRUCT(Push)
+{
+    Route route;
+    uint64_t state_address; /* State; 0 when one workgroup sorts the whole job */
+    uint64_t chains;  /* two tables of a word for each tile and digit value, interleaved by tile */
+    uint64_t windows; /* Window[], with one more than there are windows */
+
+    uint64_t flip; /* XORed into a key, to order it as an unsigned number */
+    uint64_t mask; /* the bits that count */
+
+    uint32_t count;
+    uint32_t forced_passes; /* hybrid's number of coarse passes, if forced */
+
+    /* The part of the keys or windows that this dispatch covers. */
+    uint32_t begin;
+    uint32_t end;
+
+    uint32_t step; /* the pass's number, or the direction of a gather */
+    uint32_t unused;
+    uint64_t sample_keys; /* the keys, or a copy that is at hand sooner */
+};
+
+#define GATHER_OUT 0
+#define GATHER_BACK 1
+
+#endif

@@ -1,0 +1,77 @@
+// The start of every kernel: its parameters, its threads and the job's state.
+//
+// Each kernel is compiled for KEY_BYTES of 4 and of 8; all else is a specialization constant.
+// Subgroups are full and exactly LANES wide, which may be anything from 4 to 128.
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+
+#include "abi.h"
+
+layout(local_size_x_id = SPEC_THREADS) in;
+
+layout(constant_id = SPEC_THREADS) const uint THREADS = 32;
+layout(constant_id = SPEC_LANES) const uint LANES = 32;
+layout(constant_id = SPEC_FLOAT_KEYS) const bool FLOAT_KEYS = false;
+layout(constant_id = SPEC_VALUE_WORDS) const uint VALUE_WORDS = 0; // of payload: 0, 1 or 2
+layout(constant_id = SPEC_DIGIT_BITS) const uint DIGIT_BITS = 8;
+layout(constant_id = SPEC_TILE) const uint TILE = 32;         // keys to a workgroup of a pass
+layout(constant_id = SPEC_CAPACITY) const uint CAPACITY = 32; // keys that shared memory can sort
+layout(constant_id = SPEC_WINDOW) const uint WINDOW = 32;     // see window.glsl
+layout(constant_id = SPEC_COARSE) const bool COARSE = false;  // which of the two sweeps
+layout(constant_id = SPEC_POLLS) const uint POLLS = 1;        // see chain.glsl
+layout(constant_id = SPEC_MAX_GROUPS) const uint MAX_GROUPS = 65535; // in one dimension
+layout(constant_id = SPEC_X) const uint X = 0;
+
+const uint SUBGROUPS = THREADS / LANES;
+const uint RADIX = 1u << DIGIT_BITS;
+
+layout(push_constant, std430) uniform PushBlock { Push push; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer StateRef { State it; };
+
+#define state StateRef(push.state_address).it
+#define sweep state.sweeps[COARSE ? COARSE_SWEEP : PLAIN_SWEEP]
+
+// Vulkan does not tie gl_LocalInvocationIndex to subgroups, so threads are numbered by subgroup.
+#define LANE gl_SubgroupInvocationID
+#define SUBGROUP gl_SubgroupID
+#define THREAD (SUBGROUP * LANES + LANE)
+
+#define UNROLLED [[unroll]] for
+#define ROLLED [[dont_unroll]] for
+
+// A barrier for shared memory, among the lanes of one subgroup.
+void lane_barrier()
+{
+    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                   gl_SemanticsAcquireRelease);
+}
+
+uint divide_up(uint value, uint divisor)
+{
+    return value / divisor + uint(value % divisor != 0);
+}
+
+uint multiply_high(uint a, uint b)
+{
+    uint high, low;
+    umulExtended(a, b, high, low);
+    return high;
+}
+
+// A grid of at least this many workgroups, with less than a row to spare.
+Grid grid_of(uint groups)
+{
+    uint rows = max(divide_up(groups, MAX_GROUPS), 1);
+    return Grid(divide_up(groups, rows), rows, 1);
+}
+
+uint group_index()
+{
+    return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+}

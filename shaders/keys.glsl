@@ -1,0 +1,134 @@
+// Keys and values: how they are loaded and stored, and how keys are ordered.
+//
+// Keys travel with their bits untouched. Their order is worked out afresh wherever it is needed,
+// since it makes different floats equal and so could not be undone.
+
+#if KEY_BYTES == 8
+#define Key uint64_t
+#else
+#define Key uint
+#endif
+
+const uint KEY_BITS = KEY_BYTES * 8;
+const uint KEY_WORDS = KEY_BYTES / 4;
+const Key ALL_ONES = ~Key(0);
+const Key SIGN_BIT = Key(1) << (KEY_BITS - 1);
+const Key INFINITY = KEY_BYTES == 8 ? Key(0x7ff0000000000000ul) : Key(0x7f800000u);
+
+// A payload of one word leaves y unused.
+#define Value uvec2
+
+layout(buffer_reference, buffer_reference_align = KEY_BYTES) buffer Keys { Key at[]; };
+layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
+layout(buffer_reference, buffer_reference_align = 8) buffer WordPairs { uvec2 at[]; };
+
+// Byte offsets need 64 bits, which an array index does not promise. So each access names a position,
+// which is widened, and a small distance from it, which folds into the instruction.
+
+uint64_t key_address(uint64_t keys, uint position)
+{
+    return keys + uint64_t(position) * KEY_BYTES;
+}
+
+uint64_t value_address(uint64_t values, uint position)
+{
+    return values + uint64_t(position) * (VALUE_WORDS * 4);
+}
+
+Key load_key(uint64_t keys, uint position, uint distance)
+{
+    return Keys(key_address(keys, position)).at[distance];
+}
+
+void store_key(uint64_t keys, uint position, uint distance, Key key)
+{
+    Keys(key_address(keys, position)).at[distance] = key;
+}
+
+Value load_value(uint64_t values, uint position, uint distance)
+{
+    if (values == 0)
+        return Value(position + distance, 0);
+    if (VALUE_WORDS == 2)
+        return WordPairs(value_address(values, position)).at[distance];
+    return Value(Words(value_address(values, position)).at[distance], 0);
+}
+
+void store_value(uint64_t values, uint position, uint distance, Value value)
+{
+    if (VALUE_WORDS == 2)
+        WordPairs(value_address(values, position)).at[distance] = value;
+    else
+        Words(value_address(values, position)).at[distance] = value.x;
+}
+
+// Copies a run of keys with their values. The whole workgroup calls it.
+void copy_run(Arrays from, uint from_position, Arrays to, uint to_position, uint count)
+{
+    for (uint i = THREAD; i < count; i += THREADS) {
+        store_key(to.keys, to_position, i, load_key(from.keys, from_position, i));
+        if (VALUE_WORDS != 0)
+            store_value(to.values, to_position, i, load_value(from.values, from_position, i));
+    }
+}
+
+uint top_word(Key key)
+{
+    return uint(key >> (KEY_BITS - 32));
+}
+
+// 0 for 0.
+uint bit_length(Key key)
+{
+    uint high = KEY_BYTES == 8 ? top_word(key) : 0;
+    return high != 0 ? findMSB(high) + 33 : findMSB(uint(key)) + 1;
+}
+
+// An unsigned number that rises as the job's order does. Equal keys, and only they, share one.
+Key order_of(Key key)
+{
+    if (!FLOAT_KEYS)
+        return (key ^ Key(push.flip)) & Key(push.mask);
+
+    Key magnitude = key & ~SIGN_BIT;
+    bool before_zero = int(top_word(key) ^ top_word(Key(push.flip))) >= 0;
+    Key order = before_zero ? SIGN_BIT - magnitude : SIGN_BIT + magnitude;
+    return magnitude > INFINITY ? ALL_ONES : order;
+}
+
+// Fills a partial tile. No key comes after it, in any digit.
+Key last_key()
+{
+    return FLOAT_KEYS ? ALL_ONES : ~Key(push.flip);
+}
+
+bool is_odd_float(Key key)
+{
+    return FLOAT_KEYS && (key == SIGN_BIT || (key & ~SIGN_BIT) > INFINITY);
+}
+
+Map map_between(Key low, Key high)
+{
+    uint shift = KEY_BITS - bit_length(high - low);
+    uint top = top_word((high - low) << shift);
+    return Map(low, high, shift, uint((uint64_t(~top) << 32) / (uint64_t(top) + 1)));
+}
+
+// A 32-bit number that never falls as the order rises. Orders beyond the map go to its ends.
+uint place_of(Key order, Map map)
+{
+    uint top = top_word((order - Key(map.low)) << map.shift);
+    uint place = order < Key(map.low) ? 0 : top + multiply_high(top, map.scale);
+    return order >= Key(map.high) ? ~0u : place;
+}
+
+// The number whose digits this sweep sorts by.
+Key radix_of(Key key, Map map)
+{
+    return COARSE ? Key(place_of(order_of(key), map)) : order_of(key);
+}
+
+uint digit_of(Key radix, uint shift)
+{
+    return uint(radix >> shift) & (RADIX - 1);
+}

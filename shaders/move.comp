@@ -1,0 +1,45 @@
+// Ends a plain sweep whose passes left the keys somewhere other than where they were asked for.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "common.glsl"
+#include "keys.glsl"
+
+const uint ROWS = STREAM_KEYS_PER_THREAD;
+const uint BLOCK = ROWS * THREADS;
+
+// Loads come before stores, so that all of them are in flight at once.
+void move_whole_block(Arrays from, Arrays to, uint first)
+{
+    Key keys[ROWS];
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        keys[row] = load_key(from.keys, first + THREAD, row * THREADS);
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        store_key(to.keys, first + THREAD, row * THREADS, keys[row]);
+    if (VALUE_WORDS == 0)
+        return;
+
+    Value values[ROWS];
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        values[row] = load_value(from.values, first + THREAD, row * THREADS);
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        store_value(to.values, first + THREAD, row * THREADS, values[row]);
+}
+
+void main()
+{
+    Arrays from = sweep.result;
+    Arrays to = sweep.route.to;
+    uint count = sweep.count;
+    if (from == to)
+        return;
+
+    uint blocks = divide_up(count, BLOCK);
+    ROLLED (uint block = gl_WorkGroupID.x; block < blocks; block += gl_NumWorkGroups.x) {
+        uint first = block * BLOCK;
+        if (count - first >= BLOCK)
+            move_whole_block(from, to, first);
+        else
+            copy_run(from, first, to, first, count - first);
+    }
+}

@@ -1,0 +1,162 @@
+// One workgroup turns a sweep's counts into its passes. Keys that are in order get none, and
+// neither does a digit that all keys share.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "common.glsl"
+#include "keys.glsl"
+
+const uint BINS_PER_LANE = (RADIX + LANES - 1) / LANES;
+
+shared uint needed_digits; // one bit each
+
+// For each digit, the chance that two keys agree in it.
+shared float agreement[MAX_PASSES];
+
+uint count;
+uint digit_count;
+
+// A lane holds consecutive bins of its subgroup's digit.
+void load_bins(uint digit, out uint bins[BINS_PER_LANE])
+{
+    UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
+        uint value = LANE * BINS_PER_LANE + i;
+        bins[i] = value < RADIX ? sweep.bins[digit * RADIX + value] : 0;
+    }
+}
+
+void measure_agreement(uint digit)
+{
+    uint bins[BINS_PER_LANE];
+    load_bins(digit, bins);
+
+    float chance = 0;
+    UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
+        float share = float(bins[i]) / float(count);
+        chance += share * share;
+    }
+    chance = subgroupAdd(chance);
+    if (LANE == 0)
+        agreement[digit] = chance;
+}
+
+// Digit 0 is a spare. It is needed if, without it, many keys would land in oversize buckets. This
+// digit's counts are exact, and the others are taken to split them as they split all keys.
+void judge_spare_digit(uint digit)
+{
+    uint bins[BINS_PER_LANE];
+    load_bins(digit, bins);
+
+    float split = 1;
+    for (uint other = 1; other < digit_count; other++)
+        split *= other == digit ? 1 : agreement[other];
+
+    uint crowded = 0;
+    UNROLLED (uint i = 0; i < BINS_PER_LANE; i++)
+        crowded += float(bins[i]) * split > 0.97 * float(CAPACITY) ? bins[i] : 0;
+    if (subgroupAdd(crowded) > count / 8)
+        atomicOr(needed_digits, 1);
+}
+
+// Replaces a digit's counts by their starts.
+void scan_bins(uint digit, bool spare)
+{
+    uint bins[BINS_PER_LANE];
+    load_bins(digit, bins);
+
+    uint sum = 0;
+    uint fullest = 0;
+    UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
+        sum += bins[i];
+        fullest = max(fullest, bins[i]);
+    }
+    if (subgroupMax(fullest) != count && !spare && LANE == 0)
+        atomicOr(needed_digits, 1u << digit);
+
+    uint start = subgroupExclusiveAdd(sum);
+    UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
+        uint value = LANE * BINS_PER_LANE + i;
+        if (value < RADIX)
+            sweep.bins[digit * RADIX + value] = start;
+        start += bins[i];
+    }
+}
+
+// Ends in a barrier.
+void study_digits()
+{
+    bool has_spare = COARSE && state.spare_digits != 0;
+
+    if (has_spare) {
+        for (uint digit = 1 + SUBGROUP; digit < digit_count; digit += SUBGROUPS)
+            measure_agreement(digit);
+        barrier();
+    }
+    for (uint digit = SUBGROUP; digit < digit_count; digit += SUBGROUPS) {
+        if (has_spare && digit != 0)
+            judge_spare_digit(digit);
+        scan_bins(digit, has_spare && digit == 0);
+    }
+    barrier();
+}
+
+bool shares_memory(Arrays a, Arrays b)
+{
+    return a.keys == b.keys || (VALUE_WORDS != 0 && a.values == b.values);
+}
+
+// Where the keys are after `done` of the passes. They end in `to`, unless the first pass would then
+// have to write over its own input.
+Arrays arrays_after(uint done, uint pass_count, Route route)
+{
+    if (done == 0)
+        return route.from;
+
+    bool starts_in_to = pass_count % 2 == 1 ? !shares_memory(route.from, route.to)
+                                            : shares_memory(route.from, route.spare);
+    if (starts_in_to == (done % 2 == 1))
+        return route.to;
+    return route.spare;
+}
+
+void write_pass(uint index, uint digits)
+{
+    uint pass_count = bitCount(digits);
+    uint remaining = digits;
+    for (uint i = 0; i < index; i++)
+        remaining &= remaining - 1;
+
+    uint digit = max(findLSB(remaining), 0);
+    uint shift = sweep.first_shift + digit * DIGIT_BITS;
+    uint lowest_shift = sweep.first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
+    bool ties_alike = VALUE_WORDS == 0 && Key(push.mask) == ALL_ONES && sweep.odd_floats == 0;
+
+    sweep.tickets[index] = 0;
+    sweep.passes[index] = Pass(arrays_after(index, pass_count, sweep.route),
+                               arrays_after(index + 1, pass_count, sweep.route),
+                               (1ul << shift) - (1ul << lowest_shift),
+                               grid_of(index < pass_count ? divide_up(count, TILE) : 0),
+                               shift, digit * RADIX, uint(ties_alike));
+}
+
+void main()
+{
+    count = sweep.count;
+    digit_count = sweep.digit_count;
+    if (THREAD == 0)
+        needed_digits = 0;
+    barrier();
+
+    if (sweep.disordered != 0)
+        study_digits();
+
+    uint digits = needed_digits;
+    for (uint index = THREAD; index < MAX_PASSES; index += THREADS)
+        write_pass(index, digits);
+    if (THREAD == 0) {
+        sweep.pass_count = bitCount(digits);
+        sweep.result = arrays_after(bitCount(digits), bitCount(digits), sweep.route);
+        if (COARSE)
+            state.bucket_shift = sweep.first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
+    }
+}
