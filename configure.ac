@@ -44,5 +44,5 @@ AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" = yes])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile client/lib/libsortd.pc])
 AC_OUTPUT

@@ -100,7 +100,7 @@ void sortd_client_free(sortd_client *client);
 /*
  * Connects to socket_path. With NULL, that is $SORTD_SOCKET if set, else the user's socket and then
  * the system's. It never starts a daemon. A client that lost its daemon may connect again; its old
- * buffers can then only be read and freed.
+ * shared buffers can then only be read and freed, and its old device buffers only freed.
  */
 sortd_error sortd_connect(sortd_client *client, const char *socket_path);
 
@@ -123,13 +123,11 @@ typedef enum sortd_buffer_kind {
     SORTD_BUFFER_DEVICE = 2, /* in GPU memory, or in the daemon's own when it has no GPU */
 } sortd_buffer_kind;
 
-/* Creates a zeroed buffer. That costs far more than a sort does, so reuse it. No flag exists yet.
- */
+/* Creates a zeroed buffer. That can cost far more than a sort, so reuse it. flags must be 0. */
 sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
                              uint32_t flags, sortd_buffer **buffer);
 
-/* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller keeps the descriptor.
- */
+/* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller still owns memfd. */
 sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
                                     sortd_buffer **buffer);
 
@@ -215,7 +213,10 @@ typedef struct sortd_outcome {
 /* Sorts an ordinary array in place, ascending. */
 sortd_error sortd_sort(sortd_client *client, sortd_key_type type, void *keys, uint64_t count);
 
-/* Runs any job and waits for it. outcome may be NULL. */
+/*
+ * Runs any job and waits for it. outcome may be NULL. Ordinary memory needs no alignment, and may
+ * be NULL if the count is 0. A pointer into one of the client's shared buffers is not copied.
+ */
 sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome *outcome);
 
 /* Requests in flight -------------------------------------------------------------------------- */
@@ -231,7 +232,10 @@ sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const
 
 #define SORTD_FOREVER (-1)
 
-/* Returns the request's result, as often as asked. A timeout of 0 polls. outcome may be NULL. */
+/*
+ * Returns the request's result, as often as asked. A timeout of 0 polls. outcome may be NULL.
+ * A signal handler interrupts the wait, unless it has SA_RESTART and the wait is SORTD_FOREVER.
+ */
 sortd_error sortd_request_wait(sortd_request *request, int timeout_ms, sortd_outcome *outcome);
 
 /* Asks to withdraw a request. It still ends by itself: untouched and CANCELLED, or complete. */
@@ -246,10 +250,16 @@ typedef void sortd_done_fn(void *context, sortd_request *request, sortd_error re
 /* Has sortd_client_dispatch() call done once, when the request has ended. */
 void sortd_request_on_done(sortd_request *request, sortd_done_fn *done, void *context);
 
-/* A descriptor that is readable when sortd_client_dispatch() has work. The client owns it. */
-int sortd_client_fd(const sortd_client *client);
+/*
+ * A descriptor that is readable when sortd_client_dispatch() has work. The client owns it, and it
+ * stays the same across reconnects. The first call creates it, and gives -1 if it cannot.
+ */
+int sortd_client_fd(sortd_client *client);
 
-/* Takes in the replies that have arrived and runs their callbacks. Never waits. */
+/*
+ * Takes in the replies that have arrived and runs their callbacks. Never waits. If the daemon has
+ * gone, it runs the callbacks of all requests first, and then returns SORTD_E_DISCONNECTED.
+ */
 sortd_error sortd_client_dispatch(sortd_client *client);
 
 /* The daemon ---------------------------------------------------------------------------------- */

@@ -1,0 +1,230 @@
+/*
+ * Creates, shares and releases buffers. A buffer keeps no descriptor: its mapping holds the memory.
+ * The daemon has no empty buffers, so it is told that those hold one byte.
+ */
+#include "client/lib/buffer.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/lib/connection.h"
+#include "client/lib/request.h"
+
+#define LEAST_STAGE_BYTES (64 * KIB)
+
+static uint64_t nonempty(uint64_t size_bytes)
+{
+    return size_bytes ? size_bytes : 1;
+}
+
+/* Tells the daemon of a device buffer, or with a memfd of a shared one, and notes its id. */
+static sortd_error announce(sortd_buffer *buffer, int memfd)
+{
+    Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
+    Sortd__Wire__CreateBuffer create = SORTD__WIRE__CREATE_BUFFER__INIT;
+    Sortd__Wire__RegisterBuffer share = SORTD__WIRE__REGISTER_BUFFER__INIT;
+    Sortd__Wire__Reply *reply;
+
+    if (memfd == NO_FD) {
+        create.size_bytes = nonempty(buffer->size_bytes);
+        message.kind_case = SORTD__WIRE__REQUEST__KIND_CREATE_BUFFER;
+        message.create_buffer = &create;
+    } else {
+        share.size_bytes = nonempty(buffer->size_bytes);
+        message.kind_case = SORTD__WIRE__REQUEST__KIND_REGISTER_BUFFER;
+        message.register_buffer = &share;
+    }
+
+    sortd_error error =
+        request_call(buffer->client, &message, memfd, SORTD__WIRE__REPLY__KIND_BUFFER, &reply);
+    if (error)
+        return error;
+    buffer->id = reply->buffer->id;
+    buffer->connection = buffer->client->connection;
+    sortd__wire__reply__free_unpacked(reply, NULL);
+    return SORTD_OK;
+}
+
+/* Populates it too: pages that the daemon touched first would be charged to the daemon. */
+static sortd_error map(sortd_buffer *buffer, int memfd)
+{
+    uint64_t host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+    if (buffer->size_bytes > least(host_bytes, SIZE_MAX))
+        return fail(buffer->client, SORTD_E_NO_MEMORY,
+                    "cannot share %" PRIu64 " MiB: this machine has %" PRIu64 " MiB of memory",
+                    units_in(buffer->size_bytes, MIB), host_bytes / MIB);
+
+    void *data = mmap(NULL, nonempty(buffer->size_bytes), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_POPULATE, memfd, 0);
+    if (data == MAP_FAILED)
+        return fail(buffer->client, system_error(), "cannot map %" PRIu64 " bytes to share: %m",
+                    buffer->size_bytes);
+    buffer->data = data;
+    return SORTD_OK;
+}
+
+static sortd_error buffer_create(sortd_client *client, int memfd, uint64_t size_bytes,
+                                 sortd_buffer **buffer)
+{
+    sortd_error error = connection_check(client);
+    if (error)
+        return error;
+
+    sortd_buffer *created = calloc(1, sizeof *created);
+    if (!created)
+        return fail(client, SORTD_E_NO_MEMORY, "out of memory");
+    created->client = client;
+    created->size_bytes = size_bytes;
+    LIST_INSERT_HEAD(&client->buffers, created, link);
+
+    if (memfd != NO_FD)
+        error = map(created, memfd);
+    if (!error)
+        error = announce(created, memfd);
+    if (error) {
+        sortd_buffer_free(created);
+        return error;
+    }
+    *buffer = created;
+    return SORTD_OK;
+}
+
+static sortd_error buffer_create_shared(sortd_client *client, uint64_t size_bytes,
+                                        sortd_buffer **buffer)
+{
+    struct rlimit file_limit;
+    sortd_error error;
+
+    if (size_bytes > INT64_MAX)
+        return fail(client, SORTD_E_NO_MEMORY, "no machine has %" PRIu64 " bytes to share",
+                    size_bytes);
+
+    /* Growing a memfd past this limit would raise SIGXFSZ in the caller. */
+    if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && nonempty(size_bytes) > file_limit.rlim_cur)
+        return fail(client, SORTD_E_LIMIT,
+                    "cannot share %" PRIu64 " bytes: raise the limit on file size (ulimit -f)",
+                    size_bytes);
+
+    int memfd = memfd_create("sortd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (memfd < 0 || ftruncate(memfd, (off_t)nonempty(size_bytes)) < 0 ||
+        fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+        error = fail(client, system_error(), "cannot create memory to share: %m");
+    else
+        error = buffer_create(client, memfd, size_bytes, buffer);
+    if (memfd >= 0)
+        close(memfd);
+    return error;
+}
+
+sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
+                             uint32_t flags, sortd_buffer **buffer)
+{
+    if (flags)
+        return fail(client, SORTD_E_UNSUPPORTED, "this library knows no buffer flags 0x%x", flags);
+    if (kind == SORTD_BUFFER_SHARED)
+        return buffer_create_shared(client, size_bytes, buffer);
+    if (kind == SORTD_BUFFER_DEVICE)
+        return buffer_create(client, NO_FD, size_bytes, buffer);
+    return fail(client, kind ? SORTD_E_UNSUPPORTED : SORTD_E_INVALID,
+                "this library knows no buffer kind %d", kind);
+}
+
+sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
+                                    sortd_buffer **buffer)
+{
+    struct stat status;
+    int seals = fcntl(memfd, F_GET_SEALS);
+
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || (seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)))
+        return fail(client, SORTD_E_INVALID,
+                    "descriptor %d is not a writable memfd that is sealed with F_SEAL_SHRINK",
+                    memfd);
+    if (fstat(memfd, &status) < 0)
+        return fail(client, system_error(), "cannot examine the memfd: %m");
+    if ((uint64_t)status.st_size < nonempty(size_bytes))
+        return fail(client, SORTD_E_INVALID, "the memfd holds %jd bytes, not %" PRIu64,
+                    (intmax_t)status.st_size, nonempty(size_bytes));
+    return buffer_create(client, memfd, size_bytes, buffer);
+}
+
+void sortd_buffer_free(sortd_buffer *buffer)
+{
+    if (!buffer)
+        return;
+
+    sortd_client *client = buffer->client;
+    if (client->socket_fd != NO_FD && buffer->connection == client->connection &&
+        client->owner == getpid()) {
+        Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
+        Sortd__Wire__ReleaseBuffer release = SORTD__WIRE__RELEASE_BUFFER__INIT;
+
+        release.id = buffer->id;
+        message.kind_case = SORTD__WIRE__REQUEST__KIND_RELEASE_BUFFER;
+        message.release_buffer = &release;
+
+        /* If this fails, the daemon lets go of the buffer when the connection ends. */
+        connection_send(client, &message, NO_FD);
+    }
+    if (buffer->data)
+        munmap(buffer->data, nonempty(buffer->size_bytes));
+    LIST_REMOVE(buffer, link);
+    free(buffer);
+}
+
+void *sortd_buffer_data(const sortd_buffer *buffer)
+{
+    return buffer->data;
+}
+
+uint64_t sortd_buffer_size(const sortd_buffer *buffer)
+{
+    return buffer->size_bytes;
+}
+
+sortd_error buffer_check(sortd_client *client, const sortd_buffer *buffer, const char *name)
+{
+    if (buffer->client != client)
+        return fail(client, SORTD_E_INVALID, "%s: the buffer belongs to another client", name);
+    if (buffer->connection != client->connection)
+        return fail(client, SORTD_E_INVALID,
+                    "%s: the buffer belongs to an earlier connection; create it again", name);
+    return connection_check(client);
+}
+
+sortd_buffer *buffer_holding(sortd_client *client, const void *memory, uint64_t size_bytes)
+{
+    for (sortd_buffer *buffer = LIST_FIRST(&client->buffers); buffer;
+         buffer = LIST_NEXT(buffer, link)) {
+        uint64_t offset = (uintptr_t)memory - (uintptr_t)buffer->data;
+
+        if (buffer->data && buffer->connection == client->connection &&
+            offset < buffer->size_bytes && size_bytes <= buffer->size_bytes - offset)
+            return buffer;
+    }
+    return NULL;
+}
+
+sortd_error buffer_stage(sortd_client *client, uint64_t size_bytes, sortd_buffer **stage)
+{
+    if (!client->stage || client->stage->size_bytes < size_bytes ||
+        client->stage->connection != client->connection) {
+        uint64_t grown_bytes = LEAST_STAGE_BYTES;
+
+        while (grown_bytes < size_bytes)
+            grown_bytes *= 2;
+        sortd_buffer_free(client->stage);
+        client->stage = NULL;
+
+        sortd_error error = buffer_create_shared(client, grown_bytes, &client->stage);
+        if (error)
+            return error;
+    }
+    *stage = client->stage;
+    return SORTD_OK;
+}

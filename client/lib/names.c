@@ -1,0 +1,75 @@
+/* The library's static facts: names and sizes. */
+#include "client/lib/client.h"
+#include "config.h"
+
+#define LOOK_UP(table, index) ((size_t)(index) < ARRAY_LENGTH(table) ? (table)[index] : 0)
+
+const char *sortd_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+const char *sortd_error_name(sortd_error error)
+{
+    static const char *const names[] = {
+        [SORTD_OK] = "ok",
+        [SORTD_E_INVALID] = "invalid",
+        [SORTD_E_UNSUPPORTED] = "unsupported",
+        [SORTD_E_NO_MEMORY] = "no-memory",
+        [SORTD_E_LIMIT] = "limit",
+        [SORTD_E_DENIED] = "denied",
+        [SORTD_E_CANCELLED] = "cancelled",
+        [SORTD_E_STOPPING] = "stopping",
+        [SORTD_E_NO_DAEMON] = "no-daemon",
+        [SORTD_E_DEVICE_LOST] = "device-lost",
+        [SORTD_E_DISCONNECTED] = "disconnected",
+        [SORTD_E_FAILED] = "failed",
+        [SORTD_E_TIMEOUT] = "timeout",
+        [SORTD_E_INTERRUPTED] = "interrupted",
+    };
+
+    return LOOK_UP(names, error);
+}
+
+const char *sortd_key_type_name(sortd_key_type type)
+{
+    static const char *const names[] = {
+        [SORTD_U32] = "u32", [SORTD_I32] = "i32", [SORTD_F32] = "f32",
+        [SORTD_U64] = "u64", [SORTD_I64] = "i64", [SORTD_F64] = "f64",
+    };
+
+    return LOOK_UP(names, type);
+}
+
+size_t sortd_key_size(sortd_key_type type)
+{
+    static const size_t sizes[] = {
+        [SORTD_U32] = 4, [SORTD_I32] = 4, [SORTD_F32] = 4,
+        [SORTD_U64] = 8, [SORTD_I64] = 8, [SORTD_F64] = 8,
+    };
+
+    return LOOK_UP(sizes, type);
+}
+
+const char *sortd_algorithm_name(sortd_algorithm algorithm)
+{
+    static const char *const names[] = {
+        [SORTD_ALGORITHM_AUTO] = "auto",
+        [SORTD_ALGORITHM_CPU] = "cpu",
+        [SORTD_ALGORITHM_ONESWEEP] = "onesweep",
+        [SORTD_ALGORITHM_HYBRID] = "hybrid",
+    };
+
+    return LOOK_UP(names, algorithm);
+}
+
+const char *sortd_backend_name(sortd_backend backend)
+{
+    static const char *const names[] = {
+        [SORTD_BACKEND_NONE] = "none",
+        [SORTD_BACKEND_CPU] = "cpu",
+        [SORTD_BACKEND_GPU] = "gpu",
+    };
+
+    return LOOK_UP(names, backend);
+}
