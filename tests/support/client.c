@@ -18,18 +18,24 @@ sortd_buffer *client_buffer(sortd_client *client, sortd_buffer_kind kind, uint64
     return buffer;
 }
 
-uint64_t client_metric(sortd_client *client, const char *name)
+const sortd_metric *client_find_metric(const sortd_status *status, const char *name)
 {
-    sortd_status *status;
     const sortd_metric *metric;
 
-    assert_ok(client, sortd_status_new(client, &status));
     for (size_t i = 0; (metric = sortd_status_metric(status, i)); i++)
         if (strcmp(metric->name, name) == 0 && !*metric->subject)
             break;
     ck_assert_msg(metric, "the status has no %s", name);
+    return metric;
+}
 
-    uint64_t number = metric->number;
+uint64_t client_metric(sortd_client *client, const char *name)
+{
+    sortd_status *status;
+
+    assert_ok(client, sortd_status_new(client, &status));
+
+    uint64_t number = client_find_metric(status, name)->number;
 
     sortd_status_free(status);
     return number;

@@ -17,7 +17,8 @@ struct source {
     sortd_key_type type;
     uint32_t size_bytes;
     uint64_t count;
-    uint64_t streams[4]; /* independent seeds */
+    uint64_t seed;
+    uint64_t streams[3]; /* independent seeds, drawn from that one */
 };
 
 static uint64_t draw(const struct source *source, unsigned stream, uint64_t index)
@@ -187,6 +188,26 @@ static uint64_t padding(const struct source *source, uint64_t index)
     return keys[below(draw(source, 1, index), ARRAY_LENGTH(keys))];
 }
 
+static uint64_t rotated(const struct source *source, uint64_t index)
+{
+    return sorted(source, (index + source->count - source->seed % source->count) % source->count);
+}
+
+static uint64_t hot_spots(const struct source *source, uint64_t index)
+{
+    uint64_t choice = draw(source, 1, index) % 12;
+
+    return choice < 3 ? draw(source, 2, choice) + (uniform(source, index) >> 56)
+                      : uniform(source, index);
+}
+
+static uint64_t zeros(const struct source *source, uint64_t index)
+{
+    uint64_t word = draw(source, 0, index);
+
+    return from_integer(source, (int64_t)below(word, 20)) | (word & 1) * sign_bit(source);
+}
+
 static const struct {
     const char *name;
     key_fn *key;
@@ -207,6 +228,9 @@ static const struct {
     [KEYS_NORMAL] = {"normal", normal},
     [KEYS_SPECIALS] = {"specials", specials},
     [KEYS_PADDING] = {"padding", padding},
+    [KEYS_ROTATED] = {"rotated", rotated},
+    [KEYS_HOT_SPOTS] = {"hot-spots", hot_spots},
+    [KEYS_ZEROS] = {"zeros", zeros},
 };
 
 const char *keys_name(enum distribution distribution)
@@ -226,7 +250,7 @@ void keys_generate(void *keys, sortd_key_type type, uint64_t count, enum distrib
                    uint64_t seed)
 {
     struct source source = {
-        distributions[distribution].key, keys, type, key_size(type), count, {0}};
+        distributions[distribution].key, keys, type, key_size(type), count, .seed = seed};
 
     for (size_t i = 0; i < ARRAY_LENGTH(source.streams); i++)
         source.streams[i] = random_word(seed, i);

@@ -26,6 +26,9 @@ enum distribution {
     KEYS_NORMAL,        /* a bell around zero: the standard normal, for floats */
     KEYS_SPECIALS,      /* the bits of zeros, infinities, NaNs and subnormals, of both signs */
     KEYS_PADDING,       /* the extremes that sorters pad with, such as all ones, among others */
+    KEYS_ROTATED,       /* ascending, but for one step down to position seed % count */
+    KEYS_HOT_SPOTS,     /* a quarter in three narrow places, among random bits */
+    KEYS_ZEROS,         /* small numbers, among which a float's zero has either sign; no NaN */
     KEYS_DISTRIBUTION_COUNT,
 };
 

@@ -133,20 +133,23 @@ int process_wait(struct process *process)
     return process->status;
 }
 
+char *read_text(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    size_t capacity = 1;
+    char *text = calloc(capacity, 1);
+
+    if (!file || !text || (getdelim(&text, &capacity, '\0', file) < 0 && !feof(file)))
+        err(EXIT_FAILURE, "%s", path);
+    fclose(file);
+    return text;
+}
+
 const char *process_log(struct process *process)
 {
-    FILE *file = fopen(process->log_path, "re");
-    size_t capacity = 0;
-
-    if (!file)
-        err(EXIT_FAILURE, "%s", process->log_path);
     free(process->log);
-    process->log = NULL;
-
-    bool empty = getdelim(&process->log, &capacity, '\0', file) < 0;
-
-    fclose(file);
-    return empty ? "" : process->log;
+    process->log = read_text(process->log_path);
+    return process->log;
 }
 
 bool process_log_is_clean(struct process *process)

@@ -39,3 +39,6 @@ bool process_log_is_clean(struct process *process);
 
 /* Sends SIGTERM and waits. Unless the status is 0 and the log clean, prints it and is false. */
 bool process_stop(struct process *process);
+
+/* A whole text file, to be freed. */
+char *read_text(const char *path);

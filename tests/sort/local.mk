@@ -1,0 +1,27 @@
+# Sorts through libsortd and a real daemon, on both back ends.
+if HAVE_CHECK
+check_LTLIBRARIES += tests/sort/libtrial.la
+tests_sort_libtrial_la_SOURCES = \
+	tests/sort/rig.c tests/sort/rig.h \
+	tests/sort/trial.c tests/sort/trial.h
+
+sort_tests = \
+	tests/sort/test-order \
+	tests/sort/test-sizes \
+	tests/sort/test-paths \
+	tests/sort/test-clients \
+	tests/sort/test-device \
+	tests/sort/test-validation \
+	tests/sort/test-large
+check_PROGRAMS += $(sort_tests)
+TESTS += $(sort_tests)
+
+sort_test_libs = tests/sort/libtrial.la $(TEST_LIBS)
+tests_sort_test_order_LDADD = $(sort_test_libs)
+tests_sort_test_sizes_LDADD = $(sort_test_libs)
+tests_sort_test_paths_LDADD = $(sort_test_libs)
+tests_sort_test_clients_LDADD = $(sort_test_libs)
+tests_sort_test_device_LDADD = $(sort_test_libs)
+tests_sort_test_validation_LDADD = $(sort_test_libs)
+tests_sort_test_large_LDADD = $(sort_test_libs)
+endif

@@ -1,0 +1,88 @@
+#include "tests/sort/rig.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/util.h"
+#include "tests/support/order.h"
+#include "tests/support/parallel.h"
+
+#define TIMEOUT_S 900
+
+TCase *rig_case(Suite *suite, const char *name)
+{
+    TCase *tcase = harness_case(suite, name);
+
+    tcase_set_timeout(tcase, TIMEOUT_S);
+    return tcase;
+}
+
+struct rig rig_start(const char *const *arguments, const char *const *environment)
+{
+    struct rig rig = {.daemon = harness_start(arguments, environment)};
+
+    rig.client = client_connect(rig.daemon);
+    sortd_client_set_copy_threads(rig.client, parallel_cores());
+    return rig;
+}
+
+void rig_stop(struct rig *rig)
+{
+    sortd_client_free(rig->client);
+    harness_stop(rig->daemon);
+}
+
+sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_bytes)
+{
+    sortd_buffer **buffer = kind == SORTD_BUFFER_SHARED ? &rig->shared : &rig->device;
+
+    if (!*buffer || sortd_buffer_size(*buffer) < size_bytes) {
+        sortd_buffer_free(*buffer);
+        *buffer = client_buffer(rig->client, kind, round_up(size_bytes, MIB));
+    }
+    return *buffer;
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+
+    ck_assert_msg(found, "no \"%s\" in \"%.200s\"", label, text);
+    return strtoull(found + strlen(label), NULL, 10);
+}
+
+struct tuning rig_tuning(struct rig *rig, sortd_key_type type, bool with_values)
+{
+    char opening[64];
+
+    snprintf(opening, sizeof opening, "tuning for %u-bit keys%s:", 8 * key_size(type),
+             with_values ? " with values" : "");
+
+    const char *line = strstr(process_log(rig->daemon), opening);
+
+    ck_assert_msg(line, "the daemon logged no \"%s\"", opening);
+    return (struct tuning){number_after(line, "tile "), number_after(line, "finish ")};
+}
+
+const sortd_algorithm *rig_algorithms(const struct rig *rig)
+{
+    static const sortd_algorithm on_cpu[] = {SORTD_ALGORITHM_CPU, SORTD_ALGORITHM_AUTO};
+    static const sortd_algorithm on_gpu[] = {SORTD_ALGORITHM_ONESWEEP, SORTD_ALGORITHM_HYBRID,
+                                             SORTD_ALGORITHM_AUTO};
+
+    return sortd_client_backend(rig->client) == SORTD_BACKEND_GPU ? on_gpu : on_cpu;
+}
+
+bool rig_has_loaded(const struct rig *rig, const char *library)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/maps", rig->daemon->pid);
+
+    char *maps = read_text(path);
+    bool loaded = strstr(maps, library);
+
+    free(maps);
+    return loaded;
+}

@@ -1,0 +1,52 @@
+/*
+ * A daemon and a client of it, for the length of one test. Starting the daemon and compiling its
+ * shaders cost far more than a small sort, so a test runs many sorts on one rig.
+ */
+#pragma once
+
+#include "tests/support/client.h"
+
+#define ON_CPU "--backend", "cpu"
+#define ON_GPU "--backend", "gpu"
+#define TUNE(setting) "--tune", setting
+
+/*
+ * Tiles of 128 keys and a finish of 256, so that a few thousand keys take every path. Tests share
+ * this one tuning where they can, since each new one is compiled anew.
+ */
+#define ON_TINY_GPU                                                                       \
+    ON_GPU, TUNE("workgroup=32"), TUNE("keys_per_thread=4"), TUNE("finish_workgroup=64"), \
+        TUNE("finish_keys_per_thread=4")
+
+struct rig {
+    struct process *daemon;
+    sortd_client *client;
+    sortd_buffer *shared; /* made when first needed, and reused */
+    sortd_buffer *device;
+};
+
+struct tuning {
+    uint64_t tile;   /* keys that a workgroup scatters in a global pass */
+    uint64_t finish; /* the most keys that a workgroup sorts in shared memory */
+};
+
+/* A case whose tests have time to compile shaders on a software device. */
+TCase *rig_case(Suite *suite, const char *name);
+
+struct rig rig_start(const char *const *arguments, const char *const *environment);
+void rig_stop(struct rig *rig);
+
+/* The rig's buffer of this kind, replaced by a larger one if need be. */
+sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_bytes);
+
+/* What the daemon said at start about its tuning for these keys. */
+struct tuning rig_tuning(struct rig *rig, sortd_key_type type, bool with_values);
+
+/* The algorithms that can be named on the rig's back end, ending in SORTD_ALGORITHM_AUTO. */
+const sortd_algorithm *rig_algorithms(const struct rig *rig);
+
+#define FOR_EACH_ALGORITHM(algorithm, rig) \
+    for (const sortd_algorithm *next_ = rig_algorithms(rig); ((algorithm) = *next_); next_++)
+
+/* Whether the daemon has mapped a file whose path holds this text. */
+bool rig_has_loaded(const struct rig *rig, const char *library);

@@ -1,0 +1,235 @@
+/* Jobs that meet: of several clients, of one client in flight, and of a client that meddles. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "daemon/util.h"
+#include "tests/sort/trial.h"
+#include "tests/support/verify.h"
+
+#define CLIENT_COUNT 4
+#define CHAIN_COUNT 12
+#define LOW_BITS UINT64_C(0x0101010101010101)
+
+static const struct {
+    const char *const *arguments;
+    uint64_t count; /* for several threads, tiles or slices */
+} backends[] = {
+    {STRINGS(ON_CPU), 200000},
+    {STRINGS(ON_TINY_GPU), 4000},
+    {STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), 4000},
+    {STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096"), TUNE("import=0")), 4000},
+};
+
+/* Sorts count u64 keys at the buffer's start, and the 8-byte values that follow them, in place. */
+static sortd_job pairs_job(sortd_buffer *buffer, uint64_t count, sortd_algorithm algorithm)
+{
+    return (sortd_job){
+        sizeof(sortd_job),      .key_type = SORTD_U64, .count = count,
+        .algorithm = algorithm, .keys.buffer = buffer, .values = {buffer, 8 * count},
+        .value_size_bytes = 8,
+    };
+}
+
+static struct records pairs_at(const uint64_t *words, uint64_t count)
+{
+    return (struct records){{.type = SORTD_U64}, count, words, words + count, 8};
+}
+
+struct guest {
+    struct process daemon; /* a copy, since reading the log writes to it */
+    unsigned number;
+    uint64_t count;
+};
+
+static void *visit(void *argument)
+{
+    static const sortd_key_type types[CLIENT_COUNT] = {SORTD_U32, SORTD_U64, SORTD_I32, SORTD_U64};
+    struct guest *guest = argument;
+    struct rig rig = {&guest->daemon, .client = client_connect(&guest->daemon)};
+
+    trial_sample(&rig, types[guest->number], guest->number % 2 ? PAYLOAD_VALUES_8 : PAYLOAD_NONE,
+                 guest->count / (guest->number + 2));
+    sortd_client_free(rig.client);
+    return NULL;
+}
+
+START_TEST(clients_at_once_get_their_own_results)
+{
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct guest guests[CLIENT_COUNT];
+    pthread_t threads[CLIENT_COUNT];
+
+    for (unsigned i = 0; i < CLIENT_COUNT; i++) {
+        guests[i] = (struct guest){*rig.daemon, i, backends[_i].count};
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, visit, &guests[i]), 0);
+    }
+    for (unsigned i = 0; i < CLIENT_COUNT; i++)
+        pthread_join(threads[i], NULL);
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Upload, sort and download, all submitted at once. The device buffer is freed under them. */
+static sortd_request *submit_chain(sortd_client *client, sortd_buffer *shared, uint64_t count)
+{
+    uint64_t size_bytes = 16 * count;
+    sortd_array host = {.buffer = shared};
+    sortd_array device = {.buffer = client_buffer(client, SORTD_BUFFER_DEVICE, size_bytes)};
+    sortd_job job = pairs_job(device.buffer, count, SORTD_ALGORITHM_AUTO);
+    sortd_request *upload;
+    sortd_request *sort;
+    sortd_request *download;
+
+    assert_ok(client, sortd_submit_copy(client, &device, &host, size_bytes, &upload));
+    assert_ok(client, sortd_submit(client, &job, &sort));
+    assert_ok(client, sortd_submit_copy(client, &host, &device, size_bytes, &download));
+    sortd_request_free(upload);
+    sortd_request_free(sort);
+    sortd_buffer_free(device.buffer);
+    return download;
+}
+
+START_TEST(chains_in_flight_keep_their_order)
+{
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct {
+        struct records records;
+        uint64_t fingerprint;
+        sortd_request *last;
+    } chains[CHAIN_COUNT];
+
+    for (unsigned i = 0; i < CHAIN_COUNT; i++) {
+        uint64_t count = 1 + random_word(_i, i) % backends[_i].count;
+        sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, 16 * count);
+        uint64_t *words = sortd_buffer_data(buffer);
+
+        keys_generate(words, SORTD_U64, count, i % KEYS_DISTRIBUTION_COUNT, i);
+        keys_number(words + count, 8, count);
+        chains[i].records = pairs_at(words, count);
+        chains[i].fingerprint = verify_fingerprint(&chains[i].records);
+        chains[i].last = submit_chain(rig.client, buffer, count);
+    }
+    for (unsigned i = 0; i < CHAIN_COUNT; i++) {
+        assert_ok(rig.client, sortd_request_wait(chains[i].last, SORTD_FOREVER, NULL));
+        ck_assert_pstr_eq(verify_sorted(&chains[i].records, chains[i].fingerprint), NULL);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Leaves the daemon's memory full of odd bytes, by a sort that must come out right. */
+static void poison(struct rig *rig, uint64_t count, sortd_algorithm algorithm)
+{
+    sortd_buffer *buffer = rig_buffer(rig, SORTD_BUFFER_SHARED, 16 * count);
+    uint64_t *words = sortd_buffer_data(buffer);
+    struct records records = pairs_at(words, count);
+    sortd_job job = pairs_job(buffer, count, algorithm);
+
+    for (uint64_t i = 0; i < count; i++) {
+        words[i] = random_word(0, i) | LOW_BITS;
+        words[count + i] = UINT64_MAX;
+    }
+
+    uint64_t fingerprint = verify_fingerprint(&records);
+
+    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
+    ck_assert_pstr_eq(verify_sorted(&records, fingerprint), NULL);
+}
+
+struct meddler {
+    volatile uint64_t *words;
+    uint64_t count;
+    atomic_bool done;
+};
+
+/* Swings between random and nearly equal keys, so that no count of digits stays true. */
+static void *meddle(void *argument)
+{
+    struct meddler *meddler = argument;
+
+    for (uint64_t round = 0; !meddler->done; round++) {
+        uint64_t mask = ~LOW_BITS & (round % 2 ? UINT64_MAX : UINT64_C(0xff) << round % 57);
+
+        for (uint64_t i = 0; i < meddler->count; i++)
+            meddler->words[i] = random_word(round, i) & mask;
+    }
+    return NULL;
+}
+
+/* The meddler writes only even bytes, so an odd one in its output is another job's. */
+START_TEST(a_meddler_sees_no_other_jobs_bytes)
+{
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    uint64_t count = backends[_i].count;
+    sortd_client *client = client_connect(rig.daemon);
+    sortd_buffer *input = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
+    sortd_buffer *output = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
+    const uint64_t *results = sortd_buffer_data(output);
+    struct meddler meddler = {sortd_buffer_data(input), 2 * count, false};
+    sortd_job job = pairs_job(input, count, SORTD_ALGORITHM_AUTO);
+    pthread_t thread;
+
+    job.keys_out = (sortd_array){.buffer = output};
+    job.values_out = (sortd_array){output, 8 * count, NULL};
+    ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
+    for (unsigned round = 0; round < 10; round++) {
+        FOR_EACH_ALGORITHM (job.algorithm, &rig) {
+            uint64_t seen = 0;
+
+            poison(&rig, count, job.algorithm);
+            assert_ok(client, sortd_run(client, &job, NULL));
+            for (uint64_t i = 0; i < 2 * count; i++)
+                seen |= results[i];
+            ck_assert_msg(!(seen & LOW_BITS), "%s leaks", sortd_algorithm_name(job.algorithm));
+        }
+    }
+    meddler.done = true;
+    pthread_join(thread, NULL);
+    sortd_client_free(client);
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Its memory may have been another job's scratch, or the buffer of the round before. */
+START_TEST(a_device_buffer_starts_zeroed)
+{
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    uint64_t count = backends[_i].count;
+    uint64_t *words = calloc(count, 8);
+
+    ck_assert_ptr_nonnull(words);
+    for (unsigned round = 0; round < 4; round++) {
+        uint64_t size_bytes = 8 * count - round;
+        uint64_t seen = 0;
+
+        poison(&rig, count, SORTD_ALGORITHM_AUTO);
+
+        sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_DEVICE, size_bytes);
+
+        words[count - 1] = 0;
+        assert_ok(rig.client, sortd_buffer_read(buffer, 0, words, size_bytes));
+        for (uint64_t i = 0; i < count; i++)
+            seen |= words[i];
+        ck_assert_uint_eq(seen, 0);
+        memset(words, 0xff, size_bytes);
+        assert_ok(rig.client, sortd_buffer_write(buffer, 0, words, size_bytes));
+        sortd_buffer_free(buffer);
+    }
+    free(words);
+    rig_stop(&rig);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("clients");
+    int count = ARRAY_LENGTH(backends);
+
+    tcase_add_loop_test(rig_case(suite, "concurrent"), clients_at_once_get_their_own_results, 0,
+                        count);
+    tcase_add_loop_test(rig_case(suite, "chains"), chains_in_flight_keep_their_order, 0, count);
+    tcase_add_loop_test(rig_case(suite, "meddler"), a_meddler_sees_no_other_jobs_bytes, 0, count);
+    tcase_add_loop_test(rig_case(suite, "zeroed"), a_device_buffer_starts_zeroed, 0, 2);
+    return harness_run(suite);
+}

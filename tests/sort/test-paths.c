@@ -1,0 +1,96 @@
+/*
+ * The GPU's rare paths and other shapes, each forced by a switch and given every distribution.
+ * The LP_ variables steer lavapipe; other drivers ignore them.
+ */
+#include "daemon/util.h"
+#include "tests/sort/trial.h"
+
+#define SUBGROUPS_OF_4 "LP_NATIVE_VECTOR_WIDTH=128"
+#define SUBGROUPS_OF_8 "LP_NATIVE_VECTOR_WIDTH=256"
+#define SUBGROUPS_OF_16 "LP_NATIVE_VECTOR_WIDTH=512"
+#define EIGHT_THREADS "LP_NUM_THREADS=8"
+
+/* Not a power of two, and more subgroups than lanes when those are 4 or 8. */
+#define ON_ODD_GPU                                                                         \
+    ON_GPU, TUNE("workgroup=96"), TUNE("keys_per_thread=3"), TUNE("finish_workgroup=128"), \
+        TUNE("finish_keys_per_thread=3")
+
+struct path {
+    const char *name;
+    const char *const *arguments;
+    const char *const *environment;
+    uint64_t count;
+};
+
+/* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
+static const struct path switches[] = {
+    {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
+    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
+    {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000},
+    {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000},
+    {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000},
+    {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 3000},
+    {"two-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=2")), NULL, 2000},
+    {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000},
+    {"rows-of-groups", STRINGS(ON_TINY_GPU, TUNE("max_groups=7")), NULL, 2000},
+};
+
+/* Each of these compiles anew, so it gets one kind. */
+static const struct {
+    struct path path;
+    sortd_key_type type;
+    enum payload payload;
+} shapes[] = {
+    {{"subgroups-4", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_4), 2000},
+     SORTD_F64,
+     PAYLOAD_VALUES_4},
+    {{"subgroups-8", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_8), 2000}, SORTD_U32, PAYLOAD_NONE},
+    {{"subgroups-16", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_16), 2000},
+     SORTD_F32,
+     PAYLOAD_INDICES_8},
+    {{"default-4", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_4), 9000}, SORTD_I32, PAYLOAD_INDICES_8},
+    {{"default-16", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_16), 9000}, SORTD_U64, PAYLOAD_VALUES_8},
+    {{"digits-4", STRINGS(ON_TINY_GPU, TUNE("digit_bits=4")), NULL, 4000},
+     SORTD_I64,
+     PAYLOAD_VALUES_4},
+    {{"digits-7", STRINGS(ON_TINY_GPU, TUNE("digit_bits=7")), NULL, 2000},
+     SORTD_U32,
+     PAYLOAD_VALUES_8},
+    {{"digits-9", STRINGS(ON_TINY_GPU, TUNE("digit_bits=9")), NULL, 2000},
+     SORTD_U64,
+     PAYLOAD_INDICES_4},
+};
+
+START_TEST(with_a_switch)
+{
+    const struct path *path = &switches[_i];
+    struct rig rig = rig_start(path->arguments, path->environment);
+
+    trial_sample(&rig, SORTD_U32, PAYLOAD_NONE, path->count);
+    trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, path->count);
+    trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(in_another_shape)
+{
+    const struct path *path = &shapes[_i].path;
+    struct rig rig = rig_start(path->arguments, path->environment);
+
+    trial_sample(&rig, shapes[_i].type, shapes[_i].payload, 100);
+    trial_sample(&rig, shapes[_i].type, shapes[_i].payload, path->count);
+    rig_stop(&rig);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("paths");
+
+    for (int i = 0; i < (int)ARRAY_LENGTH(switches); i++)
+        tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
+    for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
+        tcase_add_loop_test(rig_case(suite, shapes[i].path.name), in_another_shape, i, i + 1);
+    return harness_run(suite);
+}

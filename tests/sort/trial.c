@@ -1,0 +1,261 @@
+#include "tests/sort/trial.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/util.h"
+#include "tests/support/reference.h"
+
+#define GUARD_BYTES UINT64_C(256)
+
+enum role {
+    ROLE_KEYS,
+    ROLE_KEYS_OUT,
+    ROLE_VALUES,
+    ROLE_VALUES_OUT,
+    ROLE_COUNT,
+};
+
+/* An array with its guards. */
+struct region {
+    uint32_t element_bytes; /* 0 if the job has no such array */
+    enum place place;
+    uint64_t offset_bytes; /* of the first guard, in the place's buffer */
+    uint64_t size_bytes;
+    sortd_buffer *buffer;
+    char *content; /* the array itself in ordinary memory; else what goes in and comes out */
+    char *expected;
+};
+
+static const char *const role_names[ROLE_COUNT] = {"keys", "keys_out", "values", "payload out"};
+static const char *const place_names[PLACE_COUNT] = {"shared", "device", "memory"};
+
+static const struct {
+    const char *name;
+    uint32_t size_bytes;
+    bool is_argsort;
+} payloads[PAYLOAD_COUNT] = {
+    [PAYLOAD_NONE] = {"no payload", 0, false},
+    [PAYLOAD_VALUES_4] = {"4-byte values", 4, false},
+    [PAYLOAD_VALUES_8] = {"8-byte values", 8, false},
+    [PAYLOAD_INDICES_4] = {"4-byte indices", 4, true},
+    [PAYLOAD_INDICES_8] = {"8-byte indices", 8, true},
+};
+
+static void describe(const struct trial *trial, const struct region *regions, char *text,
+                     size_t capacity)
+{
+    const struct order *order = &trial->order;
+    int length = snprintf(
+        text, capacity, "%s, %" PRIu64 " %s %s keys, %s, bits %u:%u, %s, seed %" PRIu64,
+        sortd_algorithm_name(trial->algorithm), trial->count, keys_name(trial->distribution),
+        sortd_key_type_name(order->type), order->descending ? "descending" : "ascending",
+        order->bit_low, order->bit_high, payloads[trial->payload].name, trial->seed);
+
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (regions[role].element_bytes)
+            length += snprintf(text + length, capacity - length, ", %s in %s", role_names[role],
+                               place_names[regions[role].place]);
+}
+
+static void choose_regions(const struct trial *trial, struct region *regions)
+{
+    uint32_t key_bytes = key_size(trial->order.type);
+    uint32_t value_bytes = payloads[trial->payload].size_bytes;
+    bool is_argsort = payloads[trial->payload].is_argsort;
+
+    regions[ROLE_KEYS] = (struct region){key_bytes, .place = trial->keys.from};
+    if (trial->keys.apart)
+        regions[ROLE_KEYS_OUT] = (struct region){key_bytes, .place = trial->keys.to};
+    if (!is_argsort)
+        regions[ROLE_VALUES] = (struct region){value_bytes, .place = trial->values.from};
+    if (is_argsort || trial->values.apart)
+        regions[ROLE_VALUES_OUT] = (struct region){value_bytes, .place = trial->values.to};
+}
+
+/* Gives each region its offset, its buffer, and random bytes throughout. */
+static void lay_out(struct rig *rig, const struct trial *trial, struct region *regions)
+{
+    uint64_t end_bytes = 0;
+
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct region *region = &regions[role];
+        uint64_t word = random_word(~trial->seed, role);
+
+        if (!region->element_bytes)
+            continue;
+        region->offset_bytes = round_up(end_bytes, GUARD_BYTES) + word % 4 * region->element_bytes;
+        region->size_bytes = trial->count * region->element_bytes + 2 * GUARD_BYTES;
+        region->content = malloc(region->size_bytes);
+        region->expected = malloc(region->size_bytes);
+        ck_assert(region->content && region->expected);
+        keys_generate(region->content, SORTD_U32, region->size_bytes / 4, KEYS_UNIFORM, word);
+        end_bytes = region->offset_bytes + region->size_bytes;
+    }
+    for (struct region *region = regions; region < regions + ROLE_COUNT; region++) {
+        bool on_device = region->place == PLACE_DEVICE;
+
+        if (region->element_bytes && region->place != PLACE_MEMORY)
+            region->buffer =
+                rig_buffer(rig, on_device ? SORTD_BUFFER_DEVICE : SORTD_BUFFER_SHARED, end_bytes);
+    }
+}
+
+static void expect_gathered(struct region *output, const struct region *input,
+                            const uint64_t *positions, uint64_t count)
+{
+    uint32_t size_bytes = input->element_bytes;
+    void *gathered = reference_gather(input->content + GUARD_BYTES, size_bytes, positions, count);
+
+    memcpy(output->expected + GUARD_BYTES, gathered, count * size_bytes);
+    free(gathered);
+}
+
+static void expect(const struct trial *trial, struct region *regions)
+{
+    struct region *keys = &regions[ROLE_KEYS];
+    struct region *values = &regions[ROLE_VALUES];
+    struct region *values_out = &regions[ROLE_VALUES_OUT];
+    bool is_argsort = payloads[trial->payload].is_argsort;
+    uint64_t *positions =
+        reference_argsort(&trial->order, keys->content + GUARD_BYTES, trial->count);
+
+    for (struct region *region = regions; region < regions + ROLE_COUNT; region++)
+        if (region->element_bytes)
+            memcpy(region->expected, region->content, region->size_bytes);
+
+    if (trial->keys.apart || !is_argsort)
+        expect_gathered(trial->keys.apart ? &regions[ROLE_KEYS_OUT] : keys, keys, positions,
+                        trial->count);
+    if (values->element_bytes)
+        expect_gathered(trial->values.apart ? values_out : values, values, positions, trial->count);
+    for (uint64_t i = 0; is_argsort && i < trial->count; i++)
+        element_set(values_out->expected + GUARD_BYTES, values_out->element_bytes, i, positions[i]);
+    free(positions);
+}
+
+static sortd_array array_of(const struct region *region)
+{
+    if (region->buffer)
+        return (sortd_array){region->buffer, region->offset_bytes + GUARD_BYTES, NULL};
+    return (sortd_array){.memory = region->content ? region->content + GUARD_BYTES : NULL};
+}
+
+static sortd_job job_of(const struct trial *trial, const struct region *regions)
+{
+    sortd_job job = {
+        sizeof job,
+        .key_type = trial->order.type,
+        .count = trial->count,
+        .flags = trial->order.descending ? SORTD_DESCENDING : 0,
+        .algorithm = trial->algorithm,
+        .bit_low = trial->order.bit_low,
+        .bit_high = trial->order.bit_high,
+        .keys = array_of(&regions[ROLE_KEYS]),
+        .keys_out = array_of(&regions[ROLE_KEYS_OUT]),
+    };
+
+    if (payloads[trial->payload].is_argsort) {
+        job.indices_out = array_of(&regions[ROLE_VALUES_OUT]);
+        job.index_size_bytes = payloads[trial->payload].size_bytes;
+    } else {
+        job.values = array_of(&regions[ROLE_VALUES]);
+        job.values_out = array_of(&regions[ROLE_VALUES_OUT]);
+        job.value_size_bytes = payloads[trial->payload].size_bytes;
+    }
+    return job;
+}
+
+/* Elements are numbered from the array's start, so the guards lie below 0 and from the count up. */
+static void compare(const struct region *region, const char *name, const char *description)
+{
+    uint32_t size_bytes = region->element_bytes;
+    uint64_t first = 0;
+    uint64_t wrong = 0;
+
+    for (uint64_t i = region->size_bytes / size_bytes; i-- > 0;) {
+        if (element_get(region->content, size_bytes, i) !=
+            element_get(region->expected, size_bytes, i)) {
+            first = i;
+            wrong++;
+        }
+    }
+    ck_assert_msg(!wrong,
+                  "%s: %s[%" PRId64 "] is %#" PRIx64 ", not %#" PRIx64 " (%" PRIu64 " wrong)",
+                  description, name, (int64_t)(first - GUARD_BYTES / size_bytes),
+                  element_get(region->content, size_bytes, first),
+                  element_get(region->expected, size_bytes, first), wrong);
+}
+
+sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
+{
+    struct region regions[ROLE_COUNT] = {0};
+    sortd_outcome outcome = {.struct_size = sizeof outcome};
+    char description[256];
+
+    choose_regions(trial, regions);
+    describe(trial, regions, description, sizeof description);
+    lay_out(rig, trial, regions);
+    keys_generate(regions[ROLE_KEYS].content + GUARD_BYTES, trial->order.type, trial->count,
+                  trial->distribution, trial->seed);
+    expect(trial, regions);
+
+    for (const struct region *region = regions; region < regions + ROLE_COUNT; region++)
+        if (region->buffer)
+            assert_ok(rig->client, sortd_buffer_write(region->buffer, region->offset_bytes,
+                                                      region->content, region->size_bytes));
+
+    sortd_job job = job_of(trial, regions);
+
+    if (sortd_run(rig->client, &job, &outcome))
+        ck_abort_msg("%s: %s\n%.2000s", description, sortd_message(rig->client),
+                     process_log(rig->daemon));
+    ck_assert_msg(!trial->algorithm || outcome.algorithm == trial->algorithm, "%s: %s ran instead",
+                  description, sortd_algorithm_name(outcome.algorithm));
+
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct region *region = &regions[role];
+
+        if (region->buffer)
+            assert_ok(rig->client, sortd_buffer_read(region->buffer, region->offset_bytes,
+                                                     region->content, region->size_bytes));
+        if (region->element_bytes)
+            compare(region, role_names[role], description);
+        free(region->content);
+        free(region->expected);
+    }
+    return outcome;
+}
+
+void trial_run_each(struct rig *rig, struct trial trial)
+{
+    FOR_EACH_ALGORITHM (trial.algorithm, rig)
+        trial_run(rig, &trial);
+}
+
+static struct route draw_route(uint64_t word, unsigned place_count)
+{
+    return (struct route){(word >> 8) % place_count, (word >> 32) % place_count, word & 1};
+}
+
+void trial_vary(struct trial *trial)
+{
+    uint64_t seed = ++trial->seed;
+    unsigned place_count = random_word(seed, 10) & 1 ? PLACE_COUNT : 1;
+
+    trial->keys = draw_route(random_word(seed, 11), place_count);
+    trial->values = draw_route(random_word(seed, 12), place_count);
+}
+
+void trial_sample(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count)
+{
+    struct trial trial = {.order.type = type, .payload = payload, .seed = count * type + payload};
+
+    for (; trial.distribution < KEYS_DISTRIBUTION_COUNT; trial.distribution++) {
+        trial_vary(&trial);
+        trial.order.descending = random_word(trial.seed, 13) & 1;
+        trial.count = count + random_word(trial.seed, 14) % (count / 2);
+        trial_run_each(rig, trial);
+    }
+}

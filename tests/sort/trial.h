@@ -1,0 +1,55 @@
+/*
+ * One seeded job, compared byte for byte with the reference sort. Each of its arrays lies between
+ * guard bytes, aligned to its element size and no more, and is checked whether it is an output or
+ * not. A failure describes the trial in full.
+ */
+#pragma once
+
+#include "tests/sort/rig.h"
+#include "tests/support/keys.h"
+#include "tests/support/order.h"
+
+enum payload {
+    PAYLOAD_NONE,
+    PAYLOAD_VALUES_4,
+    PAYLOAD_VALUES_8,
+    PAYLOAD_INDICES_4,
+    PAYLOAD_INDICES_8,
+    PAYLOAD_COUNT,
+};
+
+enum place {
+    PLACE_SHARED,
+    PLACE_DEVICE,
+    PLACE_MEMORY,
+    PLACE_COUNT,
+};
+
+/* For the keys and for the payload. */
+struct route {
+    enum place from; /* unused by indices */
+    enum place to;   /* unused in place, except by indices */
+    bool apart;      /* else in place; an argsort then leaves its keys alone */
+};
+
+struct trial {
+    struct order order;
+    uint64_t count;
+    enum distribution distribution;
+    uint64_t seed;
+    enum payload payload;
+    sortd_algorithm algorithm;
+    struct route keys;
+    struct route values;
+};
+
+sortd_outcome trial_run(struct rig *rig, const struct trial *trial);
+
+/* Runs it with every algorithm of the rig's back end, in place of its own. */
+void trial_run_each(struct rig *rig, struct trial trial);
+
+/* Moves to the next seed, and draws both routes from it: half the time, all in shared memory. */
+void trial_vary(struct trial *trial);
+
+/* Runs every distribution with every algorithm, varying direction, routes and the exact count. */
+void trial_sample(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count);
