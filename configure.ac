@@ -44,5 +44,15 @@ AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" = yes])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+dnl The benchmark's peers, which only `make bench` builds.
+AC_ARG_VAR([NVCC], [the CUDA compiler, for the benchmark against CUB])
+AC_ARG_VAR([NVCCFLAGS], [its flags; naming one -arch shortens the build])
+AC_PATH_PROG([NVCC], [nvcc])
+: "${NVCCFLAGS=-O3 -arch=all-major --threads 0}"
+AM_CONDITIONAL([HAVE_NVCC], [test -n "$NVCC"])
+AC_CHECK_TOOLS([CXX], [g++ clang++])
+PKG_CHECK_MODULES([HWY], [libhwy-contrib libhwy], [have_hwy=yes], [have_hwy=no])
+AM_CONDITIONAL([HAVE_HWY], [test "$have_hwy" = yes && test -n "$CXX"])
+
 AC_CONFIG_FILES([Makefile client/lib/libsortd.pc])
 AC_OUTPUT

@@ -1,0 +1,49 @@
+# `make bench` builds the timing programs and runs the table, with BENCH_FLAGS for bench.py.
+# `make check` builds only sortd's, since nvcc takes minutes.
+
+bench_timer = tests/bench/timer.c tests/bench/sorter.h
+bench_libs = tests/support/libkit.la client/lib/libsortd.la
+bench_programs = tests/bench/time-sortd
+
+check_PROGRAMS += tests/bench/time-sortd
+tests_bench_time_sortd_SOURCES = $(bench_timer) tests/bench/sortd.c
+tests_bench_time_sortd_LDADD = $(bench_libs)
+
+# The peers are C++, and have rules of their own so that sortd builds without a C++ compiler.
+EXTRA_PROGRAMS = tests/bench/time-cub tests/bench/time-vqsort
+bench_peer_headers = tests/bench/sorter.h tests/bench/$(am__dirstamp)
+bench_peer_flags = -std=c++17 -I$(srcdir) -I$(srcdir)/client/lib
+
+tests_bench_time_cub_SOURCES = $(bench_timer)
+tests_bench_time_cub_LDADD = tests/bench/cub.o $(bench_libs) \
+	-L$(dir $(realpath $(NVCC)))../lib64 -lcudart_static -lstdc++ -ldl -lrt
+tests/bench/cub.o: tests/bench/cub.cu $(bench_peer_headers)
+	$(AM_V_GEN)$(NVCC) $(bench_peer_flags) $(NVCCFLAGS) -c -o $@ $<
+if HAVE_NVCC
+bench_programs += tests/bench/time-cub
+endif
+
+tests_bench_time_vqsort_SOURCES = $(bench_timer)
+tests_bench_time_vqsort_LDADD = tests/bench/vqsort.o $(bench_libs) $(HWY_LIBS) -lstdc++
+tests/bench/vqsort.o: tests/bench/vqsort.cc $(bench_peer_headers)
+	$(AM_V_GEN)$(CXX) $(bench_peer_flags) $(HWY_CFLAGS) -O2 -Wall -Wextra -c -o $@ $<
+if HAVE_HWY
+bench_programs += tests/bench/time-vqsort
+endif
+
+.PHONY: bench bench-programs
+bench-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)
+bench: bench-programs
+	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/bench.py --programs tests/bench $(BENCH_FLAGS)
+
+TESTS += tests/bench/test_bench.py
+CLEANFILES += $(EXTRA_PROGRAMS)
+EXTRA_DIST += \
+	tests/bench/bench.py \
+	tests/bench/chart.py \
+	tests/bench/cub.cu \
+	tests/bench/rows.py \
+	tests/bench/sorters.py \
+	tests/bench/test_bench.py \
+	tests/bench/vqsort.cc

@@ -1,0 +1,154 @@
+#!/usr/bin/env python3
+"""Times sortd and its peers on the same keys, checks every result, and compares with the targets.
+
+A ratio is the peer's time for a key over sortd's, so more is better. The memory row is the GPU
+memory held after a job, less a fixed 64 MiB, over the job's bytes. $SORTD and $SORTCTL name the
+programs under test. The exit status is 1 if a sort failed or was wrong; a missed target is only shown.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import sys
+import time
+from dataclasses import asdict, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import chart
+from rows import ROWS, Row, Work
+from sorters import FailedError, Sorters, UnavailableError
+
+FIXED_MEMORY_BYTES = 64 << 20
+LINE = "{:<30} {:>10} {:<9} {:>10} {:<8} {:>6} {:>7}  {}"
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add(
+        "patterns",
+        nargs="*",
+        metavar="ROW",
+        help="part of a row's name, with * and ? (default: all)",
+    )
+    add("--list", action="store_true", help="print the rows' names instead")
+    add("--algorithm", default="auto", help="for the rows that leave the choice to sortd")
+    add("--daemon", default="", metavar="ARGUMENTS", help="as in --daemon='--tune polls=0'")
+    add("--no-peers", action="store_true", help="time only sortd")
+    add("--max-bits", type=int, default=64, metavar="N", help="sort at most 2^N keys in any row")
+    add("--programs", type=Path, default=Path(__file__).parent, help="the folder of time-sortd")
+    add(
+        "--out",
+        type=Path,
+        default=Path("bench"),
+        help="writes OUT.json and OUT.svg (default: bench)",
+    )
+    options = parser.parse_args()
+
+    patterns = options.patterns or [""]
+    for pattern in patterns:
+        if not any(matches(row, pattern) for row in ROWS):
+            parser.error(f"no row matches {pattern!r}; --list shows them")
+    options.rows = [row for row in ROWS if any(matches(row, pattern) for pattern in patterns)]
+    if not options.list and not {"SORTD", "SORTCTL"} <= os.environ.keys():
+        parser.error("set SORTD and SORTCTL to the programs' paths, or run `make bench`")
+    return options
+
+
+def matches(row: Row, pattern: str) -> bool:
+    return fnmatchcase(row.name, f"*{pattern}*")
+
+
+def measure(sorters: Sorters, work: Work, options: argparse.Namespace) -> dict[str, Any]:
+    is_ours = work.sorter in ("sortd", "sortctl")
+    if options.no_peers and not is_ours:
+        raise UnavailableError("peers are off")
+    if is_ours and work.algorithm == "auto":
+        work = replace(work, algorithm=options.algorithm)
+    if work.algorithm not in ("auto", "cpu") and sorters.status()["backend"] != "gpu":
+        raise UnavailableError("needs a GPU")
+    work = replace(work, bits=min(work.bits, options.max_bits))
+    timing = sorters.measure(work)
+    return {
+        **asdict(work),
+        **asdict(timing),
+        "size_bytes": work.size_bytes,
+        "median_ms": timing.median_ms,
+        "keys_per_s": work.count / timing.median_ms * 1e3,
+    }
+
+
+def run_row(sorters: Sorters, row: Row, options: argparse.Namespace) -> dict[str, Any]:
+    result: dict[str, Any] = {"name": row.name, "target": row.target}
+    try:
+        ours = result["ours"] = measure(sorters, row.ours, options)
+        if row.peer:
+            peer = result["peer"] = measure(sorters, row.peer, options)
+            result["ratio"] = ours["keys_per_s"] / peer["keys_per_s"]
+        else:
+            held = result["memory_bytes"] = sorters.status()["memory_bytes"]
+            result["ratio"] = max(held - FIXED_MEMORY_BYTES, 0) / ours["size_bytes"]
+    except UnavailableError as error:
+        return {**result, "verdict": "skipped", "reason": str(error)}
+    except FailedError as error:
+        return {**result, "verdict": "FAILED", "reason": str(error)}
+    if row.target is None:
+        return {**result, "verdict": ""}
+    met = result["ratio"] >= row.target if row.peer else result["ratio"] <= row.target
+    return {**result, "verdict": "met" if met else "MISSED"}
+
+
+def print_row(result: dict[str, Any]) -> None:
+    def number(value: float | None, digits: int) -> str:
+        return "" if value is None else f"{value:.{digits}f}"
+
+    ours, peer = result.get("ours", {}), result.get("peer", {})
+    line = LINE.format(
+        result["name"],
+        *(number(ours.get("median_ms"), 3), ours.get("remark", "")),
+        *(number(peer.get("median_ms"), 3), peer.get("sorter", "")),
+        *(number(result.get("ratio"), 2), number(result["target"], 2)),
+        result["verdict"] + (f": {result['reason']}" if "reason" in result else ""),
+    )
+    print(line.rstrip(), flush=True)
+
+
+def main() -> int:
+    options = parse_options()
+    if options.list:
+        print(*(row.name for row in options.rows), sep="\n")
+        return 0
+
+    start = time.monotonic()
+    results: list[dict[str, Any]] = []
+    with Sorters(options.programs, shlex.split(options.daemon)) as sorters:
+        report = {
+            "device": sorters.status()["device"],
+            "cores": len(os.sched_getaffinity(0)),
+            "daemon_arguments": options.daemon,
+            "peers": sorters.versions,
+            "rows": results,
+        }
+        print(f"{report['device']}, {report['cores']} cores")
+        print(LINE.format("row", "sortd ms", "", "peer ms", "", "ratio", "target", "").rstrip())
+        for row in options.rows:
+            results.append(run_row(sorters, row, options))
+            print_row(results[-1])
+            # After every row, so that a run that is cut short keeps what it has.
+            Path(f"{options.out}.json").write_text(json.dumps(report, indent=1) + "\n")
+        Path(f"{options.out}.svg").write_text(chart.draw(report))
+
+    verdicts = [result["verdict"] for result in results]
+    counts = (f"{verdicts.count(v)} {v.lower()}" for v in ("met", "MISSED", "skipped", "FAILED"))
+    print(f"{', '.join(counts)}, in {time.monotonic() - start:.0f} s")
+    return int("FAILED" in verdicts)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except FailedError as failure:
+        sys.exit(f"bench.py: {failure}")

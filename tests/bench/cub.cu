@@ -1,0 +1,155 @@
+/*
+ * CUB's DeviceRadixSort as a sorter, at its best: double buffers, 32-bit counts, and all memory
+ * allocated beforehand.
+ */
+#include <cub/device/device_radix_sort.cuh>
+#include <err.h>
+
+#include "daemon/util.h"
+#include "tests/bench/sorter.h"
+
+namespace
+{
+
+void must(cudaError_t result)
+{
+    if (result != cudaSuccess)
+        errx(EXIT_FAILURE, "%s", cudaGetErrorString(result));
+}
+
+struct memory {
+    bool on_host;
+    char *data;
+    size_t size_bytes;
+
+    char *grow(size_t wanted_bytes)
+    {
+        if (size_bytes < wanted_bytes) {
+            must(on_host ? cudaFreeHost(data) : cudaFree(data));
+            must(on_host ? cudaMallocHost(&data, wanted_bytes) : cudaMalloc(&data, wanted_bytes));
+            size_bytes = wanted_bytes;
+        }
+        return data;
+    }
+};
+
+memory pinned = {true};
+memory uploaded; /* a resident task's input, kept unsorted */
+memory front, back, scratch;
+char *sorted; /* in front or in back */
+cudaEvent_t started, ended;
+char remark[32];
+
+void copy(void *to, const void *from, const task *task)
+{
+    must(cudaMemcpyAsync(to, from, task->size_bytes, cudaMemcpyDefault));
+}
+
+/* Enqueues the sort of the front block. With no scratch, only tells how much it needs. */
+template <typename Key> size_t sort_as(const task *task, void *scratch_data, size_t scratch_bytes)
+{
+    uint64_t offset_bytes = task->values_offset_bytes;
+    auto count = static_cast<uint32_t>(task->count);
+    cub::DoubleBuffer<Key> keys(reinterpret_cast<Key *>(front.data),
+                                reinterpret_cast<Key *>(back.data));
+    cub::DoubleBuffer<uint32_t> values(reinterpret_cast<uint32_t *>(front.data + offset_bytes),
+                                       reinterpret_cast<uint32_t *>(back.data + offset_bytes));
+
+    if (!offset_bytes)
+        must(cub::DeviceRadixSort::SortKeys(scratch_data, scratch_bytes, keys, count, 0,
+                                            task->bit_high));
+    else if constexpr (std::is_integral_v<Key>)
+        must(cub::DeviceRadixSort::SortPairs(scratch_data, scratch_bytes, keys, values, count, 0,
+                                             task->bit_high));
+    else
+        errx(EXIT_FAILURE, "floats with values are not compiled in");
+    sorted = reinterpret_cast<char *>(keys.Current());
+    return scratch_bytes;
+}
+
+size_t sort(const task *task, void *scratch_data, size_t scratch_bytes)
+{
+    switch (task->type) {
+    case SORTD_U32:
+        return sort_as<uint32_t>(task, scratch_data, scratch_bytes);
+    case SORTD_U64:
+        return sort_as<uint64_t>(task, scratch_data, scratch_bytes);
+    case SORTD_F32:
+        return sort_as<float>(task, scratch_data, scratch_bytes);
+    case SORTD_F64:
+        return sort_as<double>(task, scratch_data, scratch_bytes);
+    default:
+        errx(EXIT_FAILURE, "signed keys are not compiled in");
+    }
+}
+
+uint64_t run_resident(const task *task)
+{
+    float elapsed_ms;
+
+    copy(front.data, uploaded.data, task);
+    must(cudaEventRecord(started));
+    sort(task, scratch.data, scratch.size_bytes);
+    must(cudaEventRecord(ended));
+    must(cudaEventSynchronize(ended));
+    must(cudaEventElapsedTime(&elapsed_ms, started, ended));
+    return static_cast<uint64_t>(elapsed_ms * 1e6);
+}
+
+uint64_t run_from_host(const task *task)
+{
+    uint64_t start_ns = now_ns();
+
+    copy(front.data, task->block, task);
+    if (task->place == PLACE_COPIES)
+        sorted = front.data;
+    else
+        sort(task, scratch.data, scratch.size_bytes);
+    sorter_fetch(task);
+    return now_ns() - start_ns;
+}
+
+} // namespace
+
+void sorter_open(char **)
+{
+    cudaDeviceProp device;
+
+    must(cudaGetDeviceProperties(&device, 0));
+    must(cudaEventCreate(&started));
+    must(cudaEventCreate(&ended));
+    printf("CUB %d.%d.%d on %s\n", CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION,
+           device.name);
+}
+
+void *sorter_pinned_memory(uint64_t size_bytes)
+{
+    return pinned.grow(size_bytes);
+}
+
+void sorter_prepare(const task *task)
+{
+    front.grow(task->size_bytes);
+    back.grow(task->size_bytes);
+    scratch.grow(sort(task, nullptr, 0));
+    if (task->place == PLACE_RESIDENT)
+        copy(uploaded.grow(task->size_bytes), task->block, task);
+    must(cudaDeviceSynchronize());
+    snprintf(remark, sizeof remark, "bits 0:%u", task->bit_high);
+}
+
+uint64_t sorter_run(const task *task)
+{
+    return task->place == PLACE_RESIDENT ? run_resident(task) : run_from_host(task);
+}
+
+void sorter_fetch(const task *task)
+{
+    copy(task->block, sorted, task);
+    must(cudaStreamSynchronize(nullptr));
+}
+
+const char *sorter_remark()
+{
+    return remark;
+}

@@ -1,0 +1,139 @@
+"""The benchmark's table: what is timed, against what, and the target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Work:
+    """One measurement. Rows that name the same work share its result."""
+
+    sorter: str  # sortd, cub, vqsort, sortctl or numpy
+    place: str  # as in sorter.h, or "file"
+    bits: int  # there are 2^bits keys
+    key_type: str = "u64"
+    distribution: str = "uniform"
+    pairs: bool = False  # with 4-byte values
+    varying_bits: bool = False  # CUB is told which bits differ
+    algorithm: str = "auto"
+    copy_threads: bool = False
+    cpu_cores: int = 0  # if set, sortd's CPU back end on this many cores
+
+    @property
+    def count(self) -> int:
+        return 1 << self.bits
+
+    @property
+    def size_bytes(self) -> int:
+        return self.count * (int(self.key_type[1:]) // 8 + 4 * self.pairs)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The ratio is the peer's time for a key over ours. With no peer, it is our GPU memory."""
+
+    name: str
+    ours: Work
+    peer: Work | None
+    target: float | None = None  # a floor for speed, and a ceiling for memory
+
+
+WITHIN_A_TENTH = 1 / 1.1
+
+KINDS = {
+    "u64": Work("sortd", "resident", 28),
+    "u64+u32": Work("sortd", "resident", 28, pairs=True),
+    "stamps+u32": Work("sortd", "resident", 28, distribution="stamps", pairs=True),
+    "u32": Work("sortd", "resident", 28, "u32"),
+    "u32+u32": Work("sortd", "resident", 28, "u32", pairs=True),
+}
+
+
+def cub(work: Work) -> Work:
+    return replace(work, sorter="cub", algorithm="auto", copy_threads=False)
+
+
+def vqsort(bits: int) -> Work:
+    return Work("vqsort", "ordinary", bits)
+
+
+def memory_rows() -> Iterator[Row]:
+    yield Row("memory/u64+u32/2^28", replace(KINDS["u64+u32"], place="pinned"), None, 2.2)
+
+
+def resident_rows() -> Iterator[Row]:
+    targets = {"u64": 1.9, "u64+u32": 2.0, "stamps+u32": 1.9, "u32": 1.2, "u32+u32": 1.15}
+    for kind, work in KINDS.items():
+        yield Row(f"resident/{kind}/2^28", work, cub(work), targets[kind])
+    stamps = KINDS["stamps+u32"]
+    yield Row("careful-bits/stamps+u32/2^28", stamps, replace(cub(stamps), varying_bits=True))
+    for bits in (24, 20):
+        for kind, full in KINDS.items():
+            work = replace(full, bits=bits)
+            target = 1.4 if bits == 24 and work.key_type == "u64" else 1.0
+            yield Row(f"resident/{kind}/2^{bits}", work, cub(work), target)
+
+
+def hard_rows() -> Iterator[Row]:
+    for width, target in ((32, 0.9), (64, 0.8)):
+        for distribution in ("skewed", "few", "bursts", "normal"):
+            key_type = f"{'f' if distribution == 'normal' else 'u'}{width}"
+            work = Work("sortd", "resident", 28, key_type, distribution)
+            yield Row(f"hard/{distribution}-{key_type}/2^28", work, cub(work), target)
+
+
+def host_rows() -> Iterator[Row]:
+    for kind, target in (("u32", 1.0), ("u64", 1.05), ("stamps+u32", 1.05)):
+        work = replace(KINDS[kind], place="pinned")
+        yield Row(f"shared/{kind}/2^28", work, cub(work), target)
+        yield Row(f"copies/{kind}/2^28", work, replace(cub(work), place="copies"), WITHIN_A_TENTH)
+    work = Work("sortd", "ordinary", 26)
+    yield Row("ordinary/u64/2^26", work, cub(work), 1.0)
+    yield Row("ordinary-threads/u64/2^26", replace(work, copy_threads=True), cub(work), 2.5)
+    yield Row("file/u64/2^27", Work("sortctl", "file", 27), Work("numpy", "file", 27), 6)
+
+
+def onesweep_rows() -> Iterator[Row]:
+    work = replace(KINDS["u32"], algorithm="onesweep")
+    yield Row("onesweep/resident/u32/2^28", work, cub(work), 0.85)
+    work = replace(work, place="pinned")
+    yield Row("onesweep/shared/u32/2^28", work, cub(work), WITHIN_A_TENTH)
+
+
+def size_rows() -> Iterator[Row]:
+    """The chart's points, which also show where a local sort wins and where the GPU pays."""
+    for bits in range(28, 9, -2):
+        for kind in ("u32", "u64"):
+            work = replace(KINDS[kind], bits=bits)
+            yield Row(f"sizes/resident/{kind}/2^{bits}", work, cub(work))
+        work = Work("sortd", "pinned", bits)
+        yield Row(f"sizes/shared/u64/2^{bits}", work, cub(work))
+    for bits in (24, 22, 20, 18, *range(16, 7, -1)):
+        yield Row(f"local/u64/2^{bits}", Work("sortd", "pinned", bits), vqsort(bits))
+    for bits in range(20, 9, -1):
+        work = Work("sortd", "pinned", bits, algorithm="hybrid")
+        yield Row(f"crossover/u64/2^{bits}", work, replace(work, algorithm="cpu"))
+
+
+def scale_rows() -> Iterator[Row]:
+    for kind in ("u64", "u32"):
+        yield Row(f"scale/{kind}/2^30", replace(KINDS[kind], bits=30), KINDS[kind], 1 / 1.4)
+
+
+def cpu_rows() -> Iterator[Row]:
+    for cores, target in ((2, 1.5), (16, 6)):
+        work = Work("sortd", "pinned", 24, algorithm="cpu", cpu_cores=cores)
+        yield Row(f"cpu/{cores}-cores/u64/2^24", work, vqsort(24), target)
+
+
+# Memory comes first, while the daemon holds nothing from other jobs.
+ROWS = [
+    *memory_rows(),
+    *resident_rows(),
+    *hard_rows(),
+    *host_rows(),
+    *onesweep_rows(),
+    *size_rows(),
+    *scale_rows(),
+    *cpu_rows(),
+]

@@ -1,0 +1,60 @@
+/*
+ * What timer.c needs of a sorter. Each timing program links one: sortd, CUB or VQSort. A sorter
+ * that cannot go on says why on stderr and exits.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "sortd.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Where the keys are before and after the timed part. */
+enum place {
+    PLACE_RESIDENT, /* GPU memory, timed by the GPU's own clock */
+    PLACE_PINNED,   /* the host memory that suits the sorter best: for sortd, a shared buffer */
+    PLACE_ORDINARY, /* from malloc() */
+    PLACE_COPIES,   /* pinned, and only copied to the GPU and back */
+    PLACE_COUNT,
+};
+
+/* An ascending sort, in place, of one block of memory: the keys, then any 4-byte values. */
+struct task {
+    enum place place;
+    sortd_key_type type;
+    uint64_t count;
+    uint64_t values_offset_bytes; /* 0 for keys alone */
+    uint64_t size_bytes;
+    void *block; /* in host memory */
+
+    sortd_algorithm algorithm; /* sortd's */
+    unsigned copy_threads;     /* sortd's */
+    uint32_t bit_high;         /* CUB's: it may ignore the bits from here up */
+};
+
+/* Takes the program's arguments, and prints one line that introduces the sorter. */
+void sorter_open(char **arguments);
+
+/* Valid until the next call. */
+void *sorter_pinned_memory(uint64_t size_bytes);
+
+/* Does what a user would do beforehand. For a resident task, that includes uploading the block. */
+void sorter_prepare(const struct task *task);
+
+/* Sorts once and returns the nanoseconds. A resident task starts from the uploaded keys each time.
+ */
+uint64_t sorter_run(const struct task *task);
+
+/* Downloads a resident task's result into its block. */
+void sorter_fetch(const struct task *task);
+
+/* A few words on how the last sort ran. */
+const char *sorter_remark(void);
+
+#ifdef __cplusplus
+}
+#endif

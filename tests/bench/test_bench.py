@@ -1,0 +1,52 @@
+"""Runs sortd's side of the whole benchmark on a few keys, and asserts nothing about speed."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+HERE = Path(__file__).parent
+SMALL = ["--programs", "tests/bench", "--no-peers", "--max-bits", "11"]
+
+
+def run(script, *arguments):
+    command = [sys.executable, HERE / script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+
+
+class Bench(unittest.TestCase):
+    def setUp(self):
+        self.out = Path(self.enterContext(tempfile.TemporaryDirectory())) / "bench"
+
+    def test_every_row_is_reported_and_charted(self):
+        result = run("bench.py", *SMALL, "--daemon=--backend cpu", "--out", self.out)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+        report = self.out.with_suffix(".json")
+        rows = {row["name"]: row for row in json.loads(report.read_text())["rows"]}
+        self.assertEqual(list(rows), run("bench.py", "--list").stdout.split())
+        for name in ("resident/stamps+u32/2^28", "shared/u32/2^28", "ordinary/u64/2^26"):
+            self.assertGreater(rows[name]["ours"]["median_ms"], 0)
+            self.assertEqual(rows[name]["verdict"], "skipped")
+        self.assertEqual(rows["memory/u64+u32/2^28"]["verdict"], "met")
+
+        chart = self.out.with_suffix(".svg").read_text()
+        self.assertIn("sortd, shared buffer", "".join(ElementTree.fromstring(chart).itertext()))
+        self.assertEqual(run("chart.py", report).stdout, chart)
+
+    def test_a_daemon_that_does_not_start_fails_the_run(self):
+        result = run("bench.py", *SMALL, "--daemon=--no-such-option", "--out", self.out)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("--no-such-option", result.stderr)
+
+    def test_an_unknown_row_is_refused(self):
+        result = run("bench.py", "no-such-row")
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("no-such-row", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
