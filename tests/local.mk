@@ -13,6 +13,8 @@ AM_TESTS_ENVIRONMENT = \
 	export SORTCTL='$(abs_builddir)/client/sortctl/sortctl'; \
 	export PYTHONDONTWRITEBYTECODE=1;
 
+EXTRA_DIST += docs/testing.md quickstart
+
 TEST_EXTENSIONS = .py .sh
 PY_LOG_COMPILER = python3
 SH_LOG_COMPILER = bash
