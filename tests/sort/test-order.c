@@ -7,6 +7,9 @@
 /* Several tiles and several windows of the tiny tuning, with a partial last one. */
 #define SMALL_COUNT 1100
 
+/* Few enough for one workgroup to sort them all. */
+#define ONE_GROUP_COUNT 100
+
 static const char *const *const backends[] = {STRINGS(ON_CPU), STRINGS(ON_TINY_GPU)};
 
 START_TEST(every_kind_of_job)
@@ -22,6 +25,7 @@ START_TEST(every_kind_of_job)
             trial.count = SMALL_COUNT + trial.seed % 131;
             trial_run_each(&rig, trial);
         }
+        trial_sample(&rig, trial.order.type, trial.payload, ONE_GROUP_COUNT);
     }
     rig_stop(&rig);
 }

@@ -11,9 +11,9 @@
 #define EIGHT_THREADS "LP_NUM_THREADS=8"
 
 /* Not a power of two, and more subgroups than lanes when those are 4 or 8. */
-#define ON_ODD_GPU                                                                         \
-    ON_GPU, TUNE("workgroup=96"), TUNE("keys_per_thread=3"), TUNE("finish_workgroup=128"), \
-        TUNE("finish_keys_per_thread=3")
+#define ON_ODD_GPU                                                                        \
+    ON_GPU, TUNE("workgroup=96"), TUNE("keys_per_thread=3"), TUNE("finish_workgroup=96"), \
+        TUNE("finish_keys_per_thread=5")
 
 struct path {
     const char *name;

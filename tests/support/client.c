@@ -6,7 +6,9 @@ sortd_client *client_connect(const struct process *daemon)
 {
     sortd_client *client = sortd_client_new();
 
-    assert_ok(client, sortd_connect(client, daemon->socket_path));
+    /* The daemon listens before it opens the GPU, so it may yet have failed to start. */
+    if (sortd_connect(client, daemon->socket_path))
+        ck_abort_msg("%s\n%.2000s", sortd_message(client), read_text(daemon->log_path));
     return client;
 }
 

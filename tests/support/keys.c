@@ -208,6 +208,13 @@ static uint64_t zeros(const struct source *source, uint64_t index)
     return from_integer(source, (int64_t)below(word, 20)) | (word & 1) * sign_bit(source);
 }
 
+static uint64_t neighbours(const struct source *source, uint64_t index)
+{
+    uint64_t word = draw(source, 0, index);
+
+    return draw(source, 1, below(word, source->count / 3 + 1)) + word % 4;
+}
+
 static const struct {
     const char *name;
     key_fn *key;
@@ -231,6 +238,7 @@ static const struct {
     [KEYS_ROTATED] = {"rotated", rotated},
     [KEYS_HOT_SPOTS] = {"hot-spots", hot_spots},
     [KEYS_ZEROS] = {"zeros", zeros},
+    [KEYS_NEIGHBOURS] = {"neighbours", neighbours},
 };
 
 const char *keys_name(enum distribution distribution)

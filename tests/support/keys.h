@@ -29,6 +29,7 @@ enum distribution {
     KEYS_ROTATED,       /* ascending, but for one step down to position seed % count */
     KEYS_HOT_SPOTS,     /* a quarter in three narrow places, among random bits */
     KEYS_ZEROS,         /* small numbers, among which a float's zero has either sign; no NaN */
+    KEYS_NEIGHBOURS,    /* random bits, most with a few others that differ by 1 to 3 */
     KEYS_DISTRIBUTION_COUNT,
 };
 
