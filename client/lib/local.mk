@@ -14,7 +14,7 @@ client_lib_libsortd_la_SOURCES = \
 	client/lib/request.c client/lib/request.h \
 	client/lib/run.c \
 	client/lib/status.c \
-	client/lib/stream.c
+	client/lib/stream.c client/lib/stream.h
 client_lib_libsortd_la_LIBADD = proto/libproto.la
 client_lib_libsortd_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/client/lib/libsortd.sym

@@ -9,6 +9,7 @@
 #include "client/lib/connection.h"
 #include "client/lib/job.h"
 #include "client/lib/request.h"
+#include "client/lib/stream.h"
 
 /* From here up, overlapping the bus with the copying repays a device buffer's extra requests. */
 #define LEAST_GPU_STREAM_BYTES (8 * MIB)
@@ -102,8 +103,8 @@ static sortd_error run_in(sortd_client *client, sortd_buffer *room, const struct
             continue;
         lent.arrays[role] = (sortd_array){room, loan->offsets_bytes[role], NULL};
         if (!role_traits[role].is_output)
-            error = sortd_buffer_write(room, loan->offsets_bytes[role], job->arrays[role].memory,
-                                       job_array_bytes(job, role));
+            error = stream_to_scratch(room, loan->offsets_bytes[role], job->arrays[role].memory,
+                                      job_array_bytes(job, role));
     }
     if (!error)
         error = job_submit(client, &lent, &request);

@@ -5,6 +5,8 @@
  * in the client's stage, a batch to a slot: while the daemon copies some batches, the crew works on
  * the others. Only the calling thread uses the socket, and no copy outlives the call.
  */
+#include "client/lib/stream.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -26,6 +28,7 @@ struct stream {
     enum direction direction;
     sortd_buffer *buffer;
     uint64_t offset_bytes;
+    bool is_scratch; /* nobody will miss what the buffer held */
     struct crew crew;
 
     sortd_buffer *ring; /* NULL for a shared buffer, whose copies land at once */
@@ -143,56 +146,64 @@ static sortd_error stream_place(struct stream *stream, unsigned thread_count)
     return error;
 }
 
-static sortd_error stream_run(enum direction direction, sortd_buffer *buffer, uint64_t offset_bytes,
-                              uint64_t size_bytes, uint32_t flags, sortd_piece_fn *handle,
-                              void *context)
+/* Waits for the copies that a failure left in flight. Returns whether any copy at all was made. */
+static bool stream_settle(struct stream *stream)
 {
-    sortd_client *client = buffer->client;
-    unsigned thread_count = flags & SORTD_STREAM_ANY_ORDER ? client->copy_threads : 1;
-    struct stream stream = {
-        .direction = direction,
-        .buffer = buffer,
-        .offset_bytes = offset_bytes,
-        .crew = {.handle = handle, .context = context, .size_bytes = size_bytes},
-    };
+    bool has_copied = stream->landed_batches > 0;
 
-    sortd_error error = stream_check(&stream, flags);
-    if (error || size_bytes == 0)
+    for (size_t i = 0; i < SLOT_COUNT; i++) {
+        sortd_request *copy = stream->copies[i];
+        if (!copy)
+            continue;
+
+        request_settle(copy);
+        has_copied |= copy->reply && reply_result(copy->reply) == SORTD_OK;
+        sortd_request_free(copy);
+    }
+    return has_copied;
+}
+
+static sortd_error stream_run(struct stream *stream, uint32_t flags)
+{
+    sortd_client *client = stream->buffer->client;
+    unsigned thread_count = flags & SORTD_STREAM_ANY_ORDER ? client->copy_threads : 1;
+
+    sortd_error error = stream_check(stream, flags);
+    if (error || stream->crew.size_bytes == 0)
         return error;
-    error = stream_place(&stream, thread_count);
+    error = stream_place(stream, thread_count);
     if (error)
         return error;
 
-    crew_init(&stream.crew, thread_count);
-    error = stream_pump(&stream);
-    int failure = crew_deinit(&stream.crew);
+    crew_init(&stream->crew, thread_count);
+    error = stream_pump(stream);
+    int failure = crew_deinit(&stream->crew);
+    bool has_copied = stream_settle(stream);
 
-    bool has_written = stream.landed_batches > 0;
-    for (size_t i = 0; i < SLOT_COUNT; i++) {
-        if (stream.copies[i]) {
-            request_settle(stream.copies[i]);
-            has_written |= stream.copies[i]->reply && !reply_result(stream.copies[i]->reply);
-            sortd_request_free(stream.copies[i]);
-        }
-    }
     if (failure) {
         errno = failure;
         return fail(client, SORTD_E_FAILED, "cannot %s the data: %m",
-                    direction == FILL ? "produce" : "consume");
+                    stream->direction == FILL ? "produce" : "consume");
     }
-    return has_written ? past_refusing(error) : error;
+    return has_copied && !stream->is_scratch ? past_refusing(error) : error;
 }
 
 sortd_error sortd_buffer_fill(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
                               uint32_t flags, sortd_piece_fn *produce, void *context)
 {
-    return stream_run(FILL, buffer, offset_bytes, size_bytes, flags, produce, context);
+    struct stream stream = {FILL, buffer, offset_bytes,
+                            .crew = {produce, context, .size_bytes = size_bytes}};
+
+    return stream_run(&stream, flags);
 }
 
 sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
                                uint32_t flags, sortd_piece_fn *consume, void *context)
 {
-    return stream_run(DRAIN, buffer, offset_bytes, size_bytes, flags, consume, context);
+    struct stream stream = {DRAIN, buffer, offset_bytes,
+                            .crew = {consume, context, .size_bytes = size_bytes}};
+
+    return stream_run(&stream, flags);
 }
 
 static int copy_in(void *memory, void *piece, uint64_t position_bytes, size_t size_bytes)
@@ -219,4 +230,13 @@ sortd_error sortd_buffer_read(sortd_buffer *buffer, uint64_t offset_bytes, void 
 {
     return sortd_buffer_drain(buffer, offset_bytes, size_bytes, SORTD_STREAM_ANY_ORDER, copy_out,
                               to);
+}
+
+sortd_error stream_to_scratch(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
+                              uint64_t size_bytes)
+{
+    struct stream stream = {FILL, buffer, offset_bytes, .is_scratch = true,
+                            .crew = {copy_in, (void *)from, .size_bytes = size_bytes}};
+
+    return stream_run(&stream, SORTD_STREAM_ANY_ORDER);
 }
