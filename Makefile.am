@@ -25,5 +25,7 @@ include client/lib/local.mk
 include client/sortctl/local.mk
 include systemd/local.mk
 include tests/local.mk
+include tests/cpu/local.mk
+include tests/lib/local.mk
 include tests/sort/local.mk
 include tests/bench/local.mk

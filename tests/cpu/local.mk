@@ -1,0 +1,11 @@
+if HAVE_CHECK
+check_PROGRAMS += tests/cpu/test-backend tests/cpu/test-sort
+TESTS += tests/cpu/test-backend tests/cpu/test-sort
+
+check_LTLIBRARIES += tests/cpu/librig.la
+tests_cpu_librig_la_SOURCES = tests/cpu/rig.c tests/cpu/rig.h
+tests_cpu_librig_la_LIBADD = daemon/cpu/libcpu.la daemon/libcore.la
+
+tests_cpu_test_backend_LDADD = tests/cpu/librig.la $(TEST_LIBS)
+tests_cpu_test_sort_LDADD = tests/cpu/librig.la $(TEST_LIBS)
+endif

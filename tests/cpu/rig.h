@@ -1,0 +1,36 @@
+/* Runs jobs on a CPU back end directly, with no daemon in between. */
+#pragma once
+
+#include "daemon/cpu/cpu.h"
+#include "daemon/util.h"
+#include "tests/support/harness.h"
+#include "tests/support/keys.h"
+#include "tests/support/order.h"
+
+/* A sort with buffers of its own. Each array ends at an inaccessible page. */
+struct rig {
+    struct order order;
+    struct job job;
+    struct buffer buffers[4];
+};
+
+enum payload {
+    PAYLOAD_NONE,
+    PAYLOAD_VALUES_4,
+    PAYLOAD_VALUES_8,
+    PAYLOAD_INDICES_4,
+    PAYLOAD_INDICES_8,
+    PAYLOAD_COUNT,
+};
+
+struct backend *backend_with(unsigned thread_count, uint32_t cache_bytes, bool portable);
+
+/* The keys are left zero. Values, if any, are random. */
+struct rig *rig_new(struct order order, uint64_t count, enum payload payload, bool in_place);
+void rig_free(struct rig *rig);
+
+void *rig_keys(const struct rig *rig);
+struct outcome rig_run(const struct rig *rig, struct backend *backend);
+
+/* Runs it, and fails the test unless the output is the reference sort's and the input is kept. */
+void rig_check(const struct rig *rig, struct backend *backend);

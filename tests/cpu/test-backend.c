@@ -1,0 +1,184 @@
+/* The CPU back end's memory, lanes and copies. */
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "tests/cpu/rig.h"
+
+static const struct order plain = {.type = SORTD_U64};
+
+static struct backend *backend_limited(uint64_t limit_bytes)
+{
+    struct cpu_settings settings = {limit_bytes, 3, 64 * KIB, false};
+    struct error error;
+
+    return cpu_backend_new_with(&settings, &error);
+}
+
+static struct rig *rig_of_random_keys(uint64_t count)
+{
+    struct rig *rig = rig_new(plain, count, PAYLOAD_NONE, false);
+
+    keys_generate(rig_keys(rig), plain.type, count, KEYS_UNIFORM, count);
+    return rig;
+}
+
+static long page_faults(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+}
+
+START_TEST(test_a_warm_job_maps_nothing)
+{
+    struct backend *backend = backend_with(1, 256 * KIB, false);
+    struct rig *rig = rig_of_random_keys(_i ? 500000 : 100);
+
+    ck_assert(!rig_run(rig, backend).plan_cached);
+    struct backend_usage cold = backend->ops->usage(backend);
+    long faults = page_faults();
+    struct outcome outcome = rig_run(rig, backend);
+
+    /* Its scratch has thousands of pages; the test's own bookkeeping may touch a few. */
+    ck_assert_int_lt(page_faults() - faults, 100);
+    ck_assert(outcome.plan_cached);
+    ck_assert_int_eq(outcome.algorithm, ALGORITHM_CPU);
+    ck_assert_uint_eq(backend->ops->usage(backend).memory_bytes, cold.memory_bytes);
+    ck_assert_uint_eq(cold.plans, 1);
+
+    backend->ops->trim(backend);
+    ck_assert_uint_eq(backend->ops->usage(backend).memory_bytes, 0);
+    ck_assert_uint_eq(backend->ops->usage(backend).plans, 0);
+    ck_assert(!rig_run(rig, backend).plan_cached);
+    rig_free(rig);
+    backend->ops->free(backend);
+}
+END_TEST
+
+START_TEST(test_too_little_memory_is_a_refusal)
+{
+    struct backend *backend = backend_limited(16 * MIB);
+    struct rig *rig = rig_of_random_keys(500000);
+    struct buffer huge = {BUFFER_DEVICE, .size_bytes = UINT64_MAX};
+    struct buffer hog = {BUFFER_DEVICE, .size_bytes = 12 * MIB};
+    struct outcome outcome;
+    struct error error;
+
+    ck_assert(!backend->ops->attach(backend, &huge, &error));
+    ck_assert_int_eq(error.code, ERROR_NO_MEMORY);
+
+    /* The buffer may arrive between a job's being accepted and its being run. */
+    ck_assert(backend->ops->attach(backend, &hog, &error));
+    ck_assert(!backend->ops->accepts(backend, &rig->job, &error));
+    ck_assert(!backend->ops->run(backend, 0, &rig->job, &outcome, &error));
+    ck_assert_int_eq(error.code, ERROR_NO_MEMORY);
+    ck_assert_uint_eq(element_get(array_host(&rig->job.keys_out), 8, 0), 0);
+
+    backend->ops->detach(backend, &hog);
+    rig_check(rig, backend);
+    ck_assert_uint_le(backend->ops->usage(backend).memory_bytes, 16 * MIB);
+    rig_free(rig);
+    backend->ops->free(backend);
+}
+END_TEST
+
+START_TEST(test_it_refuses_what_needs_a_gpu)
+{
+    struct backend *backend = backend_limited(GIB);
+    struct rig *rig = rig_of_random_keys(10);
+    struct buffer on_gpu = {BUFFER_DEVICE, .size_bytes = MIB};
+    struct error error;
+
+    if (_i)
+        rig->job.algorithm = ALGORITHM_HYBRID;
+    else
+        rig->job.keys_out.buffer = &on_gpu;
+    ck_assert(!backend->ops->accepts(backend, &rig->job, &error));
+    ck_assert_int_eq(error.code, ERROR_UNSUPPORTED);
+    rig_free(rig);
+    backend->ops->free(backend);
+}
+END_TEST
+
+START_TEST(test_a_reused_device_buffer_is_zeroed)
+{
+    struct backend *backend = backend_limited(GIB);
+    struct error error;
+
+    for (uint64_t size_bytes = 5 * MIB; size_bytes < 5 * MIB + 3; size_bytes++) {
+        struct buffer buffer = {BUFFER_DEVICE, .size_bytes = size_bytes};
+
+        ck_assert(backend->ops->attach(backend, &buffer, &error));
+        char *bytes = buffer.host;
+        ck_assert(bytes[0] == 0 && memcmp(bytes, bytes + 1, size_bytes - 1) == 0);
+        memset(bytes, 0xff, size_bytes + 1);
+        backend->ops->detach(backend, &buffer);
+    }
+    ck_assert_uint_lt(backend->ops->usage(backend).memory_bytes, 10 * MIB);
+    backend->ops->free(backend);
+}
+END_TEST
+
+START_TEST(test_copies)
+{
+    const uint64_t sizes[] = {0, 1, 63, MIB - 1, MIB, 2 * MIB + 1, 7 * MIB + 65};
+    struct backend *backend = backend_limited(GIB);
+    struct rig *rig = rig_of_random_keys(MIB);
+    struct job *job = &rig->job;
+
+    job->kind = JOB_COPY;
+    job->keys.offset_bytes = 3;
+    job->keys_out.offset_bytes = 1 + 31 * _i;
+    job->keys.size_bytes = job->keys_out.size_bytes = sizes[_i];
+    rig_run(rig, backend);
+
+    const char *to = array_host(&job->keys_out);
+    ck_assert_int_eq(memcmp(to, array_host(&job->keys), sizes[_i]), 0);
+    ck_assert(to[-1] == 0 && to[sizes[_i]] == 0);
+    rig_free(rig);
+    backend->ops->free(backend);
+}
+END_TEST
+
+static void *work_a_lane(void *backend)
+{
+    for (uint64_t round = 0; round < 12; round++) {
+        struct rig *rig = rig_of_random_keys(round % 2 ? 150000 : 1000 * round);
+
+        rig_check(rig, backend);
+        rig_free(rig);
+    }
+    return NULL;
+}
+
+/* Under the tight limit only one large job fits, so the others must wait rather than fail. */
+START_TEST(test_lanes_run_side_by_side)
+{
+    uint64_t limit_bytes = _i ? 6 * MIB : GIB;
+    struct backend *backend = backend_limited(limit_bytes);
+    pthread_t lanes[4];
+
+    ck_assert_uint_ge(backend->lane_count, ARRAY_LENGTH(lanes));
+    for (size_t i = 0; i < ARRAY_LENGTH(lanes); i++)
+        ck_assert_int_eq(pthread_create(&lanes[i], NULL, work_a_lane, backend), 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(lanes); i++)
+        pthread_join(lanes[i], NULL);
+    ck_assert_uint_le(backend->ops->usage(backend).memory_bytes, limit_bytes);
+    backend->ops->free(backend);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("cpu back end");
+    TCase *tcase = harness_case(suite, "back end");
+
+    tcase_add_loop_test(tcase, test_a_warm_job_maps_nothing, 0, 2);
+    tcase_add_test(tcase, test_too_little_memory_is_a_refusal);
+    tcase_add_loop_test(tcase, test_it_refuses_what_needs_a_gpu, 0, 2);
+    tcase_add_test(tcase, test_a_reused_device_buffer_is_zeroed);
+    tcase_add_loop_test(tcase, test_copies, 0, 7);
+    tcase_add_loop_test(tcase, test_lanes_run_side_by_side, 0, 2);
+    return harness_run(suite);
+}
