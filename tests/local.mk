@@ -11,9 +11,20 @@
 AM_TESTS_ENVIRONMENT = \
 	export SORTD='$(abs_builddir)/daemon/sortd'; \
 	export SORTCTL='$(abs_builddir)/client/sortctl/sortctl'; \
-	export PYTHONDONTWRITEBYTECODE=1;
+	export PYTHONDONTWRITEBYTECODE=1; \
+	$(if $(findstring -fsanitize,$(CFLAGS)),$(sanitizer_environment))
 
-EXTRA_DIST += docs/testing.md quickstart
+sanitizer_environment = \
+	export LD_PRELOAD='$(abs_builddir)/tests/support/keep-loaded.so'; \
+	export ASAN_OPTIONS="verify_asan_link_order=0:$$ASAN_OPTIONS";
+
+# Without CFLAGS, since it is loaded into shells and Python too.
+check_DATA = tests/support/keep-loaded.so
+tests/support/keep-loaded.so: tests/support/keep-loaded.c tests/support/$(am__dirstamp)
+	$(AM_V_CC)$(CC) -shared -fPIC -o $@ $<
+
+CLEANFILES += $(check_DATA)
+EXTRA_DIST += docs/testing.md quickstart tests/support/keep-loaded.c
 
 TEST_EXTENSIONS = .py .sh
 PY_LOG_COMPILER = python3

@@ -26,7 +26,7 @@ static sortd_job pairs_job(sortd_buffer *buffer, uint64_t count, sortd_algorithm
 {
     return (sortd_job){
         sizeof(sortd_job),      .key_type = SORTD_U64, .count = count,
-        .algorithm = algorithm, .keys.buffer = buffer, .values = {buffer, 8 * count},
+        .algorithm = algorithm, .keys.buffer = buffer, .values = {buffer, 8 * count, NULL},
         .value_size_bytes = 8,
     };
 }

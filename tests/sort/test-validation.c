@@ -10,7 +10,8 @@
 
 static const char *const *const with_layer =
     STRINGS("VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation",
-            "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
+            "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+            "LSAN_OPTIONS=detect_leaks=0" /* the layer itself leaks */);
 
 static const char *const *const paths[] = {
     STRINGS(ON_TINY_GPU),
