@@ -15,8 +15,8 @@ bench_peer_headers = tests/bench/sorter.h tests/bench/$(am__dirstamp)
 bench_peer_flags = -std=c++17 -I$(srcdir) -I$(srcdir)/client/lib
 
 tests_bench_time_cub_SOURCES = $(bench_timer)
-tests_bench_time_cub_LDADD = tests/bench/cub.o $(bench_libs) \
-	-L$(dir $(realpath $(NVCC)))../lib64 -lcudart_static -lstdc++ -ldl -lrt
+tests_bench_time_cub_LDFLAGS = -L$(dir $(realpath $(NVCC)))../lib64
+tests_bench_time_cub_LDADD = tests/bench/cub.o $(bench_libs) -lcudart_static -lstdc++ -ldl -lrt
 tests/bench/cub.o: tests/bench/cub.cu $(bench_peer_headers)
 	$(AM_V_GEN)$(NVCC) $(bench_peer_flags) $(NVCCFLAGS) -c -o $@ $<
 if HAVE_NVCC
