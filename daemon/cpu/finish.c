@@ -1,7 +1,10 @@
 /*
  * A few more leading bits than it takes to number the records tell almost all of them apart. So
- * they are sorted on those bits alone, in one or two counting passes from the lowest digit up,
- * and insertion mends the rare ties. A crowd of ties is sorted in the same way, on its own bits.
+ * they are sorted on those bits alone, in counting passes from the lowest digit up, and insertion
+ * mends the rare ties. A crowd of ties is sorted in the same way, on its own bits.
+ *
+ * Skewed keys and floats carry less in each bit. The tallies show that before anything has moved,
+ * and more digits are then taken.
  */
 #include "daemon/cpu/finish.h"
 
@@ -13,7 +16,22 @@
 #define SURPLUS_BITS 4
 
 /* Up to this many records, one pass with more mending beats two. */
-#define ONE_PASS_RECORDS 128
+#define ONE_PASS_RECORDS 64
+
+/* Another pass pays once each record expects to tie with this many others. */
+#define MOST_TIES_PER_RECORD 0.5
+
+/* A digit that uses under this share of its values comes from repeated keys, not from skew. */
+#define SPARSE_DIGIT_SHARE 8
+
+/* Digits from the most significant down. Each one's cursors are in the tallies' row of its index.
+ */
+struct passes {
+    unsigned count;
+    struct digit digits[MOST_PASSES];
+    double ties_per_record; /* were the digits independent */
+    bool is_sparse;         /* the last one */
+};
 
 struct digit leading_digit(const struct survey *survey, unsigned wanted_bits)
 {
@@ -24,95 +42,125 @@ struct digit leading_digit(const struct survey *survey, unsigned wanted_bits)
     return (struct digit){survey->least, top - bits, bits};
 }
 
-/* Chooses the lowest digit, and how many of that width to sort on. */
-static struct digit plan_passes(const struct survey *survey, size_t count, unsigned *pass_count)
+/* Takes on a tallied digit, and turns its sizes into cursors. */
+static void passes_add(struct passes *passes, struct digit digit, struct tallies *tallies)
 {
-    unsigned count_bits = bit_width(count - 1);
-    unsigned wanted_bits = count_bits + (count <= ONE_PASS_RECORDS ? 1 : SURPLUS_BITS);
-    unsigned widest = (unsigned)min_u64(count_bits + 1, MOST_DIGIT_BITS);
-    struct digit digit = leading_digit(survey, wanted_bits);
-    unsigned passes = digit.bits <= widest ? 1 : 2;
+    size_t *sizes = tallies->sizes[passes->count];
+    size_t bucket_count = (size_t)1 << digit.bits;
+    size_t total = 0, pairs = 0, used = 0;
 
-    /* If those passes can cover every bit that varies, nothing is left to mend. */
-    struct digit whole = leading_digit(survey, 64);
-    if (whole.bits <= passes * widest)
-        digit = whole;
-
-    digit = leading_digit(survey, (unsigned)min_u64(round_up(digit.bits, passes), 2 * widest));
-    digit.bits = (unsigned)divide_up(digit.bits, passes);
-    *pass_count = passes;
-    return digit;
-}
-
-static void sizes_to_cursors(size_t *sizes, unsigned bits)
-{
-    size_t total = 0;
-
-    for (size_t bucket = 0; bucket < (size_t)1 << bits; bucket++) {
+    for (size_t bucket = 0; bucket < bucket_count; bucket++) {
         size_t size = sizes[bucket];
 
         sizes[bucket] = total;
         total += size;
+        pairs += size * size;
+        used += size != 0;
     }
+    passes->digits[passes->count++] = digit;
+    passes->ties_per_record *= (double)(pairs - total) / (double)(total * (total - 1));
+    passes->is_sparse = used * SPARSE_DIGIT_SHARE < bucket_count;
 }
 
-static char *run_passes(const struct format *format, char *records, size_t count,
-                        char *const spares[2], struct tallies *tallies, struct digit digit,
-                        unsigned pass_count)
+/* Adds the next digit down, or the next two, which are quicker to tally together. */
+static void passes_extend(struct passes *passes, const struct kernels *kernels,
+                          const struct order *order, const char *records, size_t count,
+                          struct digit lowest, unsigned digit_count, struct tallies *tallies)
 {
-    const struct kernels *kernels = format->kernels;
+    size_t *upper_sizes = digit_count == 2 ? tallies->sizes[passes->count] : NULL;
+    size_t *sizes = tallies->sizes[passes->count + digit_count - 1];
 
-    for (unsigned pass = 0; pass < pass_count; pass++)
-        memset(tallies->sizes[pass], 0, sizeof(size_t) << digit.bits);
-    if (pass_count == 1)
-        kernels->tally(&format->order, records, count, digit, tallies->sizes[0]);
-    else
-        kernels->tally_two(&format->order, records, count, digit, tallies->sizes[0],
-                           tallies->sizes[1]);
+    memset(sizes, 0, sizeof *sizes << lowest.bits);
+    if (upper_sizes)
+        memset(upper_sizes, 0, sizeof *sizes << lowest.bits);
+    kernels->tally(order, records, count, lowest, sizes, upper_sizes);
 
-    for (unsigned pass = 0; pass < pass_count; pass++) {
-        sizes_to_cursors(tallies->sizes[pass], digit.bits);
-        kernels->scatter(&format->order, records, count, digit, tallies->sizes[pass], spares[pass]);
-        records = spares[pass];
-        digit.shift += digit.bits;
+    if (upper_sizes)
+        passes_add(passes, (struct digit){lowest.base, lowest.shift + lowest.bits, lowest.bits},
+                   tallies);
+    passes_add(passes, lowest, tallies);
+}
+
+/* The lower of the one or two digits that would do for evenly spread keys. */
+static struct digit first_digits(const struct survey *survey, size_t count, unsigned *digit_count)
+{
+    unsigned count_bits = bit_width(count - 1);
+    unsigned widest = (unsigned)min_u64(count_bits + 1, MOST_DIGIT_BITS);
+    unsigned wanted = count <= ONE_PASS_RECORDS ? widest : count_bits + SURPLUS_BITS;
+    unsigned varying = leading_digit(survey, 64).bits;
+    unsigned digits = min_u64(wanted, varying) <= widest ? 1 : 2;
+
+    /* If they can cover every bit that varies, nothing is left to mend. */
+    unsigned bits = varying <= digits * widest ? varying : wanted;
+    struct digit digit =
+        leading_digit(survey, (unsigned)min_u64(round_up(bits, digits), (uint64_t)digits * widest));
+
+    digit.bits = (unsigned)divide_up(digit.bits, digits);
+    *digit_count = digits;
+    return digit;
+}
+
+static struct passes passes_plan(const struct kernels *kernels, const struct order *order,
+                                 const char *records, size_t count, const struct survey *survey,
+                                 struct tallies *tallies)
+{
+    struct passes passes = {.ties_per_record = (double)count};
+    unsigned bottom = leading_digit(survey, 64).shift;
+    unsigned digit_count;
+    struct digit digit = first_digits(survey, count, &digit_count);
+
+    passes_extend(&passes, kernels, order, records, count, digit, digit_count, tallies);
+    while (count > ONE_PASS_RECORDS && passes.ties_per_record > MOST_TIES_PER_RECORD &&
+           !passes.is_sparse && digit.shift > bottom && passes.count < MOST_PASSES) {
+        digit.bits = (unsigned)min_u64(digit.bits, digit.shift - bottom);
+        digit.shift -= digit.bits;
+        passes_extend(&passes, kernels, order, records, count, digit, 1, tallies);
     }
-    return records;
+    return passes;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level settles at least six of a key's 64 bits. */
 char *finish(const struct format *format, char *records, size_t count, char *const spares[2],
              struct tallies *tallies)
 {
-    const struct kernels *kernels = format->kernels;
+    const struct order *order = &format->order;
     const size_t width = format->width_bytes;
 
     if (count <= MEND_REACH + 1) {
-        kernels->mend(&format->order, records, count, (struct digit){0});
+        format->kernels->mend(order, records, count, (struct digit){0});
         return records;
     }
 
-    struct survey survey = kernels->survey(&format->order, records, count);
+    struct survey survey = format->kernels->survey(order, records, count);
     if (!survey.unsorted)
         return records;
 
-    unsigned pass_count;
-    struct digit digit = plan_passes(&survey, count, &pass_count);
-    char *sorted = run_passes(format, records, count, spares, tallies, digit, pass_count);
-    if (digit.shift == leading_digit(&survey, 64).shift)
-        return sorted;
+    const struct kernels *kernels = survey.merged ? format->kernels : format->plain;
+    struct passes passes = passes_plan(kernels, order, records, count, &survey, tallies);
+    for (unsigned pass = 0; pass < passes.count; pass++) {
+        unsigned index = passes.count - 1 - pass;
 
-    char *spare = spares[pass_count % 2];
+        kernels->scatter(order, records, count, passes.digits[index], tallies->sizes[index],
+                         spares[pass % 2]);
+        records = spares[pass % 2];
+    }
+
+    struct digit lowest = passes.digits[passes.count - 1];
+    if (lowest.shift == leading_digit(&survey, 64).shift)
+        return records;
+
     for (size_t done = 0; done < count;) {
-        char *rest = sorted + done * width;
-        struct span crowd = kernels->mend(&format->order, rest, count - done, digit);
+        char *rest = records + done * width;
+        struct span crowd = kernels->mend(order, rest, count - done, lowest);
         if (crowd.count == 0)
             break;
 
         char *home = rest + crowd.first * width;
-        char *result = finish(format, home, crowd.count, (char *const[]){spare, home}, tallies);
-        if (result != home)
-            memcpy(home, result, crowd.count * width);
+        char *sorted = finish(format, home, crowd.count,
+                              (char *const[]){spares[passes.count % 2], home}, tallies);
+        if (sorted != home)
+            memcpy(home, sorted, crowd.count * width);
         done += crowd.first + crowd.count;
     }
-    return sorted;
+    return records;
 }

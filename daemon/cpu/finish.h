@@ -3,16 +3,18 @@
 
 #include "daemon/cpu/kernels.h"
 
+#define MOST_PASSES 6
+
 /* How one job's records are laid out and compared. */
 struct format {
     const struct kernels *kernels;
+    const struct kernels *plain; /* quicker, for records whose survey found none merged */
     struct order order;
     size_t width_bytes;
 };
 
-/* Bucket sizes for the two digits that are counted at once. */
 struct tallies {
-    size_t sizes[2][MOST_BUCKETS];
+    size_t sizes[MOST_PASSES][MOST_BUCKETS];
 };
 
 /*

@@ -51,11 +51,9 @@ struct kernels {
     /* Of at least one record. */
     struct survey (*survey)(const struct order *order, const char *records, size_t count);
 
-    /* Adds to the size of each record's bucket: for one digit, or for it and the next one up. */
+    /* Adds to the size of each record's bucket, and unless NULL, to that of the next digit up. */
     void (*tally)(const struct order *order, const char *records, size_t count, struct digit digit,
-                  size_t *sizes);
-    void (*tally_two)(const struct order *order, const char *records, size_t count,
-                      struct digit digit, size_t *sizes, size_t *upper_sizes);
+                  size_t *sizes, size_t *upper_sizes);
 
     /* Moves each record to its bucket's cursor, which advances. */
     void (*scatter)(const struct order *order, const char *records, size_t count,

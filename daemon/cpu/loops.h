@@ -71,8 +71,9 @@ INLINE uint64_t rank_of(struct shape shape, struct order order, const char *reco
 
     if (!shape.merging)
         return code;
-    return min_u64(code & order.mask, order.first_nan) -
-           ((code == order.second_zero) & (order.second_zero != 0));
+
+    uint64_t rank = min_u64(code & order.mask, order.first_nan);
+    return rank - (rank == order.second_zero);
 }
 
 INLINE uint64_t prefix_of(struct shape shape, struct order order, const char *record,

@@ -19,6 +19,7 @@ struct order order_of(const struct job *job)
     };
 
     order.merges = order.mask != all;
+    order.second_zero = ~order.mask; /* which no rank of a bit range can be */
     if (traits->encoding != KEY_FLOAT)
         return order;
 

@@ -15,7 +15,7 @@ struct order {
     uint64_t negative_flip;
     uint64_t bias;
 
-    /* rank = min(code & mask, first_nan) - (code == second_zero, if that is not 0) */
+    /* rank = min(code & mask, first_nan), less one if that is second_zero */
     bool merges;
     uint64_t mask;
     uint64_t first_nan;

@@ -250,7 +250,7 @@ static void tally_stripe(void *context, unsigned seat, size_t index)
     (void)seat;
     memset(sizes, 0, sizeof *sizes << stretch->digit.bits);
     format->kernels->tally(&format->order, record_at(stretch, span.first), span.count,
-                           stretch->digit, sizes);
+                           stretch->digit, sizes, NULL);
 }
 
 static void scatter_stripe(void *context, unsigned seat, size_t index)
@@ -399,6 +399,7 @@ void sort_run(const struct cpu_settings *settings, struct team *team, const stru
     sort.coding =
         kernels_for(key_bytes, job->value_size_bytes, sort.format.order.merges, settings->portable);
     sort.format.kernels = sort.coding;
+    sort.format.plain = kernels_for(key_bytes, job->value_size_bytes, false, settings->portable);
     sort.arrays[0] = scratch;
     sort.arrays[1] = sort.arrays[0] + sort.array_bytes;
     sort.seats = sort.arrays[1] + sort.array_bytes;
@@ -414,7 +415,7 @@ void sort_run(const struct cpu_settings *settings, struct team *team, const stru
 
     struct stretch stretch = {.sort = &sort, .span = all, .seat_count = sort.seat_count};
     struct survey survey = stretch_survey(&stretch, load_stripe);
-    sort.format.kernels =
-        kernels_for(key_bytes, job->value_size_bytes, survey.merged, settings->portable);
+    if (!survey.merged)
+        sort.format.kernels = sort.format.plain;
     stretch_sort(&stretch, survey);
 }
