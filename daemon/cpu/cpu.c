@@ -117,7 +117,7 @@ static bool cpu_accepts(struct backend *backend, const struct job *job, struct e
         return error_set(error, ERROR_UNSUPPORTED,
                          "the %s algorithm needs a GPU, and this daemon sorts on the CPU",
                          algorithm_names[job->algorithm]);
-    return pool_admits(cpu->pool, sort_scratch_bytes(&cpu->settings, job), error);
+    return pool_admits(cpu->pool, work_scratch_bytes(&cpu->settings, job), error);
 }
 
 static bool cpu_run(struct backend *backend, unsigned lane, const struct job *job,
@@ -134,7 +134,7 @@ static bool cpu_run(struct backend *backend, unsigned lane, const struct job *jo
     }
 
     struct block *scratch =
-        pool_acquire(cpu->pool, BLOCK_SCRATCH, sort_scratch_bytes(&cpu->settings, job), error);
+        pool_acquire(cpu->pool, BLOCK_SCRATCH, work_scratch_bytes(&cpu->settings, job), error);
     if (!scratch)
         return false;
 
@@ -143,8 +143,9 @@ static bool cpu_run(struct backend *backend, unsigned lane, const struct job *jo
         cpu_transfer(cpu, (struct transfer){scratch->memory, NULL, scratch->size_bytes});
 
     uint64_t start_ns = now_ns();
+    struct work work = work_in(&cpu->settings, job, scratch->memory);
     if (job->count > 0)
-        sort_run(&cpu->settings, cpu->team, job, scratch->memory);
+        sort_run(&work, cpu->team);
     *outcome = (struct outcome){ALGORITHM_CPU, scratch->warm, now_ns() - start_ns};
     pool_release(cpu->pool, scratch);
     return true;
@@ -182,7 +183,7 @@ struct cpu_settings cpu_default_settings(void)
     return (struct cpu_settings){
         .memory_limit_bytes = memory_bytes / 3 * 2,
         .thread_count = uv_available_parallelism(),
-        .cache_bytes = 512 * KIB,
+        .cache_bytes = MIB,
     };
 }
 

@@ -8,6 +8,7 @@ daemon_cpu_libcpu_la_SOURCES = \
 	daemon/cpu/pool.c daemon/cpu/pool.h \
 	daemon/cpu/sort.c daemon/cpu/sort.h \
 	daemon/cpu/stream.h \
-	daemon/cpu/team.c daemon/cpu/team.h
+	daemon/cpu/team.c daemon/cpu/team.h \
+	daemon/cpu/work.c daemon/cpu/work.h
 daemon_cpu_libcpu_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 daemon_cpu_libcpu_la_LIBADD = $(UV_LIBS)
