@@ -1,6 +1,6 @@
 /*
- * The back-end interface over a pool of memory and a team of threads. A lane has no state of its
- * own: everything that a job works in is leased from the pool, and that lease is its plan.
+ * The back-end interface over an arena of memory and a team of threads. A lane has no state of its
+ * own: everything that a job works in is leased from the arena, and that lease is its plan.
  */
 #include "daemon/cpu/cpu.h"
 
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <uv.h>
 
-#include "daemon/cpu/pool.h"
+#include "daemon/cpu/arena.h"
 #include "daemon/cpu/sort.h"
 #include "daemon/cpu/stream.h"
 #include "daemon/util.h"
@@ -26,7 +26,7 @@
 struct cpu {
     struct backend backend;
     struct cpu_settings settings;
-    struct pool *pool;
+    struct arena *arena;
     struct team *team;
     char name[32];
 };
@@ -70,7 +70,7 @@ static void cpu_free(struct backend *backend)
     struct cpu *cpu = cpu_of(backend);
 
     team_free(cpu->team);
-    pool_free(cpu->pool);
+    arena_free(cpu->arena);
     free(cpu);
 }
 
@@ -81,7 +81,7 @@ static bool cpu_attach(struct backend *backend, struct buffer *buffer, struct er
     if (buffer->kind == BUFFER_SHARED)
         return true;
 
-    struct block *block = pool_acquire(cpu->pool, BLOCK_BUFFER, buffer->size_bytes, error);
+    struct block *block = arena_acquire(cpu->arena, BLOCK_BUFFER, buffer->size_bytes, error);
     if (!block)
         return false;
 
@@ -97,7 +97,7 @@ static void cpu_detach(struct backend *backend, struct buffer *buffer)
 {
     if (buffer->kind == BUFFER_SHARED)
         return;
-    pool_release(cpu_of(backend)->pool, buffer->attachment);
+    arena_release(cpu_of(backend)->arena, buffer->attachment);
     buffer->host = NULL;
     buffer->attachment = NULL;
 }
@@ -117,7 +117,7 @@ static bool cpu_accepts(struct backend *backend, const struct job *job, struct e
         return error_set(error, ERROR_UNSUPPORTED,
                          "the %s algorithm needs a GPU, and this daemon sorts on the CPU",
                          algorithm_names[job->algorithm]);
-    return pool_admits(cpu->pool, work_scratch_bytes(&cpu->settings, job), error);
+    return arena_admits(cpu->arena, work_scratch_bytes(&cpu->settings, job), error);
 }
 
 static bool cpu_run(struct backend *backend, unsigned lane, const struct job *job,
@@ -134,7 +134,7 @@ static bool cpu_run(struct backend *backend, unsigned lane, const struct job *jo
     }
 
     struct block *scratch =
-        pool_acquire(cpu->pool, BLOCK_SCRATCH, work_scratch_bytes(&cpu->settings, job), error);
+        arena_acquire(cpu->arena, BLOCK_SCRATCH, work_scratch_bytes(&cpu->settings, job), error);
     if (!scratch)
         return false;
 
@@ -145,20 +145,20 @@ static bool cpu_run(struct backend *backend, unsigned lane, const struct job *jo
     uint64_t start_ns = now_ns();
     struct work work = work_in(&cpu->settings, job, scratch->memory);
     if (job->count > 0)
-        sort_run(&work, cpu->team);
+        work_sort(&work, cpu->team);
     *outcome = (struct outcome){ALGORITHM_CPU, scratch->warm, now_ns() - start_ns};
-    pool_release(cpu->pool, scratch);
+    arena_release(cpu->arena, scratch);
     return true;
 }
 
 static void cpu_trim(struct backend *backend)
 {
-    pool_trim(cpu_of(backend)->pool);
+    arena_trim(cpu_of(backend)->arena);
 }
 
 static struct backend_usage cpu_usage(struct backend *backend)
 {
-    return pool_usage(cpu_of(backend)->pool);
+    return arena_usage(cpu_of(backend)->arena);
 }
 
 static const struct backend_ops cpu_ops = {
@@ -212,8 +212,8 @@ struct backend *cpu_backend_new_with(const struct cpu_settings *settings, struct
         .lane_count = (unsigned)min_u64(max_u64(threads, LEAST_LANES), MOST_LANES),
     };
 
-    cpu->pool = pool_new(settings->memory_limit_bytes, error);
-    if (cpu->pool)
+    cpu->arena = arena_new(settings->memory_limit_bytes, error);
+    if (cpu->arena)
         cpu->team = team_new(threads - 1, error);
     if (!cpu->team) {
         cpu_free(&cpu->backend);

@@ -1,11 +1,11 @@
 noinst_LTLIBRARIES += daemon/cpu/libcpu.la
 daemon_cpu_libcpu_la_SOURCES = \
+	daemon/cpu/arena.c daemon/cpu/arena.h \
 	daemon/cpu/cpu.c daemon/cpu/cpu.h \
 	daemon/cpu/finish.c daemon/cpu/finish.h \
 	daemon/cpu/kernels.c daemon/cpu/kernels.h \
 	daemon/cpu/loops.h \
 	daemon/cpu/order.c daemon/cpu/order.h \
-	daemon/cpu/pool.c daemon/cpu/pool.h \
 	daemon/cpu/sort.c daemon/cpu/sort.h \
 	daemon/cpu/stream.h \
 	daemon/cpu/team.c daemon/cpu/team.h \

@@ -255,7 +255,7 @@ static void stretch_sort(struct stretch *stretch, struct survey survey)
     stretch->bounds = NULL;
 }
 
-void sort_run(struct work *work, struct team *team)
+void work_sort(struct work *work, struct team *team)
 {
     struct span all = {0, work->job->count};
 

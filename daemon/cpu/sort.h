@@ -5,4 +5,4 @@
 #include "daemon/cpu/work.h"
 
 /* The job has at least one key. */
-void sort_run(struct work *work, struct team *team);
+void work_sort(struct work *work, struct team *team);

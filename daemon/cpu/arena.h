@@ -5,7 +5,7 @@
 
 #include "daemon/backend.h"
 
-struct pool;
+struct arena;
 
 enum block_use {
     BLOCK_SCRATCH, /* returned when its job ends, so worth waiting for */
@@ -17,24 +17,24 @@ struct block {
     uint64_t size_bytes;
     bool warm; /* it was used before: its pages are present, and hold another job's bytes */
 
-    /* The pool's own. */
+    /* The arena's own. */
     enum block_use use;
     TAILQ_ENTRY(block) link;
 };
 
-struct pool *pool_new(uint64_t limit_bytes, struct error *error);
-void pool_free(struct pool *pool);
+struct arena *arena_new(uint64_t limit_bytes, struct error *error);
+void arena_free(struct arena *arena);
 
 /* Quick. Whether a block of this size could be had once the running jobs have ended. */
-bool pool_admits(struct pool *pool, uint64_t size_bytes, struct error *error);
+bool arena_admits(struct arena *arena, uint64_t size_bytes, struct error *error);
 
 /* Waits, first come first served, for the scratch of running jobs if it has to. */
-struct block *pool_acquire(struct pool *pool, enum block_use use, uint64_t size_bytes,
-                           struct error *error);
-void pool_release(struct pool *pool, struct block *block);
+struct block *arena_acquire(struct arena *arena, enum block_use use, uint64_t size_bytes,
+                            struct error *error);
+void arena_release(struct arena *arena, struct block *block);
 
 /* Unmaps every idle block. */
-void pool_trim(struct pool *pool);
+void arena_trim(struct arena *arena);
 
 /* Quick. A scratch block counts as a plan. */
-struct backend_usage pool_usage(struct pool *pool);
+struct backend_usage arena_usage(struct arena *arena);
