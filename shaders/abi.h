@@ -43,7 +43,7 @@
 /* Positions are 32 bits wide, less the room that the chain's encoding and a padded tile take. */
 #define MAX_KEYS 0xfffe0000U
 
-/* Slots within a workgroup's keys are packed into 16 bits by a pass, and into 13 by the finish. */
+/* Slots among a workgroup's keys are packed into 16 bits or fewer. */
 #define MAX_TILE 32768U
 #define MAX_CAPACITY 8192U
 
@@ -123,12 +123,35 @@ STRUCT(Map)
     uint32_t scale;
 };
 
-/* The bucket that holds a window's first position. */
+/* Positions from begin to end - 1. */
+STRUCT(Span)
+{
+    uint32_t begin;
+    uint32_t end;
+};
+
+/* See window.glsl. */
 STRUCT(Window)
 {
-    uint32_t bucket_begin;
-    uint32_t bucket_end;
-    uint32_t gathered_at; /* where the window's keys from oversize buckets are set aside */
+    Span bucket; /* that holds the window's first position */
+
+    /* Its keys from oversize buckets are gathered at the sum of these two. */
+    uint32_t gathered_at;
+    uint32_t group_gathered; /* kept by the first of a workgroup's windows */
+
+    /* Room in two lists: of chunks to finish, and of those that turned out to clump. */
+    Span chunks[2];
+    Span clumps[2];
+};
+
+#define WINDOW_BYTES 48U
+
+/* The windows whose keys are downloaded early, or the rest. */
+STRUCT(Part)
+{
+    Grid grid;
+    uint32_t chunk_count;
+    uint32_t clump_count;
 };
 
 STRUCT(State)
@@ -138,9 +161,9 @@ STRUCT(State)
     Map map;
     uint32_t spare_digits; /* counted in case the sample was too hopeful: 0 or 1 */
     uint32_t bucket_shift;
-    uint32_t any_oversize;
-    uint32_t gathered_count;
-    Grid finish_grids[2]; /* for the windows that are downloaded early, and for the rest */
+    uint32_t gathered_count; /* of keys in oversize buckets */
+    uint32_t gathering;      /* whether they are sorted apart from the rest */
+    Part parts[2];
 };
 
 #define PLAIN_SWEEP 0
@@ -164,12 +187,13 @@ STRUCT(Push)
     uint32_t begin;
     uint32_t end;
 
-    uint32_t step; /* the pass's number, or the direction of a gather */
-    uint32_t unused;
+    uint32_t step;        /* which pass, part or GATHER_* */
+    uint32_t all_ones;    /* a constant that the compiler cannot see */
     uint64_t sample_keys; /* the keys, or a copy that is at hand sooner */
 };
 
 #define GATHER_OUT 0
 #define GATHER_BACK 1
+#define GATHER_ONWARD 2
 
 #endif

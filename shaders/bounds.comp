@@ -2,7 +2,6 @@
 // thread for either end. A search stops once it has gone far enough to show an oversize bucket.
 #version 460
 #extension GL_GOOGLE_include_directive : require
-#extension GL_KHR_shader_subgroup_shuffle : require
 
 #include "common.glsl"
 #include "keys.glsl"
@@ -35,12 +34,12 @@ void main()
 
     uint window = (group_index() * THREADS + THREAD) / 2;
     bool upper = LANE % 2 == 1;
-    uint found = window < window_count() ? find_end(window * WINDOW, upper) : push.count;
-    uint end = subgroupShuffleXor(found, 1);
+    if (window > window_count())
+        return;
 
-    if (!upper && window <= window_count()) {
-        window_at(window) = Window(found, end, 0);
-        if (end - found > CAPACITY)
-            atomicOr(state.any_oversize, 1);
-    }
+    uint found = window < window_count() ? find_end(window * WINDOW, upper) : push.count;
+    if (upper)
+        window_at(window).bucket.end = found;
+    else
+        window_at(window).bucket.begin = found;
 }

@@ -1,8 +1,11 @@
 // Sorts a chunk of up to CAPACITY keys, stably, within one workgroup.
 //
-// The keys stay in their threads' registers while their ranks are worked out. The quick way spreads
-// them over twice as many bins as there are keys, and compares the few that share a bin. Where keys
-// clump, a radix sort of their indices takes over.
+// The keys stay in their threads' registers while their ranks are worked out. The quick way, here,
+// spreads them over twice as many bins as there are keys, and compares the few that share a bin. It
+// gives up on keys that clump, which chunk_digits.glsl can then take.
+//
+// A short chunk is padded at its start with copies of its first key, which stay ahead of it. They go
+// through every step, since a branch around each row would stop the rows from overlapping.
 //
 // Shared memory: `stage` has two areas, of items and of bins or counters, and finally holds the
 // sorted keys across both.
@@ -11,241 +14,216 @@ const uint ROWS = CAPACITY / THREADS;
 const uint LOCAL_COUNTERS = SUBGROUPS << LOCAL_DIGIT_BITS;
 
 shared uint stage[CAPACITY + (CAPACITY > LOCAL_COUNTERS ? CAPACITY : LOCAL_COUNTERS)];
-shared uint extremes[2 * KEY_WORDS * SUBGROUPS];
+shared Key extremes[2 * SUBGROUPS];
 shared uint setbacks;
 
 #define STAGED CAPACITY
-#define RANK_BITS LOCAL_DIGIT_BITS
-#define FIRST_COUNTER CAPACITY
 
 #include "scan.glsl"
-#include "rank.glsl"
 #include "stage.glsl"
 
-// A word of the bin area serves two bins: a byte for each one's count, then the first one's start.
-const uint BIN_WORDS = CAPACITY;
-const uint BINS = 2 * BIN_WORDS;
+// Before it holds items, the stage is all bins. An odd number to a thread avoids bank conflicts.
+const uint BINS_PER_THREAD = (X & 128) != 0 ? (ROWS * 3 / 2) | 1 : 2 * ROWS - 1;
+const uint BINS = BINS_PER_THREAD * THREADS;
 
-// Comparing within a bin is quadratic, and beyond this a radix sort is quicker.
-const uint MAX_BIN_SIZE = 32;
+// Comparing within a bin is quadratic, and from this size on a radix sort is quicker.
+const uint CLUMP_SIZE = 32;
 
-// An item in a bin is the key's fraction of that bin, above its index in the chunk.
-const uint INDEX_MASK = CAPACITY > 4096 ? 8191 : CAPACITY > 1024 ? 4095 : 1023;
+// Each key looks at this many items from its bin's start, without asking how many are in the bin.
+const uint GLANCE = 4;
 
 const uint SETBACK_CLUMPED = 1;
 const uint SETBACK_MISORDERED = 2;
 
-uint chunk_size;
+uint chunk_padding;
 Key chunk_keys[ROWS];
 uint chunk_ranks[ROWS];
+Key chunk_low;   // the least order in the chunk
+Key chunk_range; // and the distance to the greatest
 
 uint index_in(uint row)
 {
     return row * THREADS + THREAD;
 }
 
-#define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++) if (index_in(row) < chunk_size)
+bool in_chunk(uint row)
+{
+    return int(row * THREADS) >= int(chunk_padding - THREAD);
+}
 
-Key subgroup_min(Key key)
+#define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
+
+Key shuffle_key(Key key, uint distance)
 {
 #if KEY_BYTES == 8
-    uint high = subgroupMin(top_word(key));
-    return pack64(uvec2(subgroupMin(top_word(key) == high ? uint(key) : ~0u), high));
+    return pack64(subgroupShuffleXor(unpack32(key), distance));
 #else
-    return subgroupMin(key);
+    return subgroupShuffleXor(key, distance);
 #endif
 }
 
-void share_min(uint which, Key key)
+// The least of the even lanes' keys in the even lanes, and likewise in the odd ones.
+Key least_by_parity(Key key)
 {
-    Key least = subgroup_min(key);
-    if (LANE == 0) {
-        UNROLLED (uint word = 0; word < KEY_WORDS; word++)
-            extremes[(which * KEY_WORDS + word) * SUBGROUPS + SUBGROUP] = uint(least >> 32 * word);
+    EACH_DOUBLING (distance) {
+        if (distance > 1)
+            key = min(key, shuffle_key(key, distance));
     }
+    return key;
 }
 
-Key shared_min(uint which)
+// Even lanes look for the least order, and odd lanes for the least complement. Holds one barrier.
+void find_range()
 {
-    Key least = ALL_ONES;
-    UNROLLED (uint first = 0; first < SUBGROUPS; first += LANES) {
-        uint subgroup = min(first + LANE, SUBGROUPS - 1);
-        Key key = 0;
-        UNROLLED (uint word = 0; word < KEY_WORDS; word++)
-            key |= Key(extremes[(which * KEY_WORDS + word) * SUBGROUPS + subgroup]) << 32 * word;
-        least = min(least, key);
-    }
-    return subgroup_min(least);
-}
-
-// The least order in the chunk, and the distance to the greatest. Holds one barrier.
-void find_range(out Key low, out Key range)
-{
-    Key least = ALL_ONES;
-    Key greatest = 0;
+    Key least = order_of(chunk_keys[0]);
+    Key greatest = least;
     EACH_ROW (row) {
         least = min(least, order_of(chunk_keys[row]));
         greatest = max(greatest, order_of(chunk_keys[row]));
     }
-    share_min(0, least);
-    share_min(1, ~greatest);
+
+    bool odd = LANE % 2 == 1;
+    Key extreme = min(odd ? ~greatest : least, shuffle_key(odd ? least : ~greatest, 1));
+    extreme = least_by_parity(extreme);
+    if (LANE < 2)
+        extremes[2 * SUBGROUP + LANE] = extreme;
     barrier();
-    low = shared_min(0);
-    range = ~shared_min(1) - low;
+
+    UNROLLED (uint first = 0; first < 2 * SUBGROUPS; first += LANES)
+        extreme = min(extreme, extremes[(first + LANE) % (2 * SUBGROUPS)]);
+    extreme = least_by_parity(extreme);
+
+    Key other = shuffle_key(extreme, 1);
+    chunk_low = odd ? other : extreme;
+    chunk_range = ~(odd ? extreme : other) - chunk_low;
 }
 
 void clear_bins()
 {
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        stage[CAPACITY + index_in(row)] = 0;
+    UNROLLED (uint i = 0; i < BINS_PER_THREAD; i++)
+        stage[i * THREADS + THREAD] = 0;
     if (THREAD == 0)
         setbacks = 0;
 }
 
-// Gives each word its start. An odd ROWS keeps the threads in different banks. Ends in a barrier.
+// The first bins are the padding's, one each.
+uint usable_bins()
+{
+    return BINS - chunk_padding;
+}
+
+// Gives each key a spot, which is a bin above 16 bits of fraction, and counts the bins.
+// Ends in a barrier.
+void count_bins(out uint spots[ROWS])
+{
+    uint shift = KEY_BITS - bit_length(chunk_range | 1);
+    uint scale = (usable_bins() << 16) / ((top_word((chunk_range | 1) << shift) >> 16) + 1) << 16;
+
+    EACH_ROW (row) {
+        uint spot = multiply_high(top_word((order_of(chunk_keys[row]) - chunk_low) << shift), scale);
+        uint padding_spot = (chunk_padding - 1 - index_in(row)) << 16; // huge for a real key
+        spots[row] = min(spot + (chunk_padding << 16), padding_spot);
+        atomicAdd(stage[spots[row] >> 16], 1);
+    }
+    barrier();
+}
+
+// Whether keys that differ are sure to have different spots.
+bool spots_are_exact()
+{
+    return chunk_range < Key(usable_bins() << 14);
+}
+
+// Turns each bin's count into a note: its start, above a byte for its size and a byte for taking
+// turns. Ends in a barrier.
 void scan_bins()
 {
-    uint first = CAPACITY + THREAD * ROWS;
-    uint words[ROWS];
+    uint first = THREAD * BINS_PER_THREAD;
     uint sum = 0;
+    uint any_size = 0;
 
-    UNROLLED (uint i = 0; i < ROWS; i++) {
-        words[i] = stage[first + i];
-        sum += (words[i] & 0xff) + (words[i] >> 8);
+    UNROLLED (uint i = 0; i < BINS_PER_THREAD; i++) {
+        sum += stage[first + i];
+        any_size |= stage[first + i];
     }
-    uint start = sum_before(sum);
-    UNROLLED (uint i = 0; i < ROWS; i++) {
-        stage[first + i] = words[i] | start << 16;
-        start += (words[i] & 0xff) + (words[i] >> 8);
-    }
-    barrier();
-}
-
-// Ranks by the leading 32 bits of each key's distance from `low`, then by index. False if the keys
-// clump. Ends in a barrier.
-bool rank_by_bins(Key low, Key range)
-{
-    // The scale is at least BINS, so keys that differ in those 32 bits get different items.
-    uint shift = KEY_BITS - bit_length(range | 1);
-    uint scale = (BINS << 16) / ((top_word((range | 1) << shift) >> 16) + 1);
-    uint items[ROWS];
-    uint notes[ROWS];
-
-    // A note is first the key's bin above its turn there.
-    uint last_turn = 0;
-    EACH_ROW (row) {
-        uint bin, fraction;
-        umulExtended(top_word((order_of(chunk_keys[row]) - low) << shift), scale, bin, fraction);
-        uint byte_shift = bin % 2 * 8;
-        uint turn = atomicAdd(stage[CAPACITY + bin / 2], 1u << byte_shift) >> byte_shift & 0xff;
-        items[row] = (fraction & ~INDEX_MASK) | index_in(row);
-        notes[row] = bin << 8 | turn;
-        last_turn = max(last_turn, turn);
-    }
-    if (last_turn >= MAX_BIN_SIZE)
+    if (any_size >= CLUMP_SIZE)
         atomicOr(setbacks, SETBACK_CLUMPED);
-    barrier();
-    if ((setbacks & SETBACK_CLUMPED) != 0)
-        return false;
-    scan_bins();
 
-    // Now it becomes the bin's start, its size and the turn.
-    EACH_ROW (row) {
-        uint word = stage[CAPACITY + (notes[row] >> 9)];
-        bool second = (notes[row] & 0x100) != 0;
-        uint start = (word >> 16) + (second ? word & 0xff : 0);
-        uint size = (second ? word >> 8 : word) & 0xff;
-        uint turn = notes[row] & 0xff;
-        if (size > 1)
-            stage[start + turn] = items[row];
-        notes[row] = start << 16 | size << 8 | turn;
+    uint start = sum_before(sum) << 16;
+    UNROLLED (uint i = 0; i < BINS_PER_THREAD; i++) {
+        uint size = stage[first + i];
+        stage[first + i] = start + (size << 8);
+        start += size << 16;
     }
     barrier();
+}
 
+uint start_of(uint note)
+{
+    return note >> 16;
+}
+
+uint bin_size_of(uint note)
+{
+    return note >> 8 & 0xff;
+}
+
+// Puts an item for each key in order of bin. Items order the keys of one bin: they hold the fraction
+// above the index. Above both are the low bits of the bin's start, which make the items of the next
+// few slots come later too, as wrapping numbers. Ends in a barrier.
+void place_items(uint spots[ROWS], out uint notes[ROWS], out uint items[ROWS])
+{
+    uint one = opaque_one();
+
+    EACH_ROW (row)
+        notes[row] = atomicAdd(stage[spots[row] >> opaque(16)], one);
+    barrier();
     EACH_ROW (row) {
-        uint start = notes[row] >> 16;
-        uint size = notes[row] >> 8 & 0xff;
-        uint turn = notes[row] & 0xff;
-        uint rank = start;
-        if ((X & 64) != 0) {
-            if (size > 1) {
-                ROLLED (uint i = 0; i < size; i++)
-                    rank += uint(stage[start + i] < items[row]);
+        items[row] = ((notes[row] & 0x70000 | spots[row] & 0xffff) << 13) + opaque(THREAD) + row * THREADS;
+        stage[start_of(notes[row]) + (notes[row] & 0xff)] = items[row];
+        notes[row] &= opaque(~0xffu);
+    }
+    if (THREAD < GLANCE)
+        stage[CAPACITY + THREAD] = (CAPACITY + THREAD) << 29;
+    barrier();
+}
+
+uint comes_before(uint other, uint item)
+{
+    return (other - item) >> 31;
+}
+
+// A key's rank is its bin's start, plus the lesser items there. Ends in a barrier.
+void compare_items(uint notes[ROWS], uint items[ROWS])
+{
+    uint largest = 0;
+
+    // Keys that are alone in their bin all read one place, and so clash in no bank.
+    EACH_ROW (row) {
+        bool alone = (X & 64) == 0 && (notes[row] & 0xfe00) == 0;
+        uint start = alone ? ~opaque(~0u) : start_of(notes[row]);
+        uint lesser = 0;
+        UNROLLED (uint i = 0; i < GLANCE; i++)
+            lesser += comes_before(stage[start + i], items[row]);
+        notes[row] += alone ? 0 : lesser;
+        largest |= notes[row] + (0x300);
+        if (row % 3 == 2)
+            lane_barrier();
+    }
+    if ((largest & 0xf800) != 0) {
+        largest = 0;
+        EACH_ROW (row)
+            largest = max(largest, bin_size_of(notes[row]));
+        ROLLED (uint i = GLANCE; i < largest; i++) {
+            EACH_ROW (row) {
+                if (i < bin_size_of(notes[row]))
+                    notes[row] += comes_before(stage[start_of(notes[row]) + i], items[row]);
             }
-        } else {
-            const uint N = (X & 128) != 0 ? 3 : 4;
-            UNROLLED (uint i = 0; i < N; i++) {
-                uint other = size > max(i, 1) ? stage[start + i] : ~0u;
-                rank += uint(other < items[row]);
-            }
-            ROLLED (uint i = N; i < size; i++)
-                rank += uint(stage[start + i] < items[row]);
         }
-        chunk_ranks[row] = rank;
     }
     barrier();
-    return true;
-}
-
-// Items are ranked a subgroup's run at a time, as rank.glsl needs.
-uint item_slot(uint row)
-{
-    return (SUBGROUP * ROWS + row) * LANES + LANE;
-}
-
-// One stable pass over the items. Ends in a barrier.
-void sort_items(inout uint items[ROWS], uint shift)
-{
-    uint totals[OWNED_DIGITS];
-
-    clear_counters();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        chunk_ranks[row] = rank_in_order(items[row] >> shift & (RANK_RADIX - 1));
-    barrier();
-    total_counters(totals);
-    start_counters(totals);
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint start = stage[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))];
-        stage[start + chunk_ranks[row]] = items[row];
-    }
-    barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        items[row] = stage[item_slot(row)];
-    barrier();
-}
-
-// Gives each item the next 16 bits of its key, above its index. Ends in a barrier.
-void refill_items(inout uint items[ROWS], Key low, uint shift)
-{
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint bits = uint((order_of(chunk_keys[row]) - low) >> shift);
-        stage[index_in(row)] = (index_in(row) < chunk_size ? bits : ~0u) << 16 | index_in(row);
-    }
-    barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        items[row] = stage[items[row] & 0xffff];
-    barrier();
-}
-
-// Right for any keys, and as slow as their range is wide. Ends in a barrier.
-void rank_by_digits(Key low, Key range)
-{
-    uint items[ROWS];
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        items[row] = item_slot(row);
-
-    ROLLED (uint shift = 0; shift < bit_length(range); shift += LOCAL_DIGIT_BITS) {
-        if (shift % 16 == 0)
-            refill_items(items, low, shift);
-        sort_items(items, 16 + shift % 16);
-    }
-
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        stage[items[row] & 0xffff] = item_slot(row);
-    barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        chunk_ranks[row] = stage[index_in(row)];
-    barrier();
+    EACH_ROW (row)
+        chunk_ranks[row] = start_of(notes[row]) + (notes[row] & 0xff);
 }
 
 // Ends in a barrier.
@@ -259,31 +237,38 @@ void stage_chunk()
 // Equal keys are in order of index either way, so ordered keys prove the ranks. Ends in a barrier.
 bool staged_in_order()
 {
-    bool misordered = false;
-    EACH_ROW (row) {
-        uint slot = index_in(row);
-        if (order_of(staged_key(max(slot, 1) - 1)) > order_of(staged_key(slot)))
-            misordered = true;
+    // A thread checks a run of slots, so that it reads most keys only once.
+    uint first = THREAD * ROWS;
+    Key before = order_of(staged_key(max(first, 1) - 1));
+    uint misordered = 0;
+
+    EACH_ROW (i) {
+        Key order = order_of(staged_key(first + i));
+        misordered |= uint(before > order) & uint(int(i) > int(chunk_padding - first));
+        before = order;
     }
-    if (misordered)
+    if (misordered != 0)
         atomicOr(setbacks, SETBACK_MISORDERED);
     barrier();
     return (setbacks & SETBACK_MISORDERED) == 0;
 }
 
-// Sorts the first chunk_size of chunk_keys into the stage, and leaves each one's slot in
-// chunk_ranks. Ends in a barrier.
-void sort_chunk()
+// Sorts chunk_keys into the stage, and leaves each one's slot in chunk_ranks; or is false.
+// Ends in a barrier.
+bool sort_chunk_by_bins()
 {
-    Key low, range;
+    uint spots[ROWS];
+    uint notes[ROWS];
+    uint items[ROWS];
 
     clear_bins();
-    find_range(low, range);
-    if (rank_by_bins(low, range)) {
-        stage_chunk();
-        if (KEY_BYTES == 4 || bit_length(range) <= 32 || staged_in_order())
-            return;
-    }
-    rank_by_digits(low, range);
+    find_range();
+    count_bins(spots);
+    scan_bins();
+    if ((setbacks & SETBACK_CLUMPED) != 0)
+        return false;
+    place_items(spots, notes, items);
+    compare_items(notes, items);
     stage_chunk();
+    return spots_are_exact() || staged_in_order();
 }

@@ -8,8 +8,9 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_KHR_memory_scope_semantics : require
-#extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_vote : require
 
 #include "abi.h"
 
@@ -29,6 +30,8 @@ layout(constant_id = SPEC_MAX_GROUPS) const uint MAX_GROUPS = 65535; // in one d
 layout(constant_id = SPEC_X) const uint X = 0;
 
 const uint SUBGROUPS = THREADS / LANES;
+const uint LANE_BITS = 2 + uint(LANES > 4) + uint(LANES > 8) + uint(LANES > 16) + uint(LANES > 32) +
+                       uint(LANES > 64);
 const uint RADIX = 1u << DIGIT_BITS;
 
 layout(push_constant, std430) uniform PushBlock { Push push; };
@@ -50,6 +53,20 @@ void lane_barrier()
 {
     controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
                    gl_SemanticsAcquireRelease);
+}
+
+// The same number, but the compiler cannot tell. It then works out afresh what follows from it,
+// instead of holding earlier results in registers, whose number decides how many workgroups run.
+uint opaque(uint number)
+{
+    return number & push.all_ones;
+}
+
+// NVIDIA's compiler wraps an atomic whose addend is the same in all lanes in a test for equal
+// addresses, which makes a thread's atomics wait for one another.
+uint opaque_one()
+{
+    return uint(THREAD <= push.all_ones);
 }
 
 uint divide_up(uint value, uint divisor)

@@ -9,16 +9,18 @@
 #include "keys.glsl"
 
 const uint ROWS = TILE / THREADS;
-const uint STAGE_WORDS = TILE * (VALUE_WORDS > KEY_WORDS ? VALUE_WORDS : KEY_WORDS);
+const bool JOINT = (X & 8) != 0 && VALUE_WORDS != 0;
+const uint STAGE_WORDS = TILE * (JOINT ? KEY_WORDS + VALUE_WORDS : VALUE_WORDS > KEY_WORDS ? VALUE_WORDS : KEY_WORDS);
+const uint VALUE_SLOT = JOINT ? TILE * KEY_WORDS : 0;
 
-shared uint stage[STAGE_WORDS > SUBGROUPS * RADIX ? STAGE_WORDS : SUBGROUPS * RADIX];
+shared uint stage[STAGE_WORDS + SUBGROUPS * RADIX];
 shared uint offsets[RADIX]; // from a staged key's slot to its position in the output
 shared uint ticket;
 shared uint late_tiles; // 1 + the last tile that a walk gave up on, or 0
 
 #define STAGED TILE
 #define RANK_BITS DIGIT_BITS
-#define FIRST_COUNTER 0
+#define FIRST_COUNTER STAGE_WORDS
 
 #include "chain.glsl"
 #include "scan.glsl"
@@ -73,7 +75,7 @@ void load_keys(out Key keys[ROWS])
             keys[row] = load_key(from, position, row * LANES);
     } else {
         UNROLLED (uint row = 0; row < ROWS; row++) {
-            bool real = first_index() + row * LANES < tile_size;
+            bool real = int(row * LANES) < int(tile_size - first_index());
             keys[row] = real ? load_key(from, position, row * LANES) : last_key();
         }
     }
@@ -84,12 +86,15 @@ void load_values(out Value values[ROWS])
     uint64_t from = pass.from.values;
     uint position = tile * TILE + first_index();
 
-    if (tile_size == TILE && from != 0) {
+    if (from == 0) {
+        UNROLLED (uint row = 0; row < ROWS; row++)
+            values[row] = Value(position + row * LANES, 0);
+    } else if (tile_size == TILE) {
         UNROLLED (uint row = 0; row < ROWS; row++)
             values[row] = load_value(from, position, row * LANES);
     } else {
         UNROLLED (uint row = 0; row < ROWS; row++) {
-            bool real = first_index() + row * LANES < tile_size;
+            bool real = int(row * LANES) < int(tile_size - first_index());
             values[row] = real ? load_value(from, position, row * LANES) : Value(0);
         }
     }
@@ -99,7 +104,7 @@ void load_values(out Value values[ROWS])
 // alike and earlier passes left its keys tied; they are in order, so its two ends tell.
 bool order_is_free(Key first_row, Key last_row)
 {
-    if (VALUE_WORDS != 0 || pass.ties_alike == 0 || tile_size != TILE)
+    if (VALUE_WORDS != 0 && (X & 16) == 0)
         return false;
 
     Key settled = Key(pass.settled_mask);
@@ -109,27 +114,43 @@ bool order_is_free(Key first_row, Key last_row)
 #if KEY_BYTES == 8
     corner |= Key(subgroupBroadcastFirst(top_word(first))) << 32;
 #endif
-    uint untied = count_lanes(subgroupBallot(((last ^ corner) & settled) != 0));
     uint clashes = count_lanes(subgroupBallot(digit_of(first, shift) == digit_of(corner, shift)));
-    return untied == 0 && (clashes <= 4 || (X & 16) != 0);
+    return subgroupAll(pass.ties_alike != 0 && tile_size == TILE && clashes <= 4 &&
+                       ((last ^ corner) & settled) == 0);
 }
 
-// Leaves each key's counter in the high half of its entry, and its rank there in the low half.
-// Ends in a barrier.
-void rank_keys(Key keys[ROWS], out uint ranks[ROWS])
+void count_keys(Key keys[ROWS])
 {
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        atomicAdd(stage[counter_of(SUBGROUP, digit(keys[row]))], 1);
+    barrier();
+}
+
+const uint BATCH = (X & 512) != 0 ? 6 : (X & 256) != 0 ? 2 : 4;
+#define EACH_BATCH(first) UNROLLED (uint first = 0; first < ROWS; first += BATCH)
+#define EACH_IN_BATCH(i, first) UNROLLED (uint i = 0; i < BATCH; i++) if (first + i < ROWS)
+
+void place_keys(Key keys[ROWS], Value values[ROWS], out uint slots[ROWS])
+{
+    if ((X & 32) != 0) map.shift = opaque(map.shift);
     if (order_is_free(keys[0], keys[ROWS - 1])) {
-        UNROLLED (uint row = 0; row < ROWS; row++) {
-            uint d = digit(keys[row]);
-            ranks[row] = rank_in_any_order(d) + ((X & 32) != 0 ? 0 : d << 16);
+        uint one = opaque_one();
+        shift = opaque(shift);
+        EACH_BATCH (first) {
+            EACH_IN_BATCH (i, first)
+                slots[first + i] = rank_in_any_order(digit(keys[first + i]), one);
+            EACH_IN_BATCH (i, first)
+                stage_key(slots[first + i], keys[first + i]);
         }
     } else {
+        shift = shift & (push.all_ones >> 1);
         UNROLLED (uint row = 0; row < ROWS; row++) {
-            uint d = digit(keys[row]);
-            ranks[row] = rank_in_order(d) + ((X & 32) != 0 ? 0 : d << 16);
+            slots[row] = rank_in_order(digit(keys[row]));
+            stage_key(slots[row], keys[row]);
+            if (JOINT)
+                stage_value(VALUE_SLOT + slots[row], values[row]);
         }
     }
-    barrier();
 }
 
 void publish_counts(uint totals[OWNED_DIGITS])
@@ -140,20 +161,6 @@ void publish_counts(uint totals[OWNED_DIGITS])
             links_of(push.step + 1, tile).at[owned_digit(i)] = LINK_EMPTY;
         }
     }
-}
-
-// Turns ranks into slots, and puts the keys there, over the counters.
-void stage_keys(Key keys[ROWS], inout uint slots[ROWS])
-{
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        if ((X & 32) != 0)
-            slots[row] += stage[counter_of(SUBGROUP, digit(keys[row]))];
-        else
-            slots[row] = stage[counter_of(SUBGROUP, slots[row] >> 16)] + (slots[row] & 0xffff);
-    }
-    barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        stage_key(slots[row], keys[row]);
 }
 
 // Counts a late tile's digits here, and steps the walks that wait for it. Borrows `offsets`.
@@ -207,16 +214,35 @@ void find_offsets(uint totals[OWNED_DIGITS], uint first_slot)
     }
 }
 
+bool is_real(uint row)
+{
+    return int(row * THREADS) < int(tile_size - THREAD);
+}
+
 void store_keys(out uint positions[ROWS])
 {
-    uint64_t to = pass.to.keys;
+    Arrays to = pass.to;
 
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint slot = row * THREADS + THREAD;
-        Key key = staged_key(slot);
-        positions[row] = offsets[digit(key)] + slot;
-        if (slot < tile_size)
-            store_key(to, positions[row], 0, key);
+    EACH_BATCH (first) {
+        Key keys[BATCH];
+        Value values[BATCH];
+        EACH_IN_BATCH (i, first)
+            keys[i] = staged_key((first + i) * THREADS + THREAD);
+        EACH_IN_BATCH (i, first) {
+            if ((X & 1) != 0 && !JOINT && VALUE_WORDS != 0) {
+                uint d = digit(keys[i]);
+            }
+            positions[first + i] = offsets[digit(keys[i])] + THREAD + (first + i) * THREADS;
+            if (JOINT)
+                values[i] = staged_value(VALUE_SLOT + (first + i) * THREADS + THREAD);
+        }
+        lane_barrier();
+        EACH_IN_BATCH (i, first) {
+            if (is_real(first + i))
+                store_key(to.keys, positions[first + i], 0, keys[i]);
+            if (JOINT && is_real(first + i))
+                store_value(to.values, positions[first + i], 0, values[i]);
+        }
     }
 }
 
@@ -228,11 +254,14 @@ void store_values(Value values[ROWS], uint slots[ROWS], uint positions[ROWS])
     UNROLLED (uint row = 0; row < ROWS; row++)
         stage_value(slots[row], values[row]);
     barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint slot = row * THREADS + THREAD;
-        Value value = staged_value(slot);
-        if (slot < tile_size)
-            store_value(to, positions[row], 0, value);
+    EACH_BATCH (first) {
+        EACH_IN_BATCH (i, first)
+            values[i] = staged_value((first + i) * THREADS + THREAD);
+        lane_barrier();
+        EACH_IN_BATCH (i, first) {
+            if (is_real(first + i))
+                store_value(to, positions[first + i], 0, values[i]);
+        }
     }
 }
 
@@ -247,15 +276,19 @@ void main()
     if (!take_tile())
         return;
     load_keys(keys);
-    rank_keys(keys, slots);
+    if (JOINT)
+        load_values(values);
+    count_keys(keys);
     total_counters(totals);
     publish_counts(totals);
     uint first_slot = start_counters(totals);
-    stage_keys(keys, slots);
-    if (VALUE_WORDS != 0)
+    place_keys(keys, values, slots);
+    if (VALUE_WORDS != 0 && !JOINT && (X & 1) != 0)
         load_values(values); // early, so that they arrive during the look-back
     find_offsets(totals, first_slot);
     store_keys(positions);
-    if (VALUE_WORDS != 0)
+    if (VALUE_WORDS != 0 && !JOINT && (X & 1) == 0)
+        load_values(values);
+    if (VALUE_WORDS != 0 && !JOINT)
         store_values(values, slots, positions);
 }

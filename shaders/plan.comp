@@ -5,6 +5,7 @@
 
 #include "common.glsl"
 #include "keys.glsl"
+#include "scan.glsl"
 
 const uint BINS_PER_LANE = (RADIX + LANES - 1) / LANES;
 
@@ -35,7 +36,8 @@ void measure_agreement(uint digit)
         float share = float(bins[i]) / float(count);
         chance += share * share;
     }
-    chance = subgroupAdd(chance);
+    EACH_DOUBLING (distance)
+        chance += subgroupShuffleXor(chance, distance);
     if (LANE == 0)
         agreement[digit] = chance;
 }
@@ -51,10 +53,13 @@ void judge_spare_digit(uint digit)
     for (uint other = 1; other < digit_count; other++)
         split *= other == digit ? 1 : agreement[other];
 
+    // Uneven digits are seldom independent, and then split the keys less than that.
+    split *= clamp(split * pow(float(RADIX), float(digit_count - 2)), 1, 2.5);
+
     uint crowded = 0;
     UNROLLED (uint i = 0; i < BINS_PER_LANE; i++)
         crowded += float(bins[i]) * split > 0.97 * float(CAPACITY) ? bins[i] : 0;
-    if (subgroupAdd(crowded) > count / 8)
+    if (sum_up_to_lane(crowded) > count / 8)
         atomicOr(needed_digits, 1);
 }
 
@@ -70,10 +75,10 @@ void scan_bins(uint digit, bool spare)
         sum += bins[i];
         fullest = max(fullest, bins[i]);
     }
-    if (subgroupMax(fullest) != count && !spare && LANE == 0)
+    if (subgroupAll(fullest != count) && !spare && LANE == 0)
         atomicOr(needed_digits, 1u << digit);
 
-    uint start = subgroupExclusiveAdd(sum);
+    uint start = sum_up_to_lane(sum) - sum;
     UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
         uint value = LANE * BINS_PER_LANE + i;
         if (value < RADIX)

@@ -37,47 +37,40 @@ uint count_lanes(uvec4 lanes)
     return counts.x + (LANES > 32 ? counts.y : 0) + (LANES > 64 ? counts.z + counts.w : 0);
 }
 
+bool no_lanes(uvec4 lanes)
+{
+    return (lanes.x | (LANES > 32 ? lanes.y : 0) | (LANES > 64 ? lanes.z | lanes.w : 0)) == 0;
+}
+
 uvec4 lanes_with_digit(uint digit)
 {
     uvec4 peers = LANES < 32 ? uvec4((1u << (LANES & 31)) - 1) : uvec4(~0u);
     UNROLLED (uint bit = 0; bit < RANK_BITS; bit++) {
         bool set = (digit & (1u << bit)) != 0;
         uvec4 votes = subgroupBallot(set);
-        if ((X & 1) != 0)
-            peers &= votes ^ uvec4(set ? 0u : ~0u);
-        else
-            peers &= set ? votes : ~votes;
+        peers &= set ? votes : ~votes;
     }
     return peers;
 }
 
-// How many keys with this digit the subgroup has seen, in earlier rows and lower lanes.
+// Takes the digit's counter and steps it, serving lower lanes first.
 uint rank_in_order(uint digit)
 {
     uint counter = counter_of(SUBGROUP, digit);
     uvec4 peers = lanes_with_digit(digit);
-    uint lower_peers = count_lanes(peers & gl_SubgroupLtMask);
-    if ((X & 2) != 0) {
-        uint rank = stage[counter] + lower_peers;
-        lane_barrier();
-        if ((peers.x & gl_SubgroupGtMask.x) == 0)
-            stage[counter] = rank + 1;
-        lane_barrier();
-        return rank;
-    }
-    uint earlier = stage[counter];
+    uint rank = stage[counter] + count_lanes(peers & gl_SubgroupLtMask);
 
     lane_barrier();
-    if (lower_peers == 0)
-        stage[counter] = earlier + count_lanes(peers);
+    if (no_lanes(peers & gl_SubgroupGtMask))
+        stage[counter] = rank + 1;
     lane_barrier();
-    return earlier + lower_peers;
+    return rank;
 }
 
 // Far quicker, unless many lanes share a digit, but the lanes of a row are served in any order.
-uint rank_in_any_order(uint digit)
+uint rank_in_any_order(uint digit, uint one)
 {
-    return atomicAdd(stage[counter_of(SUBGROUP, digit)], 1);
+    return atomicAdd(stage[counter_of(SUBGROUP, digit)], one);
 }
 
 // The workgroup's count of each owned digit. Needs a barrier after the ranking.

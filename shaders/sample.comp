@@ -8,6 +8,7 @@
 #include "common.glsl"
 #include "keys.glsl"
 #include "chunk.glsl"
+#include "chunk_digits.glsl"
 #include "open.glsl"
 
 const uint SAMPLES = CAPACITY;
@@ -43,7 +44,7 @@ uint scatter(uint seed)
 // Ends in a barrier.
 void take_sample()
 {
-    chunk_size = SAMPLES;
+    chunk_padding = 0;
     EACH_ROW (row) {
         uint position = multiply_high(scatter(index_in(row)), push.count);
         chunk_keys[row] = load_key(push.sample_keys, position, 0);
@@ -86,14 +87,10 @@ void survey_sample()
     for (uint digit = 0; digit < plain_digit_count(); digit++)
         digits |= uint(digit_of(differences, lowest_key_bit() + digit * DIGIT_BITS) != 0) << digit;
 
-    uvec4 found = uvec4(subgroupMin(first), subgroupMax(last), subgroupOr(digits),
-                        subgroupAdd(alone));
-    if (LANE == 0) {
-        atomicMin(first_inlier, found.x);
-        atomicMax(last_inlier, found.y);
-        atomicOr(varying_digits, found.z);
-        atomicAdd(singles, found.w);
-    }
+    atomicMin(first_inlier, first);
+    atomicMax(last_inlier, last);
+    atomicOr(varying_digits, digits);
+    atomicAdd(singles, alone);
     barrier();
 }
 
@@ -149,11 +146,8 @@ void count_clashes(Map map)
         }
     }
     UNROLLED (uint i = 0; i < MOST_PASSES; i++) {
-        uvec2 sums = subgroupAdd(uvec2(near[i], far[i]));
-        if (LANE == 0) {
-            atomicAdd(near_clashes[i], sums.x);
-            atomicAdd(far_clashes[i], sums.y);
-        }
+        atomicAdd(near_clashes[i], near[i]);
+        atomicAdd(far_clashes[i], far[i]);
     }
     barrier();
 }
@@ -212,6 +206,7 @@ void main()
     if (THREAD == 0) {
         state.map = map;
         state.spare_digits = uint(spare);
-        state.any_oversize = 0;
+        state.gathered_count = 0;
+        state.parts = Part[](Part(Grid(0, 0, 0), 0, 0), Part(Grid(0, 0, 0), 0, 0));
     }
 }

@@ -1,19 +1,32 @@
-// A prefix sum over the workgroup, for any number of subgroups of any width.
+// Sums over a subgroup and over the workgroup, for any number of subgroups of any width.
+//
+// They are built from shuffles. NVIDIA's driver 580 miscompiles subgroupAdd() inside some loops: it
+// predicates the reduction on a stale flag, and the sum is wrong. No kernel uses subgroup arithmetic.
+
+#define EACH_DOUBLING(distance) \
+    UNROLLED (uint level = 0, distance = 1; level < LANE_BITS; level++, distance *= 2)
 
 shared uint subgroup_sums[SUBGROUPS];
+
+// The sum over this lane and the lower ones.
+uint sum_up_to_lane(uint value)
+{
+    EACH_DOUBLING (distance) {
+        uint lower = subgroupShuffle(value, (LANE - distance) % LANES);
+        value += LANE >= distance ? lower : 0;
+    }
+    return value;
+}
 
 // The sum of the values of all earlier threads. Holds one barrier; put another between two calls.
 uint sum_before(uint value)
 {
-    uint inclusive = subgroupInclusiveAdd(value);
+    uint sum = sum_up_to_lane(value);
     if (LANE == LANES - 1)
-        subgroup_sums[SUBGROUP] = inclusive;
+        subgroup_sums[SUBGROUP] = sum;
     barrier();
 
-    uint earlier = 0;
-    UNROLLED (uint first = 0; first < SUBGROUPS; first += LANES) {
-        if (first + LANE < SUBGROUP)
-            earlier += subgroup_sums[first + LANE];
-    }
-    return subgroupAdd(earlier) + inclusive - value;
+    UNROLLED (uint subgroup = 0; subgroup + 1 < SUBGROUPS; subgroup++)
+        sum += subgroup_sums[subgroup] * uint(subgroup < SUBGROUP);
+    return sum - value;
 }

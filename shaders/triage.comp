@@ -12,34 +12,24 @@
 #include "scan.glsl"
 #include "window.glsl"
 
-shared uint oversize_total;
-
-uint oversize_in(uint window)
+// Turns the size of each enlisting workgroup's share of the gathered keys into its start.
+void place_groups()
 {
-    Duties duties = duties_of(window);
-    return size_of(duties.oversize[0]) + size_of(duties.oversize[1]);
-}
-
-// Gives each window its place among the gathered keys, and returns their number.
-uint place_oversize()
-{
-    uint share = divide_up(window_count(), THREADS);
-    uint begin = min(THREAD * share, window_count());
-    uint end = min(begin + share, window_count());
+    uint groups = divide_up(window_count(), THREADS);
+    uint share = divide_up(groups, THREADS);
+    uint begin = min(THREAD * share, groups);
+    uint end = min(begin + share, groups);
 
     uint sum = 0;
-    for (uint window = begin; window < end; window++)
-        sum += oversize_in(window);
+    for (uint group = begin; group < end; group++)
+        sum += window_at(group * THREADS).group_gathered;
 
-    uint position = sum_before(sum);
-    for (uint window = begin; window < end && sum != 0; window++) {
-        window_at(window).gathered_at = position;
-        position += oversize_in(window);
+    uint start = sum_before(sum);
+    for (uint group = begin; group < end; group++) {
+        uint size = window_at(group * THREADS).group_gathered;
+        window_at(group * THREADS).group_gathered = start;
+        start += size;
     }
-    if (THREAD == THREADS - 1)
-        oversize_total = position;
-    barrier();
-    return oversize_total;
 }
 
 Route gathered_route(Arrays bucketed, uint count)
@@ -54,17 +44,18 @@ Route gathered_route(Arrays bucketed, uint count)
 void main()
 {
     Arrays bucketed = sweep.result;
-    uint oversize = state.any_oversize != 0 ? place_oversize() : 0;
+    uint oversize = state.gathered_count;
     bool whole = sweep.pass_count == 0 || oversize > push.count / 2;
 
     if (whole)
         open_plain_sweep(Route(bucketed, push.route.to, push.route.spare), push.count);
     else
         open_plain_sweep(gathered_route(bucketed, oversize), oversize);
+    if (!whole && oversize != 0)
+        place_groups();
 
-    if (THREAD == 0) {
-        state.gathered_count = whole ? 0 : oversize;
-        state.finish_grids[0] = grid_of(whole ? 0 : push.end);
-        state.finish_grids[1] = grid_of(whole ? 0 : window_count() - push.end);
-    }
+    if (THREAD == 0)
+        state.gathering = uint(!whole && oversize != 0);
+    if (THREAD < 2)
+        state.parts[THREAD].grid = grid_of(whole ? 0 : state.parts[THREAD].chunk_count);
 }

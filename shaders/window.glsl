@@ -5,14 +5,13 @@
 // A bucket of more than CAPACITY keys is oversize: the windows that it covers each hand their part
 // of it to the plain sweep.
 
-layout(buffer_reference, std430, buffer_reference_align = 4) buffer WindowRef { Window it; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer WindowRef { Window it; };
 
-#define window_at(index) WindowRef(push.windows + uint64_t(index) * 12).it
+#define window_at(index) WindowRef(push.windows + uint64_t(index) * WINDOW_BYTES).it
 
-struct Span {
-    uint begin;
-    uint end;
-};
+// A part's lists are kept in its own windows, from its first one on.
+#define chunk_at(first, index) window_at((first) + (index) / 2).chunks[(index) % 2]
+#define clump_at(first, index) window_at((first) + (index) / 2).clumps[(index) % 2]
 
 struct Duties {
     Span chunks[2];   // to sort in shared memory
@@ -29,17 +28,12 @@ uint window_count()
     return divide_up(push.count, WINDOW);
 }
 
-Span bucket_at(uint window)
-{
-    return Span(window_at(window).bucket_begin, window_at(window).bucket_end);
-}
-
 Duties duties_of(uint window)
 {
     const Span NONE = Span(0, 0);
     Span own = Span(window * WINDOW, min((window + 1) * WINDOW, push.count));
-    Span first = bucket_at(window);
-    Span next = bucket_at(window + 1);
+    Span first = window_at(window).bucket;
+    Span next = window_at(window + 1).bucket;
     Duties duties = Duties(Span[](NONE, NONE), Span[](NONE, NONE));
 
     if (size_of(first) > CAPACITY)

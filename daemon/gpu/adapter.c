@@ -9,8 +9,8 @@
 
 #define MAX_FAMILIES 16
 
-#define SUBGROUP_OPERATIONS                                               \
-    (VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | \
+#define SUBGROUP_OPERATIONS                                         \
+    (VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | \
      VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT)
 
 static const struct device_kind {
@@ -91,7 +91,7 @@ static const char *study_subgroups(struct adapter *adapter)
 
     vkGetPhysicalDeviceProperties2(adapter->handle, &all);
     if ((v11.subgroupSupportedOperations & SUBGROUP_OPERATIONS) != SUBGROUP_OPERATIONS)
-        return "subgroup arithmetic, ballots and shuffles";
+        return "subgroup votes, ballots and shuffles";
     if (v11.subgroupSize < 4)
         return "subgroups of at least 4 lanes";
 

@@ -26,10 +26,13 @@ static uint32_t early_windows(const struct recorder *recorder)
 
 static void finish_windows(struct recorder *recorder, unsigned part, uint32_t begin, uint32_t end)
 {
+    if (begin == end)
+        return;
+    recorder->push.step = part;
     recorder->push.begin = begin;
     recorder->push.end = end;
-    if (begin < end)
-        recorder_dispatch_planned(recorder, KERNEL_FINISH, offsetof(State, finish_grids[part]));
+    recorder_dispatch_planned(recorder, KERNEL_FINISH, offsetof(State, parts[part].grid));
+    recorder_dispatch_looping(recorder, KERNEL_MEND, end - begin);
 }
 
 static void gather(struct recorder *recorder, uint32_t direction)
@@ -58,11 +61,14 @@ static void hybrid_sort(struct recorder *recorder)
                       divide_up(searches, recorder->family->helper_workgroup));
 
     recorder->push.end = early_windows(recorder);
+    recorder_dispatch(recorder, KERNEL_ENLIST,
+                      divide_up(window_count(recorder), recorder->family->helper_workgroup));
     recorder_dispatch(recorder, KERNEL_TRIAGE, 1);
     gather(recorder, GATHER_OUT);
     sweep_count(recorder, PLAIN_SWEEP, 0, recorder->push.count);
     sweep_run(recorder, PLAIN_SWEEP);
     gather(recorder, GATHER_BACK);
+    gather(recorder, GATHER_ONWARD);
 
     finish_windows(recorder, 0, 0, early_windows(recorder));
 }
@@ -77,7 +83,8 @@ const struct method hybrid_method = {
     .kernels = KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_COARSE_COUNT) |
                KERNEL_BIT(KERNEL_COARSE_PLAN) | KERNEL_BIT(KERNEL_COARSE_PASS) |
                KERNEL_BIT(KERNEL_BOUNDS) | KERNEL_BIT(KERNEL_TRIAGE) | KERNEL_BIT(KERNEL_GATHER) |
-               KERNEL_BIT(KERNEL_FINISH) | SWEEP_KERNELS,
+               KERNEL_BIT(KERNEL_ENLIST) | KERNEL_BIT(KERNEL_FINISH) | KERNEL_BIT(KERNEL_MEND) |
+               SWEEP_KERNELS,
     .open = hybrid_open,
     .count = hybrid_count,
     .sort = hybrid_sort,
@@ -86,12 +93,12 @@ const struct method hybrid_method = {
 
 static void sort_one_chunk(struct recorder *recorder)
 {
-    recorder_dispatch(recorder, KERNEL_FINISH, 1);
+    recorder_dispatch(recorder, KERNEL_MEND, 1);
 }
 
 const struct method hybrid_small_method = {
     .algorithm = ALGORITHM_HYBRID,
-    .kernels = KERNEL_BIT(KERNEL_FINISH),
+    .kernels = KERNEL_BIT(KERNEL_MEND),
     .in_shared_memory = true,
     .sort = sort_one_chunk,
 };

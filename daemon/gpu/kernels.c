@@ -46,9 +46,11 @@ static const struct source {
     [KERNEL_COARSE_PLAN] = {"coarse-plan", SPIRV(plan), COARSE | WRITES_GRIDS},
     [KERNEL_COARSE_PASS] = {"coarse-pass", SPIRV(pass), COARSE | TILED},
     [KERNEL_BOUNDS] = {"bounds", SPIRV(bounds), COARSE},
+    [KERNEL_ENLIST] = {"enlist", SPIRV(enlist), COARSE},
     [KERNEL_TRIAGE] = {"triage", SPIRV(triage), COARSE | WRITES_GRIDS},
     [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
     [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED},
+    [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED},
 };
 
 struct kernels {

@@ -109,6 +109,7 @@ static struct sort sort_of(struct lane *lane, const struct job *job, const struc
         .windows = place_address(place_after(control, plan->windows_offset_bytes)),
         .sample_keys = place_address(sort.keys.from),
         .count = job->count,
+        .all_ones = UINT32_MAX,
     };
 
     push_order(&push, job);

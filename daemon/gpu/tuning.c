@@ -19,8 +19,8 @@ static const struct row {
      {
          .hardware = "NVIDIA H100 80GB HBM3, driver 580",
          .shapes =
-             {{{512, 22, 512, 9, 1 << 22}, {512, 22, 512, 9, 1 << 22}, {384, 15, 512, 9, 1 << 22}},
-              {{384, 15, 512, 9, 1 << 20}, {384, 15, 512, 9, 1 << 20}, {384, 15, 512, 9, 1 << 20}}},
+             {{{256, 38, 512, 9, 1 << 22}, {256, 19, 512, 9, 1 << 22}, {256, 19, 512, 9, 1 << 22}},
+              {{256, 19, 512, 9, 1 << 20}, {256, 19, 512, 9, 1 << 20}, {256, 19, 512, 9, 1 << 20}}},
          .gpu_from = 1 << 14,
          .polls = 1024,
          .stream_groups = 1056,
@@ -153,7 +153,7 @@ static bool check_shape(const struct tuning *tuning, uint32_t key_bytes, uint32_
     if (!check_workgroup("workgroup", shape->workgroup, adapter, error) ||
         !check_workgroup("finish_workgroup", shape->finish_workgroup, adapter, error) ||
         !check_shared("workgroup, keys_per_thread and digit_bits",
-                      max_u64(tile_words, subgroups * radix) + radix, subgroups, adapter, error) ||
+                      tile_words + (subgroups + 1) * radix, subgroups, adapter, error) ||
         !check_shared("digit_bits", divide_up(8 * (uint64_t)key_bytes, tuning->digit_bits) * radix,
                       0, adapter, error) ||
         !check_shared("finish_workgroup and finish_keys_per_thread",
