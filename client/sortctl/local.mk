@@ -1,0 +1,42 @@
+# sortctl is a client like any other: of the rest of the project it sees only sortd.h.
+bin_PROGRAMS += client/sortctl/sortctl
+client_sortctl_sortctl_CPPFLAGS = $(AM_CPPFLAGS) -DBINDIR='"$(bindir)"'
+client_sortctl_sortctl_LDADD = client/lib/libsortd.la
+client_sortctl_sortctl_SOURCES = \
+	client/sortctl/commands.h \
+	client/sortctl/main.c \
+	client/sortctl/options.c client/sortctl/options.h \
+	client/sortctl/status.c \
+	client/sortctl/stop.c \
+	client/sortctl/arrays/array.c client/sortctl/arrays/array.h \
+	client/sortctl/arrays/npy.c client/sortctl/arrays/npy.h \
+	client/sortctl/base/die.c client/sortctl/base/die.h \
+	client/sortctl/base/escape.c client/sortctl/base/escape.h \
+	client/sortctl/base/memory.c client/sortctl/base/memory.h \
+	client/sortctl/base/parallel.c client/sortctl/base/parallel.h \
+	client/sortctl/base/progress.c client/sortctl/base/progress.h \
+	client/sortctl/base/util.h \
+	client/sortctl/bench/bench.c \
+	client/sortctl/bench/trial.c client/sortctl/bench/trial.h \
+	client/sortctl/bench/workload.c client/sortctl/bench/workload.h \
+	client/sortctl/io/gather.c client/sortctl/io/gather.h \
+	client/sortctl/io/input.c client/sortctl/io/input.h \
+	client/sortctl/io/output.c client/sortctl/io/output.h \
+	client/sortctl/io/records.c client/sortctl/io/records.h \
+	client/sortctl/io/row.c client/sortctl/io/row.h \
+	client/sortctl/io/text.c client/sortctl/io/text.h \
+	client/sortctl/numbers/advice.c client/sortctl/numbers/advice.h \
+	client/sortctl/numbers/decimal.c client/sortctl/numbers/decimal.h \
+	client/sortctl/numbers/entry.c client/sortctl/numbers/entry.h \
+	client/sortctl/numbers/header.c client/sortctl/numbers/header.h \
+	client/sortctl/numbers/keying.c client/sortctl/numbers/keying.h \
+	client/sortctl/numbers/numbers.c client/sortctl/numbers/numbers.h \
+	client/sortctl/numbers/ties.c client/sortctl/numbers/ties.h \
+	client/sortctl/numbers/typed.c client/sortctl/numbers/typed.h \
+	client/sortctl/sort/connect.c client/sortctl/sort/connect.h \
+	client/sortctl/sort/launch.c client/sortctl/sort/launch.h \
+	client/sortctl/sort/sorter.c client/sortctl/sort/sorter.h \
+	client/sortctl/submit/binary.c \
+	client/sortctl/submit/options.c \
+	client/sortctl/submit/submit.c client/sortctl/submit/submit.h \
+	client/sortctl/submit/text.c

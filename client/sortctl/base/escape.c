@@ -1,0 +1,79 @@
+#include "client/sortctl/base/escape.h"
+
+#include <string.h>
+
+#define QUOTED_MAX_BYTES 60
+
+/* The size of the printable UTF-8 character at the start of text, or 0 if there is none. */
+static size_t printable_size(struct span text)
+{
+    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text.begin;
+
+    if (bytes[0] < 0x80)
+        return bytes[0] >= ' ' && bytes[0] != 0x7f;
+
+    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    uint32_t code = bytes[0] & (0x7fU >> size);
+
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > span_size(text))
+        return 0;
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least[size] && code <= 0x10ffff && !surrogate ? size : 0;
+}
+
+static void print_unprintable(FILE *stream, unsigned char byte, enum escape_style style)
+{
+    if (byte == '\n')
+        fputs("\\n", stream);
+    else if (style == ESCAPE_JSON)
+        fprintf(stream, "\\u%04x", byte < 0x80 ? byte : 0xfffd);
+    else if (style == ESCAPE_PROMETHEUS)
+        fprintf(stream, "\\\\x%02x", byte); /* It has no such escape, so this is literal text. */
+    else if (byte == '\t')
+        fputs("\\t", stream);
+    else
+        fprintf(stream, "\\x%02x", byte);
+}
+
+static void print_span(FILE *stream, struct span text, enum escape_style style)
+{
+    while (text.begin < text.end) {
+        size_t size = printable_size(text);
+
+        if (style != ESCAPE_TERMINAL && (*text.begin == '"' || *text.begin == '\\'))
+            fputc('\\', stream);
+        if (size)
+            fwrite(text.begin, 1, size, stream);
+        else
+            print_unprintable(stream, (unsigned char)*text.begin, style);
+        text.begin += MAX(size, 1);
+    }
+}
+
+void escape_print(FILE *stream, const char *string, enum escape_style style)
+{
+    print_span(stream, (struct span){string, string + strlen(string)}, style);
+}
+
+struct quoted quote(struct span value)
+{
+    struct quoted quoted = {""};
+    FILE *stream = fmemopen(quoted.text, sizeof quoted.text, "w");
+    bool cut = span_size(value) > QUOTED_MAX_BYTES;
+
+    if (cut)
+        value.end = value.begin + QUOTED_MAX_BYTES;
+    if (stream) {
+        fputc('\'', stream);
+        print_span(stream, value, ESCAPE_TERMINAL);
+        fputs(cut ? "...'" : "'", stream);
+        fclose(stream);
+    }
+    return quoted;
+}

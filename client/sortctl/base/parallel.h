@@ -1,0 +1,18 @@
+/* Loops that run on all cores. Only the main thread starts one, and none is left running. */
+#pragma once
+
+#include <stddef.h>
+
+/* How many threads a loop uses at most: the cores that this process may run on. */
+unsigned parallel_threads(void);
+
+/* Leaves room for other processes, by taking one of this many equal shares of the cores. */
+void parallel_share(unsigned shares);
+
+typedef void parallel_fn(void *context, size_t begin, size_t end);
+
+/*
+ * Cuts 0 to count - 1 into ranges of grain items, and calls work on each. Ranges are begun in
+ * order, so one may wait for an earlier one.
+ */
+void parallel_for(size_t count, size_t grain, parallel_fn *work, void *context);

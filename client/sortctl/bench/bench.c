@@ -1,0 +1,176 @@
+/* sortctl bench: its options, and its table or JSON. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/util.h"
+#include "client/sortctl/bench/trial.h"
+#include "client/sortctl/commands.h"
+#include "client/sortctl/sort/connect.h"
+
+#define MAX_COUNT (UINT64_C(1) << 40)
+#define MAX_CLIENTS 4096
+#define MAX_DURATION_MS 3600000
+
+#define JSON_COUNT MIB
+#define TRIAL_MS 1000
+#define TABLE_ROW_MS 200
+
+static const uint64_t table_counts[] = {KIB, 8 * KIB, 64 * KIB, MIB, 16 * MIB};
+
+static const char help[] =
+    "Usage: sortctl bench [OPTION]...\n"
+    "Time the daemon, and check its results.\n"
+    "\n"
+    "      --count N         keys in a job, such as 65536 or 2^16; without it, a\n"
+    "                        table over sizes, or 2^20 for --json\n"
+    "      --type T          u32, i32, f32, u64, i64 or f64 (u64)\n"
+    "      --value-size N    0, 4 or 8 bytes of payload for each key (0)\n"
+    "      --dist D          uniform, stamps, skewed, sorted or few (uniform)\n"
+    "      --algorithm A     auto, cpu, onesweep or hybrid\n"
+    "      --clients N       processes, each with one job in flight (1)\n"
+    "      --resident        keep the keys in a device buffer; time the sort alone\n"
+    "      --duration-ms N   how long to time each size (1000; 200 in the table)\n"
+    "      --json            print one JSON object\n" COMMON_HELP "\n"
+    "Examples:\n"
+    "  sortctl bench\n"
+    "  sortctl bench --resident --count 2^28 --dist stamps --value-size 4\n"
+    "  sortctl bench --count 2^16 --clients 16 --json\n";
+
+enum {
+    OPTION_COUNT = OPTION_OWN,
+    OPTION_TYPE,
+    OPTION_VALUE_SIZE,
+    OPTION_DIST,
+    OPTION_ALGORITHM,
+    OPTION_CLIENTS,
+    OPTION_RESIDENT,
+    OPTION_DURATION,
+    OPTION_JSON,
+};
+
+static const struct option long_options[] = {
+    {"count", required_argument, NULL, OPTION_COUNT},
+    {"type", required_argument, NULL, OPTION_TYPE},
+    {"value-size", required_argument, NULL, OPTION_VALUE_SIZE},
+    {"dist", required_argument, NULL, OPTION_DIST},
+    {"algorithm", required_argument, NULL, OPTION_ALGORITHM},
+    {"clients", required_argument, NULL, OPTION_CLIENTS},
+    {"resident", no_argument, NULL, OPTION_RESIDENT},
+    {"duration-ms", required_argument, NULL, OPTION_DURATION},
+    {"json", no_argument, NULL, OPTION_JSON},
+    COMMON_OPTIONS,
+};
+
+static void parse_option(struct trial *trial, int option, const char *text)
+{
+    struct workload *workload = &trial->workload;
+
+    switch (option) {
+    case OPTION_COUNT:
+        workload->count = option_number("--count", text, 1, MAX_COUNT);
+        break;
+    case OPTION_TYPE:
+        workload->type = option_key_type(text);
+        break;
+    case OPTION_VALUE_SIZE:
+        workload->value_size_bytes = strcmp(text, "0") ? option_word_size("--value-size", text) : 0;
+        break;
+    case OPTION_DIST:
+        workload->distribution = option_choice("--dist", text, distribution_name, 0);
+        break;
+    case OPTION_ALGORITHM:
+        trial->algorithm = option_algorithm(text);
+        break;
+    case OPTION_CLIENTS:
+        trial->clients = (unsigned)option_number("--clients", text, 1, MAX_CLIENTS);
+        break;
+    case OPTION_RESIDENT:
+        trial->resident = true;
+        break;
+    case OPTION_DURATION:
+        trial->duration_ms = (double)option_number("--duration-ms", text, 1, MAX_DURATION_MS);
+        break;
+    }
+}
+
+static void print_json(const struct trial *trial)
+{
+    const struct workload *workload = &trial->workload;
+    struct measurement result = trial_run(trial);
+
+    printf("{\"type\": \"%s\", \"value_size\": %" PRIu32 ", \"count\": %" PRIu64
+           ", \"dist\": \"%s\", \"clients\": %u, \"resident\": %s, ",
+           sortd_key_type_name(workload->type), workload->value_size_bytes, workload->count,
+           distribution_name(workload->distribution), trial->clients,
+           trial->resident ? "true" : "false");
+    printf("\"backend\": \"%s\", \"algorithm\": \"%s\", \"jobs\": %" PRIu64
+           ", \"median_ms\": %.6f, \"p99_ms\": %.6f, \"jobs_per_s\": %.6f, \"keys_per_s\": %.0f}\n",
+           sortd_backend_name(result.backend), sortd_algorithm_name(result.algorithm), result.jobs,
+           result.median_ms, result.p99_ms, result.jobs_per_s,
+           result.jobs_per_s * (double)workload->count);
+}
+
+static void print_heading(const struct trial *trial)
+{
+    const struct workload *workload = &trial->workload;
+
+    printf("%s %s keys", distribution_name(workload->distribution),
+           sortd_key_type_name(workload->type));
+    if (workload->value_size_bytes)
+        printf(" with %" PRIu32 "-byte values", workload->value_size_bytes);
+    printf(" in %s buffers, %u client%s\n", trial->resident ? "device" : "shared", trial->clients,
+           trial->clients == 1 ? "" : "s");
+    printf("%11s  %-8s %-9s %11s %11s %11s %11s\n", "keys", "backend", "algorithm", "median ms",
+           "p99 ms", "jobs/s", "M keys/s");
+}
+
+static void print_table(struct trial trial, const uint64_t *counts, size_t rows)
+{
+    for (size_t row = 0; row < rows; row++) {
+        trial.workload.count = counts[row];
+
+        struct measurement result = trial_run(&trial);
+
+        if (row == 0)
+            print_heading(&trial);
+        printf("%11" PRIu64 "  %-8s %-9s %11.3f %11.3f %11.1f %11.1f\n", counts[row],
+               sortd_backend_name(result.backend), sortd_algorithm_name(result.algorithm),
+               result.median_ms, result.p99_ms, result.jobs_per_s,
+               result.jobs_per_s * (double)counts[row] / 1e6);
+        finish_stdout();
+    }
+}
+
+void bench_command(struct command_line *line)
+{
+    struct trial trial = {.workload.type = SORTD_U64, .clients = 1};
+    struct workload *workload = &trial.workload;
+    bool json = false;
+
+    line->help = help;
+    for (int option; (option = option_next(line, "h", long_options)) != -1;) {
+        json |= option == OPTION_JSON;
+        parse_option(&trial, option, optarg);
+    }
+    option_refuse_operands(line);
+    if (workload->value_size_bytes == 4 && workload->count > UINT64_C(1) << 32)
+        die(EXIT_USAGE, "values are positions, so over 2^32 keys need --value-size 8");
+    if (json && !workload->count)
+        workload->count = JSON_COUNT;
+    if (trial.duration_ms == 0)
+        trial.duration_ms = workload->count ? TRIAL_MS : TABLE_ROW_MS;
+    trial.socket_path = line->socket_path;
+
+    /* This also keeps the daemon from going idle between trials. */
+    sortd_client *client = connect_or_start(line->socket_path);
+
+    if (json)
+        print_json(&trial);
+    else if (workload->count)
+        print_table(trial, &workload->count, 1);
+    else
+        print_table(trial, table_counts, ARRAY_LENGTH(table_counts));
+    sortd_client_free(client);
+}

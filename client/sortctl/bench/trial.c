@@ -1,0 +1,255 @@
+/*
+ * Each client keeps its unsorted keys in buffers that no job writes. From shared buffers, a job
+ * sorts them into a second pair; a resident job sorts a fresh copy in place. Clients report through
+ * a board in memory that they share with their parent.
+ */
+#include "client/sortctl/bench/trial.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/memory.h"
+#include "client/sortctl/base/parallel.h"
+#include "client/sortctl/base/util.h"
+#include "client/sortctl/sort/connect.h"
+
+/* Warming up builds the plan and raises the GPU's clocks. It lasts this share of the trial. */
+#define WARM_UP_SHARE 0.25
+#define MIN_TIMED_JOBS 5
+
+/* The trial ends early once this many jobs have been timed. */
+#define MAX_SAMPLES (16 * MIB)
+
+struct report {
+    double began_ms;
+    double ended_ms;
+    sortd_outcome outcome;
+};
+
+struct board {
+    pthread_barrier_t barrier;
+    atomic_size_t sample_count;
+    float samples_ms[MAX_SAMPLES];
+    struct report reports[];
+};
+
+struct client {
+    const struct trial *trial;
+    struct workload workload;
+    sortd_client *connection;
+    struct arrays unsorted;
+    struct arrays result;
+    sortd_job job;
+    sortd_outcome outcome;
+};
+
+static struct arrays create_arrays(const struct client *client)
+{
+    const struct workload *workload = &client->workload;
+    sortd_buffer_kind kind = client->trial->resident ? SORTD_BUFFER_DEVICE : SORTD_BUFFER_SHARED;
+    sortd_client *connection = client->connection;
+    struct arrays arrays = {0};
+
+    require(connection,
+            sortd_buffer_new(connection, kind, workload->count * sortd_key_size(workload->type), 0,
+                             &arrays.keys));
+    if (workload->value_size_bytes)
+        require(connection,
+                sortd_buffer_new(connection, kind, workload->count * workload->value_size_bytes, 0,
+                                 &arrays.values));
+    return arrays;
+}
+
+static void client_init(struct client *client, const struct trial *trial, unsigned index)
+{
+    *client = (struct client){
+        .trial = trial,
+        .workload = trial->workload,
+        .connection = connect_existing(trial->socket_path),
+        .outcome.struct_size = sizeof client->outcome,
+    };
+    client->workload.seed = index;
+    client->unsorted = create_arrays(client);
+    client->result = create_arrays(client);
+    workload_generate(&client->workload, client->connection, client->unsorted);
+
+    struct arrays input = trial->resident ? client->result : client->unsorted;
+
+    client->job = (sortd_job){
+        .struct_size = sizeof client->job,
+        .key_type = trial->workload.type,
+        .count = trial->workload.count,
+        .algorithm = trial->algorithm,
+        .keys.buffer = input.keys,
+        .keys_out.buffer = client->result.keys,
+        .values.buffer = input.values,
+        .values_out.buffer = client->result.values,
+        .value_size_bytes = trial->workload.value_size_bytes,
+    };
+}
+
+static void copy_buffer(sortd_client *connection, sortd_buffer *to, sortd_buffer *from)
+{
+    sortd_request *request = NULL;
+
+    if (!to)
+        return;
+    require(connection,
+            sortd_submit_copy(connection, &(sortd_array){.buffer = to},
+                              &(sortd_array){.buffer = from}, sortd_buffer_size(to), &request));
+    require(connection, sortd_request_wait(request, SORTD_FOREVER, NULL));
+    sortd_request_free(request);
+}
+
+static void unsort_result(const struct client *client)
+{
+    copy_buffer(client->connection, client->result.keys, client->unsorted.keys);
+    copy_buffer(client->connection, client->result.values, client->unsorted.values);
+}
+
+static double time_job(struct client *client)
+{
+    if (client->trial->resident)
+        unsort_result(client);
+
+    double began_ms = now_ms();
+
+    require(client->connection, sortd_run(client->connection, &client->job, &client->outcome));
+    return client->trial->resident ? (double)client->outcome.sort_ns / 1e6 : now_ms() - began_ms;
+}
+
+/* The barriers keep one client's setting up and checking out of the others' times. */
+static void run_client(const struct trial *trial, struct board *board, unsigned index)
+{
+    struct report *report = &board->reports[index];
+    struct client client;
+
+    client_init(&client, trial, index);
+    time_job(&client);
+    workload_check(&client.workload, client.connection, client.result);
+    unsort_result(&client); /* The last check must not pass on the strength of this job. */
+    pthread_barrier_wait(&board->barrier);
+
+    for (double end_ms = now_ms() + trial->duration_ms * WARM_UP_SHARE; now_ms() < end_ms;)
+        time_job(&client);
+    pthread_barrier_wait(&board->barrier);
+
+    report->began_ms = now_ms();
+    for (size_t jobs = 0; jobs < MIN_TIMED_JOBS || now_ms() - report->began_ms < trial->duration_ms;
+         jobs++) {
+        double took_ms = time_job(&client);
+        size_t slot = board->sample_count++;
+
+        if (slot >= MAX_SAMPLES)
+            break;
+        board->samples_ms[slot] = (float)took_ms;
+    }
+    report->ended_ms = now_ms();
+    report->outcome = client.outcome;
+    pthread_barrier_wait(&board->barrier);
+
+    workload_check(&client.workload, client.connection, client.result);
+    sortd_client_free(client.connection);
+}
+
+/* When one client fails, the parent ends at once, and that kills those waiting at a barrier. */
+static void run_clients(const struct trial *trial, struct board *board)
+{
+    pid_t *clients = allocate(trial->clients, sizeof *clients);
+    pid_t parent = getpid();
+
+    for (unsigned i = 0; i < trial->clients; i++) {
+        clients[i] = fork();
+        if (clients[i] < 0)
+            die_errno("cannot start a client");
+        if (clients[i] == 0) {
+            if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
+                parallel_share(trial->clients);
+                run_client(trial, board, i);
+            }
+            quick_exit(EXIT_SUCCESS);
+        }
+    }
+
+    for (unsigned left = trial->clients; left;) {
+        int status = 0;
+        pid_t ended = wait(&status);
+        bool is_client = false; /* A daemon that was started for the bench is a child too. */
+
+        if (ended < 0)
+            die_errno("cannot wait for a client");
+        for (unsigned i = 0; i < trial->clients; i++)
+            is_client |= clients[i] == ended;
+        if (is_client && WIFSIGNALED(status))
+            die(EXIT_REFUSED, "a client process ended: %s", strsignal(WTERMSIG(status)));
+        if (is_client && WEXITSTATUS(status))
+            quick_exit(WEXITSTATUS(status)); /* It has said why. */
+        left -= is_client;
+    }
+    free(clients);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+
+    return (a > b) - (a < b);
+}
+
+static struct measurement summarise(const struct trial *trial, struct board *board)
+{
+    size_t count = MIN(board->sample_count, MAX_SAMPLES);
+    float *samples = board->samples_ms;
+    struct report all = board->reports[0];
+    double busy_ms = 0;
+
+    for (unsigned i = 1; i < trial->clients; i++) {
+        all.began_ms = MIN(all.began_ms, board->reports[i].began_ms);
+        all.ended_ms = MAX(all.ended_ms, board->reports[i].ended_ms);
+    }
+    for (size_t i = 0; i < count; i++)
+        busy_ms += samples[i];
+    qsort(samples, count, sizeof *samples, compare_samples);
+
+    double spent_ms = trial->resident ? busy_ms : all.ended_ms - all.began_ms;
+
+    return (struct measurement){
+        .jobs = count,
+        .median_ms = (samples[(count - 1) / 2] + samples[count / 2]) / 2,
+        .p99_ms = samples[howmany(count * 99, 100) - 1],
+        .jobs_per_s = spent_ms > 0 ? (double)count * 1e3 / spent_ms : 0,
+        .backend = all.outcome.backend,
+        .algorithm = all.outcome.algorithm,
+    };
+}
+
+struct measurement trial_run(const struct trial *trial)
+{
+    size_t size_bytes = sizeof(struct board) + trial->clients * sizeof(struct report);
+    struct board *board =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_barrierattr_t shared;
+
+    if (board == MAP_FAILED)
+        die_errno("cannot share memory with the clients");
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(&board->barrier, &shared, trial->clients);
+    pthread_barrierattr_destroy(&shared);
+
+    run_clients(trial, board);
+
+    struct measurement measurement = summarise(trial, board);
+
+    pthread_barrier_destroy(&board->barrier);
+    munmap(board, size_bytes);
+    return measurement;
+}

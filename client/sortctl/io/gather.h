@@ -1,0 +1,40 @@
+/*
+ * Writes a result on all cores. Each thread renders a block of items into a sink of its own, and
+ * the sinks reach the output in turn, so it may be a pipe. Memory does not grow with the result.
+ */
+#pragma once
+
+#include "client/sortctl/io/output.h"
+#include "client/sortctl/io/records.h"
+
+/* A permutation: the input position of each item of the result. */
+struct order {
+    void *positions;
+    size_t position_size; /* 4 or 8 */
+    size_t count;
+};
+
+static inline size_t order_get(const struct order *order, size_t rank)
+{
+    return word_get(order->positions, order->position_size, rank);
+}
+
+struct sink;
+
+void sink_write(struct sink *sink, const void *data, size_t size_bytes);
+
+/* Writes a line that holds an integer. */
+void sink_write_integer(struct sink *sink, bool negative, uint64_t magnitude);
+
+typedef void gather_fn(const void *context, struct sink *sink, size_t begin, size_t end);
+
+/* Has render write items 0 to count - 1. item_bytes is a guess at their mean size. */
+void gather(struct output *output, size_t count, size_t item_bytes, gather_fn *render,
+            const void *context);
+
+/* The records; the positions themselves, one a line; the elements of an array. */
+void gather_records(struct output *output, const struct order *order,
+                    const struct records *records);
+void gather_positions(struct output *output, const struct order *order);
+void gather_words(struct output *output, const struct order *order, const void *words,
+                  size_t word_size);

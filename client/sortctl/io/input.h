@@ -1,0 +1,42 @@
+/*
+ * One input file, as a stream of bytes. A regular file is read on all cores, up to the size that it
+ * had when it was opened. It is never mapped, so one that shrinks is an error and not a SIGBUS.
+ */
+#pragma once
+
+#include "client/sortctl/base/memory.h"
+#include "client/sortctl/base/util.h"
+
+#define INPUT_PEEK_MAX 8
+
+struct input {
+    const char *name; /* for messages */
+    int fd;
+
+    bool sized; /* its end is known, and it can be read at any offset */
+    uint64_t offset;
+    uint64_t end;
+
+    /* If it is not sized: */
+    bool ended;
+    size_t peeked_size;
+    char peeked[INPUT_PEEK_MAX];
+};
+
+/* "-" is stdin. The path outlives the input. */
+void input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* Whether the unread bytes start with these, which stay unread. */
+bool input_starts_with(struct input *input, const char *magic, size_t size_bytes);
+
+/* Returns less than size_bytes only at the end. */
+size_t input_read(struct input *input, void *to, size_t size_bytes);
+
+/* Reads to the end, or limit_bytes if that is less, into the region at offset_bytes. */
+size_t input_load(struct input *input, struct region *region, size_t offset_bytes,
+                  size_t limit_bytes);
+
+/* For a sized input: how much is unread, and a piece of that, which any thread may ask for. */
+uint64_t input_unread_bytes(const struct input *input);
+void input_read_ahead(const struct input *input, void *to, uint64_t skip_bytes, size_t size_bytes);

@@ -1,0 +1,55 @@
+/*
+ * Where each record of a text lies, in one word: an offset and a size. The rare record whose size
+ * does not fit is looked up in a list. Threads may set different records at once, and get them
+ * when all setting is over.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "client/sortctl/io/text.h"
+
+#define RECORD_SIZE_BITS 24
+#define RECORD_LONG (((size_t)1 << RECORD_SIZE_BITS) - 1)
+
+struct records {
+    const struct text *text;
+    size_t count;
+    uint64_t *places;
+    struct region memory;
+
+    pthread_mutex_t long_lock;
+    struct span *long_records;
+    size_t long_count;
+};
+
+/* Makes room, and leaves the count at 0. */
+void records_init(struct records *records, const struct text *text, size_t capacity);
+void records_deinit(struct records *records);
+
+/* For records_set(). */
+size_t records_add_long(struct records *records, struct span record);
+
+static inline void records_set(struct records *records, size_t index, struct span record)
+{
+    size_t size = MIN(span_size(record), RECORD_LONG);
+    size_t where = size == RECORD_LONG ? records_add_long(records, record)
+                                       : (size_t)(record.begin - records->text->bytes.data);
+
+    records->places[index] = where << RECORD_SIZE_BITS | size;
+}
+
+static inline struct span records_get(const struct records *records, size_t index)
+{
+    size_t where = records->places[index] >> RECORD_SIZE_BITS;
+    size_t size = records->places[index] & RECORD_LONG;
+
+    if (size == RECORD_LONG)
+        return records->long_records[where];
+    return text_span(records->text, where, where + size);
+}
+
+static inline size_t records_mean_bytes(const struct records *records)
+{
+    return records->text->size_bytes / MAX(records->count, 1);
+}

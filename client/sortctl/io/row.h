@@ -1,0 +1,29 @@
+/*
+ * Walks the cells of one row. They are split at runs of blanks, or at a delimiter with RFC 4180
+ * quoting, where a row can span lines. A quote is special only at the start of a cell.
+ */
+#pragma once
+
+#include "client/sortctl/base/util.h"
+
+struct row {
+    const char *at;       /* the next cell, or NULL after the last */
+    const char *line_end; /* the newline of the line that the walk has reached */
+    const char *limit;
+    char delimiter;        /* 0 for blanks */
+    const char *bad_quote; /* an opening quote with no proper end, which stops the walk */
+};
+
+/* The row at the start of text, which ends in a newline. */
+struct row row_start(struct span text, char delimiter);
+
+/* The next cell, without blanks or quotes around it. False if there is none. */
+bool row_next(struct row *row, struct span *cell);
+
+/* Skips the other cells, and returns where the next row starts. */
+const char *row_finish(struct row *row);
+
+/* Whether a row that has just been started has nothing in it, not even a delimiter. */
+bool row_is_blank(const struct row *row);
+
+struct span trim_blanks(struct span text);

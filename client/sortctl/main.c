@@ -1,0 +1,78 @@
+/* sortctl: sortd for scripts and operators. It never calls setlocale(), so no locale affects it. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/util.h"
+#include "client/sortctl/commands.h"
+
+static const struct command {
+    const char *name;
+    const char *summary;
+    void (*run)(struct command_line *line);
+} commands[] = {
+    {"submit", "sort numbers: text, raw binary or .npy", submit_command},
+    {"status", "show what the daemon is doing", status_command},
+    {"bench", "time the daemon, and check its results", bench_command},
+    {"stop", "ask the daemon to finish its jobs and exit", stop_command},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: sortctl COMMAND [OPTION]...\n"
+          "Sort through sortd, the daemon that holds the GPU.\n\n",
+          stream);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'sortctl COMMAND --help' lists its options, and 'sortctl --version' the version.\n"
+          "\nExamples:\n"
+          "  seq 1000 | shuf | sortctl submit\n"
+          "  sortctl submit -t , -k price -r orders.csv\n"
+          "  sortctl submit --binary --type u64 keys.bin -o keys.bin\n"
+          "\nExit status: 0 done, 1 bad input or a refused job, 2 usage, 3 no daemon or it\n"
+          "failed.\n",
+          stream);
+}
+
+/* If one were closed, the next file or socket would take its place. These fail when used. */
+static void plug_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            die_errno("/dev/null");
+    }
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    }
+    die(EXIT_USAGE, "'%s' is not a command%s; see 'sortctl --help'", name,
+        *name == '-' ? ", and options go after the command" : "");
+}
+
+int main(int argc, char **argv)
+{
+    plug_standard_streams();
+    signal(SIGXFSZ, SIG_IGN); /* A file size limit is then an error like a full disk. */
+    signal(SIGCHLD, SIG_DFL); /* If the caller ignores it, children leave no exit status. */
+
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        print_help(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        print_version();
+    else
+        find_command(argv[1])->run(
+            &(struct command_line){.command = argv[1], .count = argc - 1, .words = argv + 1});
+    finish_stdout();
+    return 0;
+}

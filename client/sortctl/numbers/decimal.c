@@ -1,0 +1,170 @@
+#include "client/sortctl/numbers/decimal.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Larger than any shift, since a shift counts bytes of the input. */
+#define EXPONENT_SATURATED (INT64_C(1) << 50)
+
+const uint64_t powers_of_ten[POWER_OF_TEN_COUNT] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+};
+
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/* Each take_ function consumes the start of the text. */
+static bool take_byte(struct span *text, char byte)
+{
+    bool found = text->begin < text->end && *text->begin == byte;
+
+    text->begin += found;
+    return found;
+}
+
+static bool take_minus(struct span *text)
+{
+    return !take_byte(text, '+') && take_byte(text, '-');
+}
+
+static struct span take_digits(struct span *text)
+{
+    struct span digits = {text->begin, text->begin};
+
+    while (digits.end < text->end && is_digit(*digits.end))
+        digits.end++;
+    text->begin = digits.end;
+    return digits;
+}
+
+static bool is_word(struct span text, const char *word)
+{
+    return span_size(text) == strlen(word) && strncasecmp(text.begin, word, strlen(word)) == 0;
+}
+
+/* The exponent's digit for 10^(place - 1), with its sign. */
+static int exponent_digit(const struct decimal *decimal, size_t place)
+{
+    struct span digits = decimal->exponent_digits;
+    int digit = place <= span_size(digits) ? *(digits.end - place) - '0' : 0;
+
+    return decimal->exponent_negative ? -digit : digit;
+}
+
+/* a's written exponent less b's. Once that is huge, later digits cannot change its sign. */
+static int64_t exponent_difference(const struct decimal *a, const struct decimal *b)
+{
+    size_t place = MAX(span_size(a->exponent_digits), span_size(b->exponent_digits));
+    int64_t difference = 0;
+
+    for (; place && difference < EXPONENT_SATURATED && difference > -EXPONENT_SATURATED; place--)
+        difference = difference * 10 + exponent_digit(a, place) - exponent_digit(b, place);
+    return difference;
+}
+
+/* Takes as many digits as fit 64 bits. */
+static void approximate(struct decimal *decimal)
+{
+    static const struct decimal no_exponent;
+    int64_t exponent = decimal->shift + exponent_difference(decimal, &no_exponent);
+    uint64_t significand = 0;
+    const char *at = decimal->digits.begin;
+
+    for (; at < decimal->digits.end; at++) {
+        unsigned digit = (unsigned)(*at - '0');
+
+        if (digit > 9)
+            continue;
+        if (significand >= UINT64_MAX / 10 && significand > (UINT64_MAX - digit) / 10)
+            break;
+        significand = significand * 10 + digit;
+        exponent--;
+    }
+
+    int64_t clamped = MAX(-ROUGH_EXPONENT_MAX, MIN(exponent, ROUGH_EXPONENT_MAX));
+
+    decimal->significand = significand;
+    decimal->scale.exponent = (short)clamped;
+    decimal->scale.inexact = at < decimal->digits.end || clamped != exponent;
+}
+
+bool decimal_parse(struct span text, char point, struct decimal *decimal)
+{
+    if (text.begin == text.end) {
+        *decimal = (struct decimal){.scale.nan = true};
+        return true;
+    }
+    *decimal = (struct decimal){.scale.negative = take_minus(&text)};
+
+    struct span whole = take_digits(&text);
+    struct span fraction = take_byte(&text, point) ? take_digits(&text) : whole;
+
+    if (!span_size(whole) && !span_size(fraction)) {
+        text.begin = whole.begin;
+        decimal->scale.infinite = is_word(text, "inf") || is_word(text, "infinity");
+        decimal->scale.nan = is_word(text, "nan");
+        return decimal->scale.infinite || decimal->scale.nan;
+    }
+    if (take_byte(&text, 'e') || take_byte(&text, 'E')) {
+        decimal->exponent_negative = take_minus(&text);
+        decimal->exponent_digits = take_digits(&text);
+        if (!span_size(decimal->exponent_digits))
+            return false;
+    }
+    if (text.begin != text.end)
+        return false;
+
+    struct span digits = {whole.begin, fraction.end};
+
+    while (digits.begin < digits.end && (*digits.begin == '0' || *digits.begin == point))
+        digits.begin++;
+    while (digits.begin < digits.end && (digits.end[-1] == '0' || digits.end[-1] == point))
+        digits.end--;
+    decimal->digits = digits;
+    decimal->shift = whole.end - digits.begin + (digits.begin > whole.end);
+    if (span_size(digits))
+        approximate(decimal);
+    return true;
+}
+
+/* The next significant digit, or 0 past the last. */
+static int take_significant(struct span *digits)
+{
+    if (digits->begin == digits->end)
+        return 0;
+    digits->begin += !is_digit(*digits->begin);
+    return *digits->begin++ - '0';
+}
+
+int decimal_compare_size(const struct decimal *a, const struct decimal *b)
+{
+    struct span left = a->digits;
+    struct span right = b->digits;
+
+    if (span_size(left) && span_size(right)) {
+        int64_t difference = exponent_difference(a, b) + a->shift - b->shift;
+
+        while (!difference && span_size(left) && span_size(right))
+            difference = take_significant(&left) - take_significant(&right);
+        if (difference)
+            return difference < 0 ? -1 : 1;
+    }
+
+    /* The last digit is never 0, so whichever has digits left is the larger. */
+    return (span_size(left) > 0) - (span_size(right) > 0);
+}
+
+uint64_t decimal_digits(const struct decimal *decimal, unsigned skip, unsigned count)
+{
+    struct span digits = decimal->digits;
+    uint64_t value = 0;
+
+    while (skip--)
+        take_significant(&digits);
+    while (count--)
+        value = value * 10 + (uint64_t)take_significant(&digits);
+    return value;
+}

@@ -1,0 +1,41 @@
+/* Numbers as they were typed, with any number of digits in the significand and in the exponent. */
+#pragma once
+
+#include "client/sortctl/base/util.h"
+
+/* 10^0 to 10^19: all that fit 64 bits. */
+#define POWER_OF_TEN_COUNT 20
+extern const uint64_t powers_of_ten[POWER_OF_TEN_COUNT];
+
+/* Rough exponents are clamped to this, which is far beyond any double. */
+#define ROUGH_EXPONENT_MAX 2000
+
+/* What a number's significand leaves out, in two bytes. */
+struct scale {
+    signed short exponent : 12;
+    bool negative : 1;
+    bool inexact : 1; /* digits were cut off, or the exponent was clamped */
+    bool infinite : 1;
+    bool nan : 1;
+};
+
+struct decimal {
+    /* Roughly, or exactly if it can be: significand * 10^scale.exponent. */
+    uint64_t significand;
+    struct scale scale;
+
+    /* Exactly: 0.digits * 10^(shift + written exponent). */
+    struct span digits; /* from the first to the last that is not 0; the point may be among them */
+    int64_t shift;
+    struct span exponent_digits;
+    bool exponent_negative;
+};
+
+/* Reads all of text, which has no blanks around it. point is '.' or ','. Empty text is NaN. */
+bool decimal_parse(struct span text, char point, struct decimal *decimal);
+
+/* Orders two finite numbers of one sign by their size, like strcmp(). */
+int decimal_compare_size(const struct decimal *a, const struct decimal *b);
+
+/* The count significant digits, at most 19, that follow the first skip; zeros past the last. */
+uint64_t decimal_digits(const struct decimal *decimal, unsigned skip, unsigned count);

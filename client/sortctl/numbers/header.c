@@ -1,0 +1,121 @@
+#include "client/sortctl/numbers/header.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/escape.h"
+#include "client/sortctl/io/row.h"
+#include "client/sortctl/numbers/advice.h"
+
+struct header {
+    const struct text_file *file;
+    struct span lines;
+    const char *last; /* the row that names the columns */
+};
+
+static struct header find_header(const struct text *text, const struct text_file *file,
+                                 const struct number_format *format)
+{
+    struct span rest = text_span(text, file->begin, file->end);
+    struct header header = {file, {rest.begin, rest.begin}, rest.begin};
+
+    for (size_t taken = 0; taken < format->header_lines && span_size(rest);) {
+        struct row row = row_start(rest, format->delimiter);
+
+        /* A blank line cannot be the whole header, so it is dropped like any other. */
+        if (format->header_lines == 1 && row_is_blank(&row))
+            header.lines.begin = row.line_end + 1;
+        else
+            taken++;
+        header.last = rest.begin;
+        header.lines.end = rest.begin = row_finish(&row);
+    }
+    return header;
+}
+
+/* Consumes a line, and returns it without its end or the blanks around it. */
+static struct span take_line(struct span *lines)
+{
+    struct span line = {lines->begin, lines->begin};
+
+    if (span_size(*lines)) {
+        line.end = rawmemchr(line.begin, '\n');
+        lines->begin = line.end + 1;
+    }
+    return trim_blanks(line);
+}
+
+static void check_same(const struct text *text, struct header first, struct header other)
+{
+    while (span_size(first.lines) || span_size(other.lines)) {
+        struct span wanted = take_line(&first.lines);
+        struct span found = take_line(&other.lines);
+
+        if (span_size(found) != span_size(wanted) ||
+            memcmp(found.begin, wanted.begin, span_size(found)) != 0)
+            die(EXIT_REFUSED, "%s:%zu: the header %s differs from %s in %s", other.file->name,
+                text_line_number(text, other.file, found.begin), quote(found).text,
+                quote(wanted).text, first.file->name);
+    }
+}
+
+static bool is_named(struct span cell, const char *name, bool any_case)
+{
+    for (; span_size(cell) && *name; name++) {
+        unsigned char byte = (unsigned char)*cell.begin++;
+
+        if (any_case ? tolower(byte) != tolower((unsigned char)*name) : (char)byte != *name)
+            return false;
+        if (byte == '"' && span_size(cell) && *cell.begin == '"')
+            cell.begin++;
+    }
+    return !span_size(cell) && !*name;
+}
+
+/* The column with that name, or 0. */
+static size_t find_column(const struct text *text, const struct header *header,
+                          const struct number_format *format, bool any_case)
+{
+    struct row row = row_start((struct span){header->last, header->lines.end}, format->delimiter);
+    struct span cell;
+    size_t found = 0;
+
+    for (size_t column = 1; row_next(&row, &cell); column++) {
+        if (!is_named(cell, format->column_name, any_case))
+            continue;
+        if (found)
+            die(EXIT_REFUSED, "%s:%zu: columns %zu and %zu are both named %s; give -k a number",
+                header->file->name, text_line_number(text, header->file, header->last), found,
+                column, quote(cell).text);
+        found = column;
+    }
+    return found;
+}
+
+struct top header_take(struct text *text, struct number_format *format)
+{
+    struct header first = {0};
+
+    for (size_t i = 0; i < text->file_count; i++) {
+        struct text_file *file = &text->files[i];
+        struct header header = find_header(text, file, format);
+
+        file->body = (size_t)(header.lines.end - text->bytes.data);
+        if (span_size(header.lines) && first.file)
+            check_same(text, first, header);
+        else if (span_size(header.lines))
+            first = header;
+    }
+    if (!first.file)
+        return (struct top){0};
+
+    if (format->column_name) {
+        format->column = find_column(text, &first, format, false);
+        if (!format->column)
+            format->column = find_column(text, &first, format, true);
+        if (!format->column)
+            advise_on_name(text, first.file, first.last, format);
+    }
+    return (struct top){text_span(text, first.file->mark, first.file->begin), first.lines};
+}

@@ -1,0 +1,24 @@
+/* The records of a text and the number in each, read on all cores. */
+#pragma once
+
+#include "client/sortctl/io/records.h"
+#include "client/sortctl/numbers/entry.h"
+
+struct numbers {
+    const struct number_format *format;
+    struct records records;
+    uint64_t *words; /* with a type, the keys; else the significands */
+    struct scale *scales;
+
+    /* Every record is just an integer in its shortest spelling, so it can be written from its key.
+     */
+    bool bare;
+
+    struct region word_memory;
+    struct region scale_memory;
+};
+
+/* Reads the files' bodies, or dies over the first record that is at fault. */
+void numbers_read(struct numbers *numbers, const struct text *text,
+                  const struct number_format *format);
+void numbers_deinit(struct numbers *numbers);

@@ -1,0 +1,13 @@
+/* Reaching the daemon, and what its errors mean for the exit status. */
+#pragma once
+
+#include "client/lib/sortd.h"
+
+/* socket_path is the --socket option, or NULL. */
+sortd_client *connect_existing(const char *socket_path);
+
+/* The same, but if no socket was named and none answers, starts the user's private daemon. */
+sortd_client *connect_or_start(const char *socket_path);
+
+/* Dies with the client's message unless the result is SORTD_OK. */
+void require(const sortd_client *client, sortd_error result);

@@ -1,0 +1,225 @@
+/* sortctl status. It knows no metric by name, so it shows whatever the daemon reports. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/escape.h"
+#include "client/sortctl/base/memory.h"
+#include "client/sortctl/commands.h"
+#include "client/sortctl/sort/connect.h"
+
+#define NAME_COLUMNS 24
+
+static const char help[] =
+    "Usage: sortctl status [OPTION]...\n"
+    "Show the daemon's device, clients, queues, plans, memory and counters.\n\n"
+    "      --json            as one JSON object\n"
+    "      --prometheus      in the text format of Prometheus\n" COMMON_HELP "\nExamples:\n"
+    "  sortctl status --json | jq .jobs_completed\n"
+    "  sortctl status --prometheus > sortd.prom\n";
+
+/* A metric, in a list where those of one group follow one another. */
+struct line {
+    const sortd_metric *metric;
+    bool opens_group;
+};
+
+static const char *subject_of(const sortd_metric *metric)
+{
+    return metric->subject;
+}
+
+static const char *name_of(const sortd_metric *metric)
+{
+    return metric->name;
+}
+
+/* Groups keep the daemon's order, except that "" comes first. The list ends in an empty line. */
+static struct line *group_metrics(const sortd_status *status,
+                                  const char *(*group_of)(const sortd_metric *))
+{
+    size_t count = 0;
+
+    while (sortd_status_metric(status, count))
+        count++;
+
+    struct line *lines = allocate(count + 1, sizeof *lines);
+    bool *listed = allocate(count, sizeof *listed);
+    const char *group = "";
+
+    for (size_t length = 0; group;) {
+        const char *next_group = NULL;
+        size_t first = length;
+
+        for (size_t i = 0; i < count; i++) {
+            const sortd_metric *metric = sortd_status_metric(status, i);
+
+            if (!listed[i] && strcmp(group_of(metric), group) == 0) {
+                lines[length] = (struct line){metric, length == first};
+                length++;
+                listed[i] = true;
+            } else if (!listed[i] && !next_group) {
+                next_group = group_of(metric);
+            }
+        }
+        group = next_group;
+    }
+    free(listed);
+    return lines;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* Prints a number, and again in a handier unit if its name ends in a known one. */
+static void print_amount(const sortd_metric *metric)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t size;
+        const char *name;
+    } units[] = {
+        {"_bytes", KIB * MIB, "GiB"}, {"_bytes", MIB, "MiB"},  {"_bytes", KIB, "KiB"},
+        {"_ns", 1000000000, "s"},     {"_ns", 1000000, "ms"},  {"_ns", 1000, "us"},
+        {"_seconds", 86400, "days"},  {"_seconds", 3600, "h"}, {"_seconds", 60, "min"},
+    };
+
+    printf("%" PRIu64, metric->number);
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+        if (ends_with(metric->name, units[i].suffix) && metric->number >= units[i].size) {
+            printf(" (%.1f %s)", (double)metric->number / (double)units[i].size, units[i].name);
+            return;
+        }
+    }
+}
+
+static void print_readable(const struct line *line)
+{
+    for (; line->metric; line++) {
+        const sortd_metric *metric = line->metric;
+        int indent = *metric->subject ? 2 : 0;
+
+        if (indent && line->opens_group) {
+            putchar('\n');
+            escape_print(stdout, metric->subject, ESCAPE_TERMINAL);
+            putchar('\n');
+        }
+        printf("%*s", indent, "");
+        escape_print(stdout, metric->name, ESCAPE_TERMINAL);
+        printf("%*s", MAX(NAME_COLUMNS - indent - (int)strlen(metric->name), 1), "");
+        if (metric->kind == SORTD_METRIC_TEXT)
+            escape_print(stdout, metric->text, ESCAPE_TERMINAL);
+        else
+            print_amount(metric);
+        putchar('\n');
+    }
+}
+
+static void print_string(const char *before, const char *string, enum escape_style style,
+                         const char *after)
+{
+    printf("%s\"", before);
+    escape_print(stdout, string, style);
+    printf("\"%s", after);
+}
+
+/* Prints a group as the members of an object, and returns the next group. */
+static const struct line *print_json_members(const struct line *line)
+{
+    do {
+        print_string(line->opens_group ? "" : ", ", line->metric->name, ESCAPE_JSON, ": ");
+        if (line->metric->kind == SORTD_METRIC_TEXT)
+            print_string("", line->metric->text, ESCAPE_JSON, "");
+        else
+            printf("%" PRIu64, line->metric->number);
+        line++;
+    } while (line->metric && !line->opens_group);
+    return line;
+}
+
+static void print_json(const struct line *line)
+{
+    putchar('{');
+    if (line->metric && !*line->metric->subject) {
+        line = print_json_members(line);
+        fputs(", ", stdout);
+    }
+    fputs("\"subjects\": {", stdout);
+    while (line->metric) {
+        print_string("", line->metric->subject, ESCAPE_JSON, ": {");
+        line = print_json_members(line);
+        fputs(line->metric ? "}, " : "}", stdout);
+    }
+    puts("}}");
+}
+
+static void print_prometheus_name(const sortd_metric *metric)
+{
+    fputs("sortd_", stdout);
+    for (const char *at = metric->name; *at; at++)
+        putchar(isalnum((unsigned char)*at) ? *at : '_');
+    if (metric->kind == SORTD_METRIC_TEXT)
+        fputs("_info", stdout);
+    else if (metric->kind == SORTD_METRIC_COUNTER && !ends_with(metric->name, "_total"))
+        fputs("_total", stdout);
+}
+
+/* Samples are numbers, so a text becomes a label on a constant 1. */
+static void print_prometheus(const struct line *line)
+{
+    for (; line->metric; line++) {
+        const sortd_metric *metric = line->metric;
+        bool is_text = metric->kind == SORTD_METRIC_TEXT;
+
+        if (line->opens_group) {
+            fputs("# TYPE ", stdout);
+            print_prometheus_name(metric);
+            puts(metric->kind == SORTD_METRIC_COUNTER ? " counter" : " gauge");
+        }
+        print_prometheus_name(metric);
+        if (*metric->subject)
+            print_string("{subject=", metric->subject, ESCAPE_PROMETHEUS, is_text ? "," : "}");
+        if (is_text)
+            print_string(*metric->subject ? "value=" : "{value=", metric->text, ESCAPE_PROMETHEUS,
+                         "}");
+        printf(" %" PRIu64 "\n", is_text ? 1 : metric->number);
+    }
+}
+
+void status_command(struct command_line *line)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"prometheus", no_argument, NULL, 'p'},
+        COMMON_OPTIONS,
+    };
+    int format = 0;
+
+    line->help = help;
+    for (int option; (option = option_next(line, "h", options)) != -1; format = option) {
+        if (format && format != option)
+            die(EXIT_USAGE, "--json and --prometheus do not go together");
+    }
+    option_refuse_operands(line);
+
+    sortd_client *client = connect_existing(line->socket_path);
+    sortd_status *status = NULL;
+
+    require(client, sortd_status_new(client, &status));
+    sortd_client_free(client);
+
+    struct line *lines = group_metrics(status, format == 'p' ? name_of : subject_of);
+
+    if (format == 'p')
+        print_prometheus(lines);
+    else if (format == 'j')
+        print_json(lines);
+    else
+        print_readable(lines);
+    free(lines);
+    sortd_status_free(status);
+}

@@ -1,0 +1,66 @@
+/* sortctl submit: opens the outputs, and hands the input to the reader for its kind. */
+#include "client/sortctl/submit/submit.h"
+
+#include <inttypes.h>
+
+#include "client/sortctl/arrays/npy.h"
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/progress.h"
+#include "client/sortctl/commands.h"
+
+void submit_accept_count(struct submit *submit, uint64_t count)
+{
+    const struct submit_options *options = &submit->options;
+    struct input input;
+
+    if (options->job.index_size_bytes == 4 && count > UINT64_C(1) << 32)
+        die(EXIT_REFUSED, "%" PRIu64 " positions do not fit 4 bytes; use --index-size 8", count);
+    if (!options->values_path)
+        return;
+
+    input_open(&input, options->values_path);
+    if (array_append(&submit->values, &input) != count * options->job.value_size_bytes)
+        die(EXIT_REFUSED,
+            "%s: %" PRIu64 " bytes are not %" PRIu32 " for each of %" PRIu64
+            " keys; check --value-size",
+            input.name, submit->values.size_bytes, options->job.value_size_bytes, count);
+}
+
+/* This comes first, so that an output that cannot be written costs no work. */
+static void open_outputs(struct submit *submit)
+{
+    output_open(&submit->output, submit->options.output_path);
+    if (!submit->options.values_path)
+        return;
+    output_open(&submit->values_output, submit->options.values_output_path);
+    if (output_collides(&submit->output, &submit->values_output))
+        die(EXIT_USAGE, "-o and --values-out name the same file");
+}
+
+void submit_command(struct command_line *line)
+{
+    double began_ms = now_ms();
+    struct submit submit = {.options = submit_parse_options(line)};
+    struct input input;
+
+    submit.sorter.socket_path = line->socket_path;
+    submit.sorter.algorithm = submit.options.job.algorithm;
+    open_outputs(&submit);
+
+    progress_start();
+    progress_phase("reading", 0);
+    input_open(&input, submit.options.paths[0]);
+    if (submit.options.binary || npy_is_next(&input))
+        submit_binary(&submit, &input);
+    else
+        submit_text(&submit, &input);
+
+    if (submit.options.values_path)
+        output_commit(&submit.values_output);
+    output_commit(&submit.output);
+    progress_stop();
+    if (submit.options.stats)
+        sorter_print_stats(&submit.sorter, now_ms() - began_ms);
+    array_deinit(&submit.values);
+    sorter_deinit(&submit.sorter);
+}

@@ -1,0 +1,40 @@
+/* One run of sortctl submit. Nothing is written until all input has been read and sorted. */
+#pragma once
+
+#include "client/sortctl/arrays/array.h"
+#include "client/sortctl/numbers/entry.h"
+#include "client/sortctl/options.h"
+#include "client/sortctl/sort/sorter.h"
+
+struct submit_options {
+    char *const *paths; /* at least one, and then NULL */
+    const char *output_path;
+    const char *values_path;
+    const char *values_output_path;
+    bool binary;
+    bool argsort;
+    bool stats;
+
+    /* The order and the element sizes that were asked for. The key type may be 0. */
+    sortd_job job;
+
+    struct number_format format;
+    const char *text_option; /* one that was given and suits text alone, or NULL */
+};
+
+struct submit {
+    struct submit_options options;
+    struct sorter sorter;
+    struct output output;
+    struct output values_output;
+    struct array values;
+};
+
+struct submit_options submit_parse_options(struct command_line *line);
+
+/* Each takes over the first input, which is open, and reads the others. */
+void submit_text(struct submit *submit, struct input *input);
+void submit_binary(struct submit *submit, struct input *input);
+
+/* Reads --values, and dies unless the options suit this many keys. */
+void submit_accept_count(struct submit *submit, uint64_t count);
