@@ -112,7 +112,9 @@ def draw_panel(panel: Panel, report: Any) -> Iterator[str]:
         yield line([(panel.left, y), (panel.left + PLOT_WIDTH, y)], 'stroke="#e1e4e8"')
         yield text(panel.left - 8, y + 4, f"{speed:g}", "end")
     for bits in range(sizes[0], sizes[-1] + 1, 2):
-        yield text(x_of(bits), bottom + 22, f'2<tspan dy="-5" font-size="9">{bits}</tspan>')
+        yield text(
+            x_of(bits) - 6, bottom + 22, f'2<tspan dy="-5" font-size="9">{bits}</tspan>', "start"
+        )
     yield text(middle, bottom + 44, "keys in a sort")
     turned = f'transform="translate({panel.left - 46} {PLOT_TOP + PLOT_HEIGHT / 2}) rotate(-90)"'
     yield text(0, 0, "billion keys a second", extra=turned)
