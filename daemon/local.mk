@@ -34,4 +34,4 @@ daemon_libserver_la_LIBADD = proto/libproto.la $(UV_LIBS) $(SYSTEMD_LIBS)
 bin_PROGRAMS += daemon/sortd
 daemon_sortd_SOURCES = daemon/main.c daemon/options.c daemon/options.h
 daemon_sortd_LDADD = \
-	daemon/libserver.la daemon/cpu/libcpu.la daemon/libcore.la
+	daemon/libserver.la daemon/cpu/libcpu.la daemon/gpu/libgpu.la daemon/libcore.la

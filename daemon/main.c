@@ -28,7 +28,7 @@ static void prepare_process(void)
 
 static bool open_gpu(const struct options *options, struct backends *backends, struct error *error)
 {
-    error_format(error, ERROR_UNSUPPORTED, "this build has no GPU back end");
+    backends->gpu = gpu_backend_new(&options->gpu, error);
     if (backends->gpu)
         return true;
     if (options->backend == CHOICE_GPU || options->gpu.device || error->code == ERROR_INVALID)
@@ -77,6 +77,8 @@ static bool act(const struct options *options, struct error *error)
     case ACTION_SERVE:
         return serve(options, error);
     case ACTION_LIST_DEVICES:
+        if (!gpu_list_devices(stdout, error))
+            return false;
         break;
     case ACTION_HELP:
         options_print_help(stdout);

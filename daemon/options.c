@@ -59,6 +59,7 @@ void options_print_help(FILE *stream)
           "\n"
           "Keys for --tune:\n",
           stream);
+    gpu_list_tunes(stream);
     fputs("\n"
           "Examples:\n"
           "  sortd &                                      serve this user on the best device\n"
@@ -128,7 +129,7 @@ static bool apply(struct options *options, int option, const char *word, struct 
         return parse_seconds(optarg, &options->server.idle_exit_ms, error);
     case OPTION_TUNE:
         options->tunes[options->gpu.tune_count++] = optarg;
-        return true;
+        return gpu_check_tune(optarg, error);
     case OPTION_LIST_DEVICES:
         options->action = ACTION_LIST_DEVICES;
         return true;

@@ -265,7 +265,7 @@ void scheduler_free(struct scheduler *scheduler)
     free(scheduler);
 }
 
-void stream_init(struct stream *stream)
+void scheduler_init_stream(struct stream *stream)
 {
     TAILQ_INIT(&stream->tasks);
     for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++)

@@ -29,7 +29,7 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
 void scheduler_free(struct scheduler *scheduler);
 
 /* A stream needs no clean-up, and may go once all its tasks are done. */
-void stream_init(struct stream *stream);
+void scheduler_init_stream(struct stream *stream);
 
 /* The task's `done` may be called before this returns. */
 void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task);

@@ -274,7 +274,7 @@ void session_init(struct session *session, struct service *service, struct outbo
 {
     *session = (struct session){.service = service, .outbox = outbox, .client = client};
     registry_init(&session->registry, service->store, &service->holdings);
-    stream_init(&session->stream);
+    scheduler_init_stream(&session->stream);
 }
 
 void session_close(struct session *session)
