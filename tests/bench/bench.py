@@ -62,14 +62,19 @@ def matches(row: Row, pattern: str) -> bool:
     return fnmatchcase(row.name, f"*{pattern}*")
 
 
+def need_gpu(sorters: Sorters) -> None:
+    if sorters.status()["backend"] != "gpu":
+        raise UnavailableError("needs a GPU")
+
+
 def measure(sorters: Sorters, work: Work, options: argparse.Namespace) -> dict[str, Any]:
     is_ours = work.sorter in ("sortd", "sortctl")
     if options.no_peers and not is_ours:
         raise UnavailableError("peers are off")
     if is_ours and work.algorithm == "auto":
         work = replace(work, algorithm=options.algorithm)
-    if work.algorithm not in ("auto", "cpu") and sorters.status()["backend"] != "gpu":
-        raise UnavailableError("needs a GPU")
+    if work.algorithm not in ("auto", "cpu"):
+        need_gpu(sorters)
     work = replace(work, bits=min(work.bits, options.max_bits))
     timing = sorters.measure(work)
     return {
@@ -89,6 +94,7 @@ def run_row(sorters: Sorters, row: Row, options: argparse.Namespace) -> dict[str
             peer = result["peer"] = measure(sorters, row.peer, options)
             result["ratio"] = ours["keys_per_s"] / peer["keys_per_s"]
         else:
+            need_gpu(sorters)
             held = result["memory_bytes"] = sorters.status()["memory_bytes"]
             result["ratio"] = max(held - FIXED_MEMORY_BYTES, 0) / ours["size_bytes"]
     except UnavailableError as error:

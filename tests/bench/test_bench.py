@@ -31,7 +31,7 @@ class Bench(unittest.TestCase):
         for name in ("resident/stamps+u32/2^28", "shared/u32/2^28", "ordinary/u64/2^26"):
             self.assertGreater(rows[name]["ours"]["median_ms"], 0)
             self.assertEqual(rows[name]["verdict"], "skipped")
-        self.assertEqual(rows["memory/u64+u32/2^28"]["verdict"], "met")
+        self.assertEqual(rows["memory/u64+u32/2^28"]["reason"], "needs a GPU")
 
         chart = self.out.with_suffix(".svg").read_text()
         self.assertIn("sortd, shared buffer", "".join(ElementTree.fromstring(chart).itertext()))
