@@ -8,6 +8,8 @@
 
 #include "daemon/cpu/order.h"
 
+#define WIDEST_RECORD_BYTES (2 * sizeof(uint64_t))
+
 #define MOST_DIGIT_BITS 11
 #define MOST_BUCKETS (1U << MOST_DIGIT_BITS)
 

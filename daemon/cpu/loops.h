@@ -9,8 +9,6 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-#define WIDEST_RECORD_BYTES 16
-
 struct shape {
     size_t key_bytes;
     size_t value_bytes;

@@ -81,7 +81,7 @@ static void load_stripe(void *context, unsigned seat, size_t index)
     const struct work *work = stretch->work;
     struct span span = stripe_span(stretch, index);
     struct survey total = {.least = UINT64_MAX};
-    _Alignas(LINE_BYTES) char block[BLOCK_RECORDS * 2 * sizeof(uint64_t)];
+    _Alignas(LINE_BYTES) char block[BLOCK_RECORDS * WIDEST_RECORD_BYTES];
 
     (void)seat;
     for (size_t at = span.first, end = at + span.count, count; at < end; at += count) {

@@ -92,7 +92,7 @@ START_TEST(test_a_callers_memfd)
     assert_ok(client, sortd_run(client, &job, NULL));
     sortd_buffer_free(buffer);
     ck_assert_int_eq(pread(memfd, keys, sizeof keys, 0), sizeof keys);
-    ck_assert_mem_eq(keys, ((uint32_t[]){1, 2, 3, 0}), sizeof keys);
+    ck_assert(keys[0] == 1 && keys[1] == 2 && keys[2] == 3 && keys[3] == 0);
     close(memfd);
 }
 END_TEST

@@ -53,6 +53,7 @@ static void check_placement(uint64_t count, const enum place places[4])
     void *heap[4] = {0};
     bool is_argsort = places[2] == NOWHERE;
 
+    ck_assert(keys && values);
     keys_number(values, 4, count);
     void *sorted_keys = reference_gather(keys, 8, positions, count);
     void *sorted_values = reference_gather(values, 4, positions, count);
