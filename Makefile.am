@@ -28,4 +28,5 @@ include tests/local.mk
 include tests/cpu/local.mk
 include tests/lib/local.mk
 include tests/sort/local.mk
+include tests/sortctl/local.mk
 include tests/bench/local.mk

@@ -40,3 +40,4 @@ client_sortctl_sortctl_SOURCES = \
 	client/sortctl/submit/options.c \
 	client/sortctl/submit/submit.c client/sortctl/submit/submit.h \
 	client/sortctl/submit/text.c
+EXTRA_DIST += docs/sortctl.md
