@@ -54,7 +54,7 @@ class ScratchTest(unittest.TestCase):
         return path
 
     def start(self, *words: str, **options: Any) -> "subprocess.Popen[bytes]":
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             [SORTCTL, *words], cwd=self.folder, env=self.env, **(pipes | options)
         )

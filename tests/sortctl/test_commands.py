@@ -95,7 +95,9 @@ class WithDaemon(DaemonTest):
 
     def test_bench_table(self):
         rows = self.sortctl("bench", "--duration-ms=1", "--type=u32", "--dist=few").splitlines()[2:]
-        self.assertEqual([int(row.split()[0]) for row in rows], [2**n for n in (10, 13, 16, 20, 24)])
+        self.assertEqual(
+            [int(row.split()[0]) for row in rows], [2**n for n in (10, 13, 16, 20, 24)]
+        )
 
     def test_stop(self):
         self.assertEqual(self.sortctl("stop"), b"")

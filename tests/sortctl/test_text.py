@@ -47,7 +47,9 @@ KINDS = {
     "stamps": lambda rng: f"{1798156800 + rng.randrange(3)}.{rng.randrange(10**9):09}0",
     "doubles": lambda rng: repr(rng.gauss(0, 1) * 10.0 ** rng.randint(-300, 300)),
     "long shared start": lambda rng: f"{rng.choice('+-')}7.{'3' * 20}{digits(rng, 30, '01')}",
-    "beyond any key": lambda rng: f"{rng.randint(-99, 99)}e{rng.choice('+-')}{rng.randint(455, 470)}",
+    "beyond any key": lambda rng: (
+        f"{rng.randint(-99, 99)}e{rng.choice('+-')}{rng.randint(455, 470)}"
+    ),
     "any spelling": any_spelling,
 }
 
@@ -143,7 +145,9 @@ def as_decimal(fraction):
 
 def round_binary(value, precision):
     """The nearest float with that many bits, ties to even, and its distance to the next."""
-    step = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - precision)
+    step = Fraction(2) ** (
+        value.numerator.bit_length() - value.denominator.bit_length() - precision
+    )
     if value >= step * 2**precision:
         step *= 2
     return round(value / step) * step, step
@@ -204,7 +208,9 @@ class Layout(DaemonTest):
             ("", b"1\n.inf\n", "stdin:2: '.inf'"),
             ("", b"1\n-\n", "stdin:2: '-'"),
             ("", b"1\n\x1b[0m\xff\n", "'\\x1b[0m\\xff'"),
-            ("", b"1\n1,234.5\n", "grouped"),
+            ("", b"1\n1,234.5\n", "group digits"),
+            ("", b"1\n1,300\n", "--decimal-comma", "group digits"),
+            ("-k n -t ,", b"n\nn/a\n1\n", "stdin:2: 'n/a'", "leave the cell empty"),
             ("", b"1 a\n", "-k"),
             ("", b"Title\n\nn\n1\n", "stdin:1:", "--header=3"),
             ("--header", b"Title\nn\n1\n", "stdin:2:", "--header=2"),

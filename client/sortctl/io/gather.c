@@ -14,9 +14,6 @@
 /* A short item is copied with one move of this size, which may run past its end. */
 #define SHORT_BYTES TEXT_SLACK_BYTES
 
-/* How many items ahead to start a fetch, so that it has arrived when it is needed. */
-#define FETCH_AHEAD ((size_t)24)
-
 struct sink {
     struct output *output;
     sem_t turn; /* posted when the block before has been written */

@@ -7,6 +7,9 @@
 #include "client/sortctl/io/output.h"
 #include "client/sortctl/io/records.h"
 
+/* How many items ahead to start a fetch, so that it has arrived when it is needed. */
+#define FETCH_AHEAD ((size_t)24)
+
 /* A permutation: the input position of each item of the result. */
 struct order {
     void *positions;

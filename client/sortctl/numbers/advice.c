@@ -44,8 +44,7 @@ static bool suggest_delimiter(struct advice *advice, struct span text,
     for (size_t i = 0; i < ARRAY_LENGTH(delimiters); i++) {
         char byte = delimiters[i].byte;
 
-        if (holds(text, byte) && byte != format->point &&
-            (byte != format->delimiter || !format->column)) {
+        if (holds(text, byte) && byte != format->point && byte != format->delimiter) {
             say(advice, "; if the file has columns, use -t %s%s", delimiters[i].spelling,
                 format->column || format->column_name ? "" : " and -k COLUMN");
             return true;
@@ -74,13 +73,20 @@ static void suggest_for_cell(struct advice *advice, struct span cell,
                              const struct number_format *format)
 {
     struct decimal decimal;
+    char other_point = (char)(format->point == '.' ? ',' : '.');
+    bool other_mark = decimal_parse(cell, other_point, &decimal);
 
-    if (decimal_parse(cell, format->point == '.' ? ',' : '.', &decimal))
+    if (other_mark)
         say(advice, format->point == '.'
                         ? "; if its comma is a decimal mark, add --decimal-comma"
                         : "; if its point is a decimal mark, leave out --decimal-comma");
-    else if (has_grouping(cell))
-        say(advice, "; digits may not be grouped");
+
+    /* 1,300 could be either. */
+    if (other_mark ? span_size(cell) > 4 && cell.end[-4] == other_point : has_grouping(cell))
+        say(advice, "; marks that group digits must be removed");
+    else if (!other_mark && format->column)
+        say(advice, "; write it like -12%c5, or leave the cell empty to sort it last",
+            format->point);
 
     if (suggest_delimiter(advice, cell, format) || format->column)
         return;

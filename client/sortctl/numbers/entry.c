@@ -5,7 +5,7 @@
 
 enum verdict entry_read(struct span text, const struct number_format *format, struct entry *entry)
 {
-    struct row row = row_start(text, format->column ? format->delimiter : '\0');
+    struct row row = row_start(text, format->delimiter);
     struct span line = {text.begin, row.line_end};
     bool blank = row_is_blank(&row);
     bool found = true;

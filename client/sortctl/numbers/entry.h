@@ -8,7 +8,7 @@
 struct number_format {
     size_t column;           /* from 1; 0 for the whole line */
     const char *column_name; /* if set, the header decides the column */
-    char delimiter;          /* 0 for blanks */
+    char delimiter;          /* 0 for blanks, and without a column */
     char point;
     size_t header_lines;
     sortd_key_type type; /* 0 for exact decimal order */

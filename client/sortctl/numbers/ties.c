@@ -44,8 +44,11 @@ static void mark_range(void *context, size_t begin, size_t end)
     uint64_t before = keying_floating(ties->keying, order_get(ties->order, MAX(begin, 1) - 1)).key;
 
     for (size_t rank = begin; rank < end; rank++) {
+        size_t soon = order_get(ties->order, MIN(rank + FETCH_AHEAD, end - 1));
         struct floating_key key = keying_floating(ties->keying, order_get(ties->order, rank));
 
+        __builtin_prefetch(&ties->keying->numbers->words[soon]);
+        __builtin_prefetch(&ties->keying->numbers->scales[soon]);
         ties->marks[rank] = (struct mark){rank && key.key == before, key.inexact, key.clamped};
         before = key.key;
     }

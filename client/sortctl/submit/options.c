@@ -195,5 +195,7 @@ struct submit_options submit_parse_options(struct command_line *line)
         options.job.value_size_bytes = 4;
     if (options.format.column_name && !options.format.header_lines)
         options.format.header_lines = 1;
+    if (!options.format.column && !options.format.column_name)
+        options.format.delimiter = '\0';
     return options;
 }
