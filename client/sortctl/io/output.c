@@ -107,12 +107,12 @@ static char *follow_links(const char *path)
 /* A nameless file vanishes even on SIGKILL, but not every file system has them. */
 static void open_temporary(struct output *output, mode_t mode)
 {
-    char *folder = sibling(output->target, ".");
+    char *folder = sibling(output->target, "");
     uint64_t salt;
 
     if (getrandom(&salt, sizeof salt, 0) < 0)
         die_errno("getrandom");
-    output->temporary = allocate_string("%ssortctl-%016" PRIx64, folder, salt);
+    output->temporary = allocate_string("%s.sortctl-%016" PRIx64, folder, salt);
     guard_temporary(output->temporary);
 
     output->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
