@@ -29,8 +29,7 @@
 #define SPEC_COARSE 8
 #define SPEC_POLLS 9
 #define SPEC_MAX_GROUPS 10
-#define SPEC_X 11
-#define SPEC_COUNT 12
+#define SPEC_COUNT 11
 
 #define MIN_DIGIT_BITS 4
 #define MAX_DIGIT_BITS 9
@@ -54,7 +53,7 @@
 #define LOCAL_DIGIT_BITS 8U
 
 /* Shared words that a kernel may use beside its big arrays, for each subgroup and in all. */
-#define SPARE_WORDS_PER_SUBGROUP 5U
+#define SPARE_WORDS_PER_SUBGROUP 10U
 #define SPARE_WORDS 32U
 
 /* Device addresses. With a payload, values of 0 stands for each key's own position. */

@@ -9,7 +9,7 @@ const uint LINK_OWN = 1;            // plus the tile's own count
 const uint LINK_INCLUSIVE = 0x10000; // plus the count of this and all earlier tiles
 
 // Reading several predecessors at once hides the trip to memory.
-const uint LOOK_AHEAD = (X & 4) != 0 ? 8 : 4;
+const uint LOOK_AHEAD = 4;
 
 Words links_of(uint pass, uint tile)
 {

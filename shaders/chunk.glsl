@@ -23,7 +23,7 @@ shared uint setbacks;
 #include "stage.glsl"
 
 // Before it holds items, the stage is all bins. An odd number to a thread avoids bank conflicts.
-const uint BINS_PER_THREAD = (X & 128) != 0 ? (ROWS * 3 / 2) | 1 : 2 * ROWS - 1;
+const uint BINS_PER_THREAD = 2 * ROWS - 1;
 const uint BINS = BINS_PER_THREAD * THREADS;
 
 // Comparing within a bin is quadratic, and from this size on a radix sort is quicker.
@@ -53,21 +53,12 @@ bool in_chunk(uint row)
 
 #define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
 
-Key shuffle_key(Key key, uint distance)
-{
-#if KEY_BYTES == 8
-    return pack64(subgroupShuffleXor(unpack32(key), distance));
-#else
-    return subgroupShuffleXor(key, distance);
-#endif
-}
-
 // The least of the even lanes' keys in the even lanes, and likewise in the odd ones.
 Key least_by_parity(Key key)
 {
     EACH_DOUBLING (distance) {
         if (distance > 1)
-            key = min(key, shuffle_key(key, distance));
+            key = min(key, shuffle_key(key, LANE ^ distance));
     }
     return key;
 }
@@ -83,7 +74,7 @@ void find_range()
     }
 
     bool odd = LANE % 2 == 1;
-    Key extreme = min(odd ? ~greatest : least, shuffle_key(odd ? least : ~greatest, 1));
+    Key extreme = min(odd ? ~greatest : least, shuffle_key(odd ? least : ~greatest, LANE ^ 1));
     extreme = least_by_parity(extreme);
     if (LANE < 2)
         extremes[2 * SUBGROUP + LANE] = extreme;
@@ -93,7 +84,7 @@ void find_range()
         extreme = min(extreme, extremes[(first + LANE) % (2 * SUBGROUPS)]);
     extreme = least_by_parity(extreme);
 
-    Key other = shuffle_key(extreme, 1);
+    Key other = shuffle_key(extreme, LANE ^ 1);
     chunk_low = odd ? other : extreme;
     chunk_range = ~(odd ? extreme : other) - chunk_low;
 }
@@ -163,6 +154,11 @@ uint start_of(uint note)
     return note >> 16;
 }
 
+uint slot_of(uint note)
+{
+    return start_of(note) + (note & 0xff);
+}
+
 uint bin_size_of(uint note)
 {
     return note >> 8 & 0xff;
@@ -180,12 +176,20 @@ void place_items(uint spots[ROWS], out uint notes[ROWS], out uint items[ROWS])
     barrier();
     EACH_ROW (row) {
         items[row] = ((notes[row] & 0x70000 | spots[row] & 0xffff) << 13) + opaque(THREAD) + row * THREADS;
-        stage[start_of(notes[row]) + (notes[row] & 0xff)] = items[row];
+        stage[slot_of(notes[row])] = items[row];
         notes[row] &= opaque(~0xffu);
     }
     if (THREAD < GLANCE)
         stage[CAPACITY + THREAD] = (CAPACITY + THREAD) << 29;
     barrier();
+}
+
+uint largest_bin(uint notes[ROWS])
+{
+    uint largest = 0;
+    EACH_ROW (row)
+        largest = max(largest, bin_size_of(notes[row]));
+    return largest;
 }
 
 uint comes_before(uint other, uint item)
@@ -194,13 +198,13 @@ uint comes_before(uint other, uint item)
 }
 
 // A key's rank is its bin's start, plus the lesser items there. Ends in a barrier.
-void compare_items(uint notes[ROWS], uint items[ROWS])
+void compare_items(inout uint notes[ROWS], uint items[ROWS])
 {
     uint largest = 0;
 
     // Keys that are alone in their bin all read one place, and so clash in no bank.
     EACH_ROW (row) {
-        bool alone = (X & 64) == 0 && (notes[row] & 0xfe00) == 0;
+        bool alone = (notes[row] & 0xfe00) == 0;
         uint start = alone ? ~opaque(~0u) : start_of(notes[row]);
         uint lesser = 0;
         UNROLLED (uint i = 0; i < GLANCE; i++)
@@ -211,9 +215,7 @@ void compare_items(uint notes[ROWS], uint items[ROWS])
             lane_barrier();
     }
     if ((largest & 0xf800) != 0) {
-        largest = 0;
-        EACH_ROW (row)
-            largest = max(largest, bin_size_of(notes[row]));
+        largest = largest_bin(notes);
         ROLLED (uint i = GLANCE; i < largest; i++) {
             EACH_ROW (row) {
                 if (i < bin_size_of(notes[row]))
@@ -222,8 +224,6 @@ void compare_items(uint notes[ROWS], uint items[ROWS])
         }
     }
     barrier();
-    EACH_ROW (row)
-        chunk_ranks[row] = start_of(notes[row]) + (notes[row] & 0xff);
 }
 
 // Ends in a barrier.
@@ -253,6 +253,29 @@ bool staged_in_order()
     return (setbacks & SETBACK_MISORDERED) == 0;
 }
 
+// Keys that share a spot were ranked by index alone. This ranks each bin again, by the staged keys.
+// Ends in a barrier.
+void rank_bins_again(uint notes[ROWS])
+{
+    EACH_ROW (row)
+        chunk_ranks[row] = start_of(notes[row]);
+
+    uint largest = largest_bin(notes);
+    ROLLED (uint i = 0; i < largest; i++) {
+        EACH_ROW (row) {
+            uint note = notes[row] & push.all_ones - (i >> 8);
+            Key own = order_of(staged_key(slot_of(note)));
+            Key other = order_of(staged_key(min(start_of(note) + i, CAPACITY - 1)));
+            bool before = other < own || (other == own && i < (note & 0xff));
+            chunk_ranks[row] += uint(before) & uint(i < bin_size_of(note));
+            lane_barrier();
+        }
+    }
+    EACH_ROW (row)
+        chunk_keys[row] = staged_key(slot_of(notes[row]));
+    barrier();
+}
+
 // Sorts chunk_keys into the stage, and leaves each one's slot in chunk_ranks; or is false.
 // Ends in a barrier.
 bool sort_chunk_by_bins()
@@ -263,12 +286,20 @@ bool sort_chunk_by_bins()
 
     clear_bins();
     find_range();
+    forget_orders();
     count_bins(spots);
     scan_bins();
     if ((setbacks & SETBACK_CLUMPED) != 0)
         return false;
     place_items(spots, notes, items);
     compare_items(notes, items);
+    EACH_ROW (row)
+        chunk_ranks[row] = slot_of(notes[row]);
     stage_chunk();
-    return spots_are_exact() || staged_in_order();
+
+    if (!spots_are_exact() && !staged_in_order()) {
+        rank_bins_again(notes);
+        stage_chunk();
+    }
+    return true;
 }

@@ -30,7 +30,10 @@ void store_chunk(Arrays from, Arrays to, Span chunk)
     }
     EACH_ROW (row)
         chunk_keys[row] = staged_key(index_in(row));
-    if (VALUE_WORDS == 0) lane_barrier(); else barrier();
+    if (VALUE_WORDS == 0)
+        lane_barrier();
+    else
+        barrier();
     EACH_ROW (row) {
         if (in_chunk(row))
             store_key(to.keys, first + row * THREADS, 0, chunk_keys[row]);

@@ -27,7 +27,6 @@ layout(constant_id = SPEC_WINDOW) const uint WINDOW = 32;     // see window.glsl
 layout(constant_id = SPEC_COARSE) const bool COARSE = false;  // which of the two sweeps
 layout(constant_id = SPEC_POLLS) const uint POLLS = 1;        // see chain.glsl
 layout(constant_id = SPEC_MAX_GROUPS) const uint MAX_GROUPS = 65535; // in one dimension
-layout(constant_id = SPEC_X) const uint X = 0;
 
 const uint SUBGROUPS = THREADS / LANES;
 const uint LANE_BITS = 2 + uint(LANES > 4) + uint(LANES > 8) + uint(LANES > 16) + uint(LANES > 32) +

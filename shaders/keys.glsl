@@ -77,6 +77,15 @@ uint top_word(Key key)
     return uint(key >> (KEY_BITS - 32));
 }
 
+Key shuffle_key(Key key, uint lane)
+{
+#if KEY_BYTES == 8
+    return pack64(subgroupShuffle(unpack32(key), lane));
+#else
+    return subgroupShuffle(key, lane);
+#endif
+}
+
 // 0 for 0.
 uint bit_length(Key key)
 {
@@ -84,14 +93,33 @@ uint bit_length(Key key)
     return high != 0 ? findMSB(high) + 33 : findMSB(uint(key)) + 1;
 }
 
+Key flip = Key(push.flip);
+Key magnitude_mask = ~SIGN_BIT;
+
+Key opaque_key(Key key)
+{
+#if KEY_BYTES == 8
+    return pack64(uvec2(opaque(uint(key)), opaque(top_word(key))));
+#else
+    return opaque(key);
+#endif
+}
+
+// Has orders worked out afresh from here on; see opaque().
+void forget_orders()
+{
+    flip = opaque_key(flip);
+    magnitude_mask = opaque_key(magnitude_mask);
+}
+
 // An unsigned number that rises as the job's order does. Equal keys, and only they, share one.
 Key order_of(Key key)
 {
     if (!FLOAT_KEYS)
-        return (key ^ Key(push.flip)) & Key(push.mask);
+        return (key ^ flip) & Key(push.mask);
 
-    Key magnitude = key & ~SIGN_BIT;
-    bool before_zero = int(top_word(key) ^ top_word(Key(push.flip))) >= 0;
+    Key magnitude = key & magnitude_mask;
+    bool before_zero = int(top_word(key) ^ top_word(flip)) >= 0;
     Key order = before_zero ? SIGN_BIT - magnitude : SIGN_BIT + magnitude;
     return magnitude > INFINITY ? ALL_ONES : order;
 }
@@ -99,7 +127,7 @@ Key order_of(Key key)
 // Fills a partial tile. No key comes after it, in any digit.
 Key last_key()
 {
-    return FLOAT_KEYS ? ALL_ONES : ~Key(push.flip);
+    return FLOAT_KEYS ? ALL_ONES : ~flip;
 }
 
 bool is_odd_float(Key key)

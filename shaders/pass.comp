@@ -1,7 +1,11 @@
-// One stable radix pass. A workgroup takes a tile, puts it in order in shared memory, learns from
-// the chain where each digit's run belongs, and writes the runs out.
+// One stable radix pass. A workgroup counts the digits of its tile, tells the chain, puts the keys in
+// order in shared memory, learns from the chain where each digit's run belongs, and writes the runs.
 //
-// Shared memory: `stage` holds the ranking counters, then the keys, then the values.
+// Counting comes before ranking, so that later tiles get their answer early, and so that a key goes
+// from its register to its slot as soon as it is ranked. Whatever else is kept for each key is packed:
+// registers decide how many workgroups run at once, and that decides the speed.
+//
+// Shared memory: `stage` holds the keys and later the values, and behind them the counters.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -9,9 +13,7 @@
 #include "keys.glsl"
 
 const uint ROWS = TILE / THREADS;
-const bool JOINT = (X & 8) != 0 && VALUE_WORDS != 0;
-const uint STAGE_WORDS = TILE * (JOINT ? KEY_WORDS + VALUE_WORDS : VALUE_WORDS > KEY_WORDS ? VALUE_WORDS : KEY_WORDS);
-const uint VALUE_SLOT = JOINT ? TILE * KEY_WORDS : 0;
+const uint STAGE_WORDS = TILE * (VALUE_WORDS > KEY_WORDS ? VALUE_WORDS : KEY_WORDS);
 
 shared uint stage[STAGE_WORDS + SUBGROUPS * RADIX];
 shared uint offsets[RADIX]; // from a staged key's slot to its position in the output
@@ -29,14 +31,46 @@ shared uint late_tiles; // 1 + the last tile that a walk gave up on, or 0
 
 #define pass sweep.passes[push.step]
 
+// Rows whose trips to memory overlap.
+const uint BATCH = 4;
+
+#define EACH_BATCH(first) UNROLLED (uint first = 0; first < ROWS; first += BATCH)
+#define EACH_IN_BATCH(i, first) UNROLLED (uint i = 0; i < BATCH; i++) if (first + i < ROWS)
+
+const uint DIGITS_PER_WORD = 32 / DIGIT_BITS;
+
 Map map;
 uint shift;
 uint tile;
 uint tile_size;
+uint packed_digits[(ROWS + DIGITS_PER_WORD - 1) / DIGITS_PER_WORD];
+uint packed_slots[(ROWS + 1) / 2];
 
 uint digit(Key key)
 {
     return digit_of(radix_of(key, map), shift);
+}
+
+void keep_digit(uint row, uint value)
+{
+    uint others = row % DIGITS_PER_WORD == 0 ? 0 : packed_digits[row / DIGITS_PER_WORD];
+    packed_digits[row / DIGITS_PER_WORD] = others + (value << row % DIGITS_PER_WORD * DIGIT_BITS);
+}
+
+// The caller brings an opaque mask, or the compiler would keep the digits unpacked after all.
+uint kept_digit(uint row, uint mask)
+{
+    return packed_digits[row / DIGITS_PER_WORD] >> row % DIGITS_PER_WORD * DIGIT_BITS & mask;
+}
+
+void keep_slot(uint row, uint slot)
+{
+    packed_slots[row / 2] = row % 2 == 0 ? slot : packed_slots[row / 2] + (slot << 16);
+}
+
+uint kept_slot(uint row)
+{
+    return packed_slots[row / 2] >> row % 2 * 16 & 0xffff;
 }
 
 // A subgroup takes ROWS consecutive rows of the tile. This is the lane's place in the first.
@@ -100,57 +134,15 @@ void load_values(out Value values[ROWS])
     }
 }
 
-// Whether the subgroup may rank its keys in any order, and would gain by it. It may if ties are
-// alike and earlier passes left its keys tied; they are in order, so its two ends tell.
-bool order_is_free(Key first_row, Key last_row)
-{
-    if (VALUE_WORDS != 0 && (X & 16) == 0)
-        return false;
-
-    Key settled = Key(pass.settled_mask);
-    Key first = radix_of(first_row, map);
-    Key last = radix_of(last_row, map);
-    Key corner = Key(subgroupBroadcastFirst(uint(first)));
-#if KEY_BYTES == 8
-    corner |= Key(subgroupBroadcastFirst(top_word(first))) << 32;
-#endif
-    uint clashes = count_lanes(subgroupBallot(digit_of(first, shift) == digit_of(corner, shift)));
-    return subgroupAll(pass.ties_alike != 0 && tile_size == TILE && clashes <= 4 &&
-                       ((last ^ corner) & settled) == 0);
-}
-
+// Ends in a barrier.
 void count_keys(Key keys[ROWS])
 {
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        atomicAdd(stage[counter_of(SUBGROUP, digit(keys[row]))], 1);
-    barrier();
-}
-
-const uint BATCH = (X & 512) != 0 ? 6 : (X & 256) != 0 ? 2 : 4;
-#define EACH_BATCH(first) UNROLLED (uint first = 0; first < ROWS; first += BATCH)
-#define EACH_IN_BATCH(i, first) UNROLLED (uint i = 0; i < BATCH; i++) if (first + i < ROWS)
-
-void place_keys(Key keys[ROWS], Value values[ROWS], out uint slots[ROWS])
-{
-    if ((X & 32) != 0) map.shift = opaque(map.shift);
-    if (order_is_free(keys[0], keys[ROWS - 1])) {
-        uint one = opaque_one();
-        shift = opaque(shift);
-        EACH_BATCH (first) {
-            EACH_IN_BATCH (i, first)
-                slots[first + i] = rank_in_any_order(digit(keys[first + i]), one);
-            EACH_IN_BATCH (i, first)
-                stage_key(slots[first + i], keys[first + i]);
-        }
-    } else {
-        shift = shift & (push.all_ones >> 1);
-        UNROLLED (uint row = 0; row < ROWS; row++) {
-            slots[row] = rank_in_order(digit(keys[row]));
-            stage_key(slots[row], keys[row]);
-            if (JOINT)
-                stage_value(VALUE_SLOT + slots[row], values[row]);
-        }
+    UNROLLED (uint row = 0; row < ROWS; row++) {
+        uint value = digit(keys[row]);
+        atomicAdd(stage[counter_of(SUBGROUP, value)], 1);
+        keep_digit(row, value);
     }
+    barrier();
 }
 
 void publish_counts(uint totals[OWNED_DIGITS])
@@ -160,6 +152,46 @@ void publish_counts(uint totals[OWNED_DIGITS])
             publish(tile, owned_digit(i), LINK_OWN + totals[i]);
             links_of(push.step + 1, tile).at[owned_digit(i)] = LINK_EMPTY;
         }
+    }
+}
+
+// Whether the subgroup may rank its keys in any order, and would gain by it. It may if ties are
+// alike and earlier passes left its keys tied; they are in order, so its two ends tell.
+bool order_is_free(Key first_row, Key last_row)
+{
+    if (VALUE_WORDS != 0)
+        return false;
+
+    Key first = radix_of(first_row, map);
+    Key last = radix_of(last_row, map);
+    Key corner = shuffle_key(first, 0);
+    uint clashes = count_lanes(subgroupBallot(digit_of(first, shift) == digit_of(corner, shift)));
+    bool tied = ((last ^ corner) & Key(pass.settled_mask)) == 0;
+    return subgroupAll(pass.ties_alike != 0 && tile_size == TILE && tied && clashes <= 4);
+}
+
+void stage_keys_in_any_order(Key keys[ROWS])
+{
+    uint mask = opaque(RADIX - 1);
+    uint one = opaque_one();
+
+    EACH_BATCH (first) {
+        uint slots[BATCH];
+        EACH_IN_BATCH (i, first)
+            slots[i] = rank_in_any_order(kept_digit(first + i, mask), one);
+        EACH_IN_BATCH (i, first)
+            stage_key(slots[i], keys[first + i]);
+    }
+}
+
+void stage_keys_in_order(Key keys[ROWS])
+{
+    uint mask = push.all_ones >> (32 - DIGIT_BITS);
+
+    UNROLLED (uint row = 0; row < ROWS; row++) {
+        uint slot = rank_in_order(kept_digit(row, mask) & (RADIX - 1));
+        stage_key(slot, keys[row]);
+        keep_slot(row, slot);
     }
 }
 
@@ -219,41 +251,36 @@ bool is_real(uint row)
     return int(row * THREADS) < int(tile_size - THREAD);
 }
 
+// The lane barriers keep the compiler from moving each shared load into its store's branch.
 void store_keys(out uint positions[ROWS])
 {
-    Arrays to = pass.to;
+    uint64_t to = pass.to.keys;
 
     EACH_BATCH (first) {
         Key keys[BATCH];
-        Value values[BATCH];
         EACH_IN_BATCH (i, first)
             keys[i] = staged_key((first + i) * THREADS + THREAD);
-        EACH_IN_BATCH (i, first) {
-            if ((X & 1) != 0 && !JOINT && VALUE_WORDS != 0) {
-                uint d = digit(keys[i]);
-            }
+        EACH_IN_BATCH (i, first)
             positions[first + i] = offsets[digit(keys[i])] + THREAD + (first + i) * THREADS;
-            if (JOINT)
-                values[i] = staged_value(VALUE_SLOT + (first + i) * THREADS + THREAD);
-        }
         lane_barrier();
         EACH_IN_BATCH (i, first) {
             if (is_real(first + i))
-                store_key(to.keys, positions[first + i], 0, keys[i]);
-            if (JOINT && is_real(first + i))
-                store_value(to.values, positions[first + i], 0, values[i]);
+                store_key(to, positions[first + i], 0, keys[i]);
         }
     }
 }
 
-void store_values(Value values[ROWS], uint slots[ROWS], uint positions[ROWS])
+void move_values(uint positions[ROWS])
 {
     uint64_t to = pass.to.values;
+    Value values[ROWS];
 
+    load_values(values);
     barrier();
     UNROLLED (uint row = 0; row < ROWS; row++)
-        stage_value(slots[row], values[row]);
+        stage_value(kept_slot(row), values[row]);
     barrier();
+
     EACH_BATCH (first) {
         EACH_IN_BATCH (i, first)
             values[i] = staged_value((first + i) * THREADS + THREAD);
@@ -268,27 +295,23 @@ void store_values(Value values[ROWS], uint slots[ROWS], uint positions[ROWS])
 void main()
 {
     Key keys[ROWS];
-    Value values[ROWS];
-    uint slots[ROWS];
-    uint positions[ROWS];
     uint totals[OWNED_DIGITS];
+    uint positions[ROWS];
 
     if (!take_tile())
         return;
     load_keys(keys);
-    if (JOINT)
-        load_values(values);
     count_keys(keys);
     total_counters(totals);
     publish_counts(totals);
     uint first_slot = start_counters(totals);
-    place_keys(keys, values, slots);
-    if (VALUE_WORDS != 0 && !JOINT && (X & 1) != 0)
-        load_values(values); // early, so that they arrive during the look-back
+
+    if (order_is_free(keys[0], keys[ROWS - 1]))
+        stage_keys_in_any_order(keys);
+    else
+        stage_keys_in_order(keys);
     find_offsets(totals, first_slot);
     store_keys(positions);
-    if (VALUE_WORDS != 0 && !JOINT && (X & 1) == 0)
-        load_values(values);
-    if (VALUE_WORDS != 0 && !JOINT)
-        store_values(values, slots, positions);
+    if (VALUE_WORDS != 0)
+        move_values(positions);
 }

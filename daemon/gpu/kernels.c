@@ -8,14 +8,12 @@
 #include "shaders/abi.h"
 #include "shaders/spirv.h"
 
-/* Key widths, times integer and float, times payload widths. */
-#define FAMILIES (2 * 2 * 3)
-
 enum trait {
     COARSE = 1 << 0,  /* works on hybrid's sweep */
     TILED = 1 << 1,   /* has a pass's workgroup */
     CHUNKED = 1 << 2, /* has the workgroup of the sort in shared memory */
-    WRITES_GRIDS = 1 << 3,
+    ALONE = 1 << 3,   /* seldom has enough workgroups to fill the device */
+    WRITES_GRIDS = 1 << 4,
 };
 
 struct spirv {
@@ -41,7 +39,7 @@ static const struct source {
     [KERNEL_PLAN] = {"plan", SPIRV(plan), WRITES_GRIDS},
     [KERNEL_PASS] = {"pass", SPIRV(pass), TILED},
     [KERNEL_MOVE] = {"move", SPIRV(move), 0},
-    [KERNEL_SAMPLE] = {"sample", SPIRV(sample), COARSE | CHUNKED},
+    [KERNEL_SAMPLE] = {"sample", SPIRV(sample), COARSE | CHUNKED | ALONE},
     [KERNEL_COARSE_COUNT] = {"coarse-count", SPIRV(count), COARSE},
     [KERNEL_COARSE_PLAN] = {"coarse-plan", SPIRV(plan), COARSE | WRITES_GRIDS},
     [KERNEL_COARSE_PASS] = {"coarse-pass", SPIRV(pass), COARSE | TILED},
@@ -50,7 +48,7 @@ static const struct source {
     [KERNEL_TRIAGE] = {"triage", SPIRV(triage), COARSE | WRITES_GRIDS},
     [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
     [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED},
-    [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED},
+    [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED | ALONE},
 };
 
 struct kernels {
@@ -87,20 +85,15 @@ struct kernels *kernels_new(const struct device *device, const struct tuning *tu
     kernels->device = device;
     kernels->tuning = tuning;
 
-    struct family *family = kernels->families;
-    for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
-        for (uint32_t kind = 0; kind < 2 * 3; kind++) {
-            *family++ = (struct family){
-                .shape = tuning_shape(tuning, key_bytes, kind / 2 * 4),
-                .key_bytes = key_bytes,
-                .value_bytes = kind / 2 * 4,
-                .float_keys = kind % 2,
-                .helper_workgroup = min_u64(device->adapter->max_threads,
-                                            min_u64(256, 16 * (uint64_t)device->adapter->lanes)),
-                .layout = kernels->layout,
-                .lock = PTHREAD_MUTEX_INITIALIZER,
-            };
-        }
+    for (unsigned i = 0; i < FAMILIES; i++) {
+        kernels->families[i] = (struct family){
+            .id = family_at(i),
+            .shape = &tuning->shapes[i],
+            .helper_workgroup = min_u64(device->adapter->max_threads,
+                                        min_u64(256, 16 * (uint64_t)device->adapter->lanes)),
+            .layout = kernels->layout,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+        };
     }
     return kernels;
 }
@@ -121,23 +114,37 @@ void kernels_free(struct kernels *kernels)
 struct family *kernels_family(struct kernels *kernels, const struct job *job)
 {
     const struct key_traits *key = &key_traits[job->key_type];
-    struct family *family = kernels->families;
+    struct family_id id = {key->size_bytes, key->encoding == KEY_FLOAT, job->value_size_bytes};
 
-    while (family->key_bytes != key->size_bytes || family->value_bytes != job->value_size_bytes ||
-           family->float_keys != (key->encoding == KEY_FLOAT))
-        family++;
-    return family;
+    return &kernels->families[family_index(id)];
+}
+
+static uint32_t workgroup_of(const struct family *family, unsigned traits,
+                             const struct adapter *adapter)
+{
+    const struct shape *shape = family->shape;
+    uint32_t doubled = 2 * shape->finish_workgroup;
+
+    if (traits & TILED)
+        return shape->workgroup;
+    if (!(traits & CHUNKED))
+        return family->helper_workgroup;
+
+    /* Twice the threads halve a lone workgroup's time, if their counters need no more memory. */
+    if (traits & ALONE && shape->finish_keys_per_thread % 2 == 0 &&
+        doubled <= adapter->max_threads &&
+        doubled / adapter->lanes << LOCAL_DIGIT_BITS <= shape_capacity(shape))
+        return doubled;
+    return shape->finish_workgroup;
 }
 
 static void specialize(const struct kernels *kernels, const struct family *family, unsigned traits,
                        uint32_t constants[SPEC_COUNT])
 {
-    constants[SPEC_THREADS] = traits & TILED     ? family->shape->workgroup
-                              : traits & CHUNKED ? family->shape->finish_workgroup
-                                                 : family->helper_workgroup;
+    constants[SPEC_THREADS] = workgroup_of(family, traits, kernels->device->adapter);
     constants[SPEC_LANES] = kernels->device->adapter->lanes;
-    constants[SPEC_FLOAT_KEYS] = family->float_keys;
-    constants[SPEC_VALUE_WORDS] = family->value_bytes / 4;
+    constants[SPEC_FLOAT_KEYS] = family->id.float_keys;
+    constants[SPEC_VALUE_WORDS] = family->id.value_bytes / 4;
     constants[SPEC_DIGIT_BITS] = kernels->tuning->digit_bits;
     constants[SPEC_TILE] = shape_tile(family->shape);
     constants[SPEC_CAPACITY] = shape_capacity(family->shape);
@@ -145,7 +152,6 @@ static void specialize(const struct kernels *kernels, const struct family *famil
     constants[SPEC_COARSE] = (traits & COARSE) != 0;
     constants[SPEC_POLLS] = kernels->tuning->polls;
     constants[SPEC_MAX_GROUPS] = kernels->tuning->max_groups;
-    constants[SPEC_X] = kernels->tuning->x;
 }
 
 static void log_statistics(VkDevice device, VkPipeline pipeline, const char *name)
@@ -210,7 +216,7 @@ static bool create_pipeline(const struct kernels *kernels, struct family *family
 static bool build(const struct kernels *kernels, struct family *family, enum kernel kernel,
                   struct error *error)
 {
-    const struct spirv *spirv = &sources[kernel].spirv[family->key_bytes / 8];
+    const struct spirv *spirv = &sources[kernel].spirv[family->id.key_bytes / 8];
     const VkShaderModuleCreateInfo info = {VK_TYPE(SHADER_MODULE_CREATE_INFO),
                                            .codeSize = spirv->size_bytes, .pCode = spirv->words};
     VkShaderModule module;

@@ -30,10 +30,8 @@ enum kernel {
 #define KERNEL_BIT(kernel) (1U << (kernel))
 
 struct family {
+    struct family_id id;
     const struct shape *shape;
-    uint32_t key_bytes;
-    uint32_t value_bytes;
-    bool float_keys;
     uint32_t helper_workgroup; /* of the kernels whose size is not tuned */
     VkPipelineLayout layout;
 

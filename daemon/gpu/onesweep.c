@@ -30,7 +30,7 @@ void sweep_run(struct recorder *recorder, unsigned sweep)
 {
     uint32_t digit_bits = recorder->tuning->digit_bits;
     uint32_t passes = sweep == COARSE_SWEEP
-                          ? MAX_COARSE_PASSES(recorder->family->key_bytes, digit_bits)
+                          ? MAX_COARSE_PASSES(recorder->family->id.key_bytes, digit_bits)
                           : divide_up(recorder->key_bits, digit_bits);
 
     recorder_dispatch(recorder, sweeps[sweep].plan, 1);

@@ -50,7 +50,7 @@ static struct plan shape_of(struct plans *plans, const struct job *job)
     return (struct plan){
         .family = family,
         .method = choose_method(job, family->shape),
-        .max_count = pool_size_class(job->count * family->key_bytes) / family->key_bytes,
+        .max_count = pool_size_class(job->count * family->id.key_bytes) / family->id.key_bytes,
     };
 }
 
@@ -61,8 +61,8 @@ static void lay_out(struct plan *plan, const struct tuning *tuning)
     uint64_t windows = divide_up(plan->max_count, shape_window(family->shape)) + 1;
     uint64_t chains_bytes = 2 * tiles * (sizeof(uint32_t) << tuning->digit_bits);
 
-    plan->keys_bytes = plan->max_count * family->key_bytes;
-    plan->values_bytes = plan->max_count * family->value_bytes;
+    plan->keys_bytes = plan->max_count * family->id.key_bytes;
+    plan->values_bytes = plan->max_count * family->id.value_bytes;
     if (plan->method->in_shared_memory)
         return;
     plan->chains_offset_bytes = round_up(sizeof(State), TABLE_ALIGNMENT);

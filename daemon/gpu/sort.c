@@ -94,9 +94,9 @@ static struct sort sort_of(struct lane *lane, const struct job *job, const struc
         .lane = lane,
         .method = plan->method,
         .count = job->count,
-        .keys =
-            column_of(plan->family->key_bytes, &job->keys, &job->keys_out, scratch[SCRATCH_KEYS]),
-        .values = column_of(plan->family->value_bytes, &job->values, &job->values_out,
+        .keys = column_of(plan->family->id.key_bytes, &job->keys, &job->keys_out,
+                          scratch[SCRATCH_KEYS]),
+        .values = column_of(plan->family->id.value_bytes, &job->values, &job->values_out,
                             scratch[SCRATCH_VALUES]),
     };
     Push push = {

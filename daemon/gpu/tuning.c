@@ -10,36 +10,62 @@
 
 #define VENDOR_NVIDIA 0x10de
 
-/* A row serves its vendor's devices that can hold it. docs/performance.md has the method. */
+/*
+ * A row serves its vendor's devices that can hold it. docs/performance.md has the method.
+ *
+ * On NVIDIA, two workgroups of 256 share a multiprocessor only while a kernel stays within 128
+ * registers. Each shape is the largest that does, and one step further is about 40% slower.
+ */
 static const struct row {
     uint32_t vendor;
     struct tuning tuning;
 } rows[] = {
-    {VENDOR_NVIDIA,
-     {
-         .hardware = "NVIDIA H100 80GB HBM3, driver 580",
-         .shapes =
-             {{{256, 38, 512, 9, 1 << 22}, {256, 19, 512, 9, 1 << 22}, {256, 19, 512, 9, 1 << 22}},
-              {{256, 19, 512, 9, 1 << 20}, {256, 19, 512, 9, 1 << 20}, {256, 19, 512, 9, 1 << 20}}},
-         .gpu_from = 1 << 14,
-         .polls = 1024,
-         .stream_groups = 1056,
-     }},
+    {
+        VENDOR_NVIDIA,
+        {
+            .hardware = "NVIDIA H100 and H200, driver 580",
+            .shapes =
+                {
+                    {256, 36, 256, 18, 1 << 26}, /* 32-bit integers */
+                    {256, 34, 256, 18, 1 << 23}, /* with 4-byte values */
+                    {256, 19, 256, 18, 1 << 22}, /* with 8-byte values */
+                    {256, 34, 256, 18, 1 << 26}, /* 32-bit floats */
+                    {256, 32, 256, 18, 1 << 23},
+                    {256, 19, 256, 18, 1 << 22},
+                    {256, 19, 256, 18, 1 << 20}, /* 64-bit integers */
+                    {256, 19, 256, 18, 1 << 19},
+                    {256, 19, 256, 18, 1 << 19},
+                    {256, 16, 256, 18, 1 << 20}, /* 64-bit floats */
+                    {256, 16, 256, 18, 1 << 19},
+                    {256, 16, 256, 18, 1 << 19},
+                },
+            .gpu_from = 1 << 14,
+            .polls = 1024,
+            .stream_groups = 1056,
+        },
+    },
 };
 
-/* For every other device. It fits the 128 threads and 16 KiB that Vulkan promises. */
+/*
+ * For every other device. It fits the 128 threads and 16 KiB that Vulkan promises. A software
+ * device gets the least unrolling, since it spends far longer compiling than sorting.
+ */
 static struct tuning cautious_tuning(const struct adapter *adapter)
 {
-    uint32_t workgroup = min_u64(min_u64(8 * (uint64_t)adapter->lanes, 256), adapter->max_threads);
-    struct shape shape = {workgroup, 7, workgroup, 7, 1 << 20};
-
-    return (struct tuning){
+    bool software = adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    uint32_t workgroup =
+        min_u64(min_u64((software ? 16 : 4) * (uint64_t)adapter->lanes, 256), adapter->max_threads);
+    uint32_t depth = software ? 3 : min_u64(1280 / workgroup, 11);
+    struct tuning tuning = {
         .hardware = "no particular device",
-        .shapes = {{shape, shape, shape}, {shape, shape, shape}},
         .gpu_from = 1 << 17,
         .polls = 64,
         .stream_groups = 256,
     };
+
+    for (unsigned family = 0; family < FAMILIES; family++)
+        tuning.shapes[family] = (struct shape){workgroup, depth, workgroup, depth, 1 << 20};
+    return tuning;
 }
 
 #define EVERY_SHAPE(field) #field, offsetof(struct shape, field), true
@@ -67,7 +93,6 @@ static const struct key {
     {GLOBAL(hybrid_passes), 0, 8, "hybrid's global passes; 0 lets the keys decide"},
     {GLOBAL(max_groups), 1, INT32_MAX, "workgroups to a row of a dispatch"},
     {GLOBAL(profile), 0, 1, "1 logs each kernel's time and registers"},
-    {GLOBAL(x), 0, UINT32_MAX, "x"},
 };
 
 static void set_key(struct tuning *tuning, const struct key *key, uint32_t value)
@@ -76,10 +101,8 @@ static void set_key(struct tuning *tuning, const struct key *key, uint32_t value
         memcpy((char *)tuning + key->offset, &value, sizeof value);
         return;
     }
-    for (size_t wide = 0; wide < 2; wide++) {
-        for (size_t words = 0; words < 3; words++)
-            memcpy((char *)&tuning->shapes[wide][words] + key->offset, &value, sizeof value);
-    }
+    for (unsigned family = 0; family < FAMILIES; family++)
+        memcpy((char *)&tuning->shapes[family] + key->offset, &value, sizeof value);
 }
 
 bool tuning_override(struct tuning *tuning, const char *override, struct error *error)
@@ -140,22 +163,23 @@ static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroup
 }
 
 /* The sizes are those of the shared arrays in pass.comp, count.comp and chunk.glsl. */
-static bool check_shape(const struct tuning *tuning, uint32_t key_bytes, uint32_t value_bytes,
+static bool check_shape(const struct tuning *tuning, struct family_id id,
                         const struct adapter *adapter, struct error *error)
 {
-    const struct shape *shape = tuning_shape(tuning, key_bytes, value_bytes);
+    const struct shape *shape = &tuning->shapes[family_index(id)];
     uint64_t radix = UINT64_C(1) << tuning->digit_bits;
     uint64_t subgroups = shape->workgroup / adapter->lanes;
     uint64_t finish_subgroups = shape->finish_workgroup / adapter->lanes;
-    uint64_t tile_words = shape_tile(shape) * max_u64(key_bytes, value_bytes) / 4;
+    uint64_t tile_words = shape_tile(shape) * max_u64(id.key_bytes, id.value_bytes) / 4;
     uint64_t capacity = shape_capacity(shape);
 
     if (!check_workgroup("workgroup", shape->workgroup, adapter, error) ||
         !check_workgroup("finish_workgroup", shape->finish_workgroup, adapter, error) ||
         !check_shared("workgroup, keys_per_thread and digit_bits",
                       tile_words + (subgroups + 1) * radix, subgroups, adapter, error) ||
-        !check_shared("digit_bits", divide_up(8 * (uint64_t)key_bytes, tuning->digit_bits) * radix,
-                      0, adapter, error) ||
+        !check_shared("digit_bits",
+                      divide_up(8 * (uint64_t)id.key_bytes, tuning->digit_bits) * radix, 0, adapter,
+                      error) ||
         !check_shared("finish_workgroup and finish_keys_per_thread",
                       capacity + max_u64(capacity, finish_subgroups << LOCAL_DIGIT_BITS),
                       finish_subgroups, adapter, error))
@@ -170,11 +194,9 @@ static bool check_shape(const struct tuning *tuning, uint32_t key_bytes, uint32_
 
 static bool check(const struct tuning *tuning, const struct adapter *adapter, struct error *error)
 {
-    for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
-        for (uint32_t value_bytes = 0; value_bytes <= 8; value_bytes += 4) {
-            if (!check_shape(tuning, key_bytes, value_bytes, adapter, error))
-                return false;
-        }
+    for (unsigned family = 0; family < FAMILIES; family++) {
+        if (!check_shape(tuning, family_at(family), adapter, error))
+            return false;
     }
     return true;
 }
@@ -220,7 +242,8 @@ void tuning_log(const struct tuning *tuning)
     log_info("tuning made for %s", tuning->hardware);
     for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
         for (uint32_t value_bytes = 0; value_bytes <= 4; value_bytes += 4) {
-            const struct shape *shape = tuning_shape(tuning, key_bytes, value_bytes);
+            struct family_id id = {key_bytes, false, value_bytes};
+            const struct shape *shape = &tuning->shapes[family_index(id)];
 
             log_info("tuning for %" PRIu32 "-bit keys%s: tile %" PRIu32 ", finish %" PRIu32,
                      8 * key_bytes, value_bytes ? " with values" : "", shape_tile(shape),

@@ -5,7 +5,26 @@
 
 #include "daemon/gpu/adapter.h"
 
-/* The kernels' proportions for one size of key and of payload. */
+/* Kernels are built and tuned for each width of key, kind of key and width of payload. */
+struct family_id {
+    uint32_t key_bytes;
+    bool float_keys;
+    uint32_t value_bytes;
+};
+
+#define FAMILIES (2 * 2 * 3)
+
+static inline unsigned family_index(struct family_id id)
+{
+    return id.key_bytes / 8 * 6 + id.float_keys * 3 + id.value_bytes / 4;
+}
+
+static inline struct family_id family_at(unsigned index)
+{
+    return (struct family_id){index < 6 ? 4 : 8, index / 3 % 2, index % 3 * 4};
+}
+
+/* One family's proportions. */
 struct shape {
     uint32_t workgroup; /* of a radix pass */
     uint32_t keys_per_thread;
@@ -15,9 +34,9 @@ struct shape {
 };
 
 struct tuning {
-    const char *hardware;      /* what the row was measured on */
-    struct shape shapes[2][3]; /* 4- and 8-byte keys; payloads of 0, 4 and 8 bytes */
-    uint32_t gpu_from;         /* the count at which the GPU, bus included, overtakes the CPU */
+    const char *hardware; /* what the row was measured on */
+    struct shape shapes[FAMILIES];
+    uint32_t gpu_from; /* the count at which the GPU, bus included, overtakes the CPU */
 
     uint32_t digit_bits;
     uint32_t polls;
@@ -30,7 +49,6 @@ struct tuning {
     uint32_t hybrid_passes;
     uint32_t max_groups;
     uint32_t profile;
-    uint32_t x;
 };
 
 /* Takes the device's row, applies KEY=VALUE overrides, and checks that the device holds it all. */
@@ -40,12 +58,6 @@ bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const cha
 bool tuning_override(struct tuning *tuning, const char *override, struct error *error);
 void tuning_print_keys(FILE *stream);
 void tuning_log(const struct tuning *tuning);
-
-static inline const struct shape *tuning_shape(const struct tuning *tuning, uint32_t key_bytes,
-                                               uint32_t value_bytes)
-{
-    return &tuning->shapes[key_bytes / 8][value_bytes / 4];
-}
 
 static inline uint32_t shape_tile(const struct shape *shape)
 {
