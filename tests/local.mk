@@ -24,7 +24,7 @@ tests/support/keep-loaded.so: tests/support/keep-loaded.c tests/support/$(am__di
 	$(AM_V_CC)$(CC) -shared -fPIC -o $@ $<
 
 CLEANFILES += $(check_DATA)
-EXTRA_DIST += docs/testing.md quickstart tests/support/keep-loaded.c
+EXTRA_DIST += tests/support/keep-loaded.c
 
 TEST_EXTENSIONS = .py .sh
 PY_LOG_COMPILER = python3
