@@ -145,14 +145,6 @@ STRUCT(Window)
 
 #define WINDOW_BYTES 48U
 
-/* The windows whose keys are downloaded early, or the rest. */
-STRUCT(Part)
-{
-    Grid grid;
-    uint32_t chunk_count;
-    uint32_t clump_count;
-};
-
 STRUCT(State)
 {
     Sweep sweeps[2]; /* on the keys' own digits; on their coarse places, for hybrid */
@@ -162,7 +154,10 @@ STRUCT(State)
     uint32_t bucket_shift;
     uint32_t gathered_count; /* of keys in oversize buckets */
     uint32_t gathering;      /* whether they are sorted apart from the rest */
-    Part parts[2];
+    uint32_t chunk_count;
+    uint32_t clump_count;
+    Grid finish_grid;
+    uint32_t unused;
 };
 
 #define PLAIN_SWEEP 0
@@ -180,15 +175,15 @@ STRUCT(Push)
     uint64_t mask; /* the bits that count */
 
     uint32_t count;
-    uint32_t forced_passes; /* hybrid's number of coarse passes, if forced */
+    uint32_t first_index;   /* that an argsort gives the first key */
+    uint32_t forced_passes; /* hybrid's number of coarse passes, or 0 */
+    uint32_t all_ones;      /* a constant that the compiler cannot see */
 
-    /* The part of the keys or windows that this dispatch covers. */
+    /* For this dispatch alone. */
+    uint32_t step; /* a pass's number; a GATHER_*; the length of a merge's first run */
     uint32_t begin;
     uint32_t end;
-
-    uint32_t step;        /* which pass, part or GATHER_* */
-    uint32_t all_ones;    /* a constant that the compiler cannot see */
-    uint64_t sample_keys; /* the keys, or a copy that is at hand sooner */
+    uint32_t unused;
 };
 
 #define GATHER_OUT 0

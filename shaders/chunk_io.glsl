@@ -21,11 +21,12 @@ void store_chunk(Arrays from, Arrays to, Span chunk)
 
     if (VALUE_WORDS != 0) {
         chunk_padding = opaque(chunk_padding);
-        EACH_ROW (row)
-            values[row] = Value(position_in(chunk, row), 0);
-        if (from.values != 0) {
+        if (from.values == 0) {
             EACH_ROW (row)
-                values[row] = load_value(from.values, values[row].x, 0);
+                values[row] = index_value(first + row * THREADS);
+        } else {
+            EACH_ROW (row)
+                values[row] = load_value(from.values, position_in(chunk, row), 0);
         }
     }
     EACH_ROW (row)

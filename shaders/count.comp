@@ -1,5 +1,5 @@
-// Reads the keys from push.begin to push.end once, and counts every digit of the sweep. It also
-// notes whether they are in order already, and clears the chain for the first pass.
+// Reads the keys once, and counts every digit of the sweep. It also notes whether they are in order
+// already, and clears the chain for the first pass.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -96,8 +96,7 @@ void report()
 void main()
 {
     uint count = sweep.count;
-    uint end = min(push.end, count);
-    if (push.begin >= end)
+    if (count == 0)
         return;
 
     from = sweep.route.from.keys;
@@ -105,8 +104,7 @@ void main()
     first_shift = sweep.first_shift;
     digit_count = sweep.digit_count;
 
-    if (push.begin == 0)
-        clear_chain(count);
+    clear_chain(count);
     for (uint i = THREAD; i < MAX_DIGITS * RADIX; i += THREADS)
         counts[i] = 0;
     if (THREAD == 0) {
@@ -115,13 +113,13 @@ void main()
     }
     barrier();
 
-    uint blocks = divide_up(end - push.begin, BLOCK);
+    uint blocks = divide_up(count, BLOCK);
     ROLLED (uint block = gl_WorkGroupID.x; block < blocks; block += gl_NumWorkGroups.x) {
-        uint first = push.begin + block * BLOCK;
-        if (end - first >= BLOCK)
+        uint first = block * BLOCK;
+        if (count - first >= BLOCK)
             count_whole_block(first);
         else
-            count_last_block(first, end);
+            count_last_block(first, count);
     }
     report();
 }

@@ -1,5 +1,4 @@
 // A thread for each window lists its chunks, and places its oversize keys among its workgroup's.
-// The windows before push.end make up the early part.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -8,15 +7,12 @@
 #include "scan.glsl"
 #include "window.glsl"
 
-void list_chunk(uint window, Span chunk)
+void list_chunk(Span chunk)
 {
-    if (size_of(chunk) == 0)
-        return;
-
-    bool early = window < push.end;
-    uint index = early ? atomicAdd(state.parts[0].chunk_count, 1)
-                       : atomicAdd(state.parts[1].chunk_count, 1);
-    chunk_at(early ? 0 : push.end, index) = chunk;
+    if (size_of(chunk) != 0) {
+        uint index = atomicAdd(state.chunk_count, 1);
+        chunk_at(index) = chunk;
+    }
 }
 
 void main()
@@ -29,8 +25,8 @@ void main()
 
     if (window < window_count()) {
         Duties duties = duties_of(window);
-        list_chunk(window, duties.chunks[0]);
-        list_chunk(window, duties.chunks[1]);
+        list_chunk(duties.chunks[0]);
+        list_chunk(duties.chunks[1]);
         oversize = size_of(duties.oversize[0]) + size_of(duties.oversize[1]);
     }
 

@@ -9,24 +9,19 @@
 #include "chunk_io.glsl"
 #include "window.glsl"
 
-void list_clump(Span chunk)
-{
-    uint index = atomicAdd(state.parts[push.step].clump_count, 1);
-    clump_at(push.begin, index) = chunk;
-}
-
 void main()
 {
+    // The chunk is read before it is known to exist, which saves a wait.
     Arrays from = sweep.result;
-    uint chunk_count = state.parts[push.step].chunk_count;
-    uint index = min(group_index(), 2 * (push.end - push.begin) - 1);
-    Span chunk = chunk_at(push.begin, index); // read before it is known to exist, to save a wait
-    if (group_index() >= chunk_count)
+    Span chunk = chunk_at(min(group_index(), 2 * window_count()));
+    if (group_index() >= state.chunk_count)
         return;
 
     load_chunk(from, chunk);
-    if (sort_chunk_by_bins())
+    if (sort_chunk_by_bins()) {
         store_chunk(from, push.route.to, chunk);
-    else if (THREAD == 0)
-        list_clump(chunk);
+    } else if (THREAD == 0) {
+        uint index = atomicAdd(state.clump_count, 1);
+        clump_at(index) = chunk;
+    }
 }

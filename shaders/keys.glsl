@@ -45,10 +45,16 @@ void store_key(uint64_t keys, uint position, uint distance, Key key)
     Keys(key_address(keys, position)).at[distance] = key;
 }
 
+// An argsort's payload, which is made where it is first needed.
+Value index_value(uint position)
+{
+    return Value(push.first_index + position, 0);
+}
+
 Value load_value(uint64_t values, uint position, uint distance)
 {
     if (values == 0)
-        return Value(position + distance, 0);
+        return index_value(position + distance);
     if (VALUE_WORDS == 2)
         return WordPairs(value_address(values, position)).at[distance];
     return Value(Words(value_address(values, position)).at[distance], 0);
@@ -62,14 +68,18 @@ void store_value(uint64_t values, uint position, uint distance, Value value)
         Words(value_address(values, position)).at[distance] = value.x;
 }
 
-// Copies a run of keys with their values. The whole workgroup calls it.
+void copy_one(Arrays from, uint from_position, Arrays to, uint to_position)
+{
+    store_key(to.keys, to_position, 0, load_key(from.keys, from_position, 0));
+    if (VALUE_WORDS != 0)
+        store_value(to.values, to_position, 0, load_value(from.values, from_position, 0));
+}
+
+// The whole workgroup calls it.
 void copy_run(Arrays from, uint from_position, Arrays to, uint to_position, uint count)
 {
-    for (uint i = THREAD; i < count; i += THREADS) {
-        store_key(to.keys, to_position, i, load_key(from.keys, from_position, i));
-        if (VALUE_WORDS != 0)
-            store_value(to.values, to_position, i, load_value(from.values, from_position, i));
-    }
+    for (uint i = THREAD; i < count; i += THREADS)
+        copy_one(from, from_position + i, to, to_position + i);
 }
 
 uint top_word(Key key)

@@ -13,14 +13,14 @@
 void main()
 {
     bool whole = push.state_address == 0;
-    uint count = whole ? 1 : state.parts[push.step].clump_count;
+    uint count = whole ? 1 : state.clump_count;
 
     ROLLED (uint i = gl_WorkGroupID.x; i < count; i += gl_NumWorkGroups.x) {
         Arrays from = push.route.from;
         Span chunk = Span(0, push.count);
         if (!whole) {
             from = sweep.result;
-            chunk = clump_at(push.begin, i);
+            chunk = clump_at(i);
         }
         load_chunk(from, chunk);
         sort_chunk();

@@ -122,7 +122,7 @@ void load_values(out Value values[ROWS])
 
     if (from == 0) {
         UNROLLED (uint row = 0; row < ROWS; row++)
-            values[row] = Value(position + row * LANES, 0);
+            values[row] = index_value(position + row * LANES);
     } else if (tile_size == TILE) {
         UNROLLED (uint row = 0; row < ROWS; row++)
             values[row] = load_value(from, position, row * LANES);

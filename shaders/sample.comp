@@ -47,7 +47,7 @@ void take_sample()
     chunk_padding = 0;
     EACH_ROW (row) {
         uint position = multiply_high(scatter(index_in(row)), push.count);
-        chunk_keys[row] = load_key(push.sample_keys, position, 0);
+        chunk_keys[row] = load_key(push.route.from.keys, position, 0);
     }
     if (THREAD == 0) {
         first_inlier = SAMPLES;
@@ -207,6 +207,7 @@ void main()
         state.map = map;
         state.spare_digits = uint(spare);
         state.gathered_count = 0;
-        state.parts = Part[](Part(Grid(0, 0, 0), 0, 0), Part(Grid(0, 0, 0), 0, 0));
+        state.chunk_count = 0;
+        state.clump_count = 0;
     }
 }

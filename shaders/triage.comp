@@ -54,8 +54,8 @@ void main()
     if (!whole && oversize != 0)
         place_groups();
 
-    if (THREAD == 0)
+    if (THREAD == 0) {
         state.gathering = uint(!whole && oversize != 0);
-    if (THREAD < 2)
-        state.parts[THREAD].grid = grid_of(whole ? 0 : state.parts[THREAD].chunk_count);
+        state.finish_grid = grid_of(whole ? 0 : state.chunk_count);
+    }
 }

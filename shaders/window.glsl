@@ -9,9 +9,8 @@ layout(buffer_reference, std430, buffer_reference_align = 8) buffer WindowRef { 
 
 #define window_at(index) WindowRef(push.windows + uint64_t(index) * WINDOW_BYTES).it
 
-// A part's lists are kept in its own windows, from its first one on.
-#define chunk_at(first, index) window_at((first) + (index) / 2).chunks[(index) % 2]
-#define clump_at(first, index) window_at((first) + (index) / 2).clumps[(index) % 2]
+#define chunk_at(index) window_at((index) / 2).chunks[(index) % 2]
+#define clump_at(index) window_at((index) / 2).clumps[(index) % 2]
 
 struct Duties {
     Span chunks[2];   // to sort in shared memory

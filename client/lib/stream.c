@@ -13,11 +13,15 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/crew.h"
+#include "client/lib/pour.h"
 #include "client/lib/request.h"
 
 /* A batch must take the crew longer to handle than it takes the daemon to copy. */
 #define LEAST_BATCH_BYTES (2 * MIB)
 #define MOST_BATCH_BYTES (MOST_STAGE_BYTES / SLOT_COUNT)
+
+/* A smaller array is better left in the caches. */
+#define LEAST_POURED_BYTES (8 * MIB)
 
 enum direction {
     FILL,
@@ -206,15 +210,32 @@ sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint
     return stream_run(&stream, flags);
 }
 
-static int copy_in(void *memory, void *piece, uint64_t position_bytes, size_t size_bytes)
+struct plain_array {
+    char *memory;
+    uint64_t size_bytes;
+};
+
+static void copy(const struct plain_array *array, void *to, const void *from, size_t size_bytes)
 {
-    memcpy(piece, (const char *)memory + position_bytes, size_bytes);
+    if (array->size_bytes < LEAST_POURED_BYTES)
+        memcpy(to, from, size_bytes);
+    else
+        pour(to, from, size_bytes);
+}
+
+static int copy_in(void *context, void *piece, uint64_t position_bytes, size_t size_bytes)
+{
+    const struct plain_array *array = context;
+
+    copy(array, piece, array->memory + position_bytes, size_bytes);
     return 0;
 }
 
-static int copy_out(void *memory, void *piece, uint64_t position_bytes, size_t size_bytes)
+static int copy_out(void *context, void *piece, uint64_t position_bytes, size_t size_bytes)
 {
-    memcpy((char *)memory + position_bytes, piece, size_bytes);
+    const struct plain_array *array = context;
+
+    copy(array, array->memory + position_bytes, piece, size_bytes);
     return 0;
 }
 
@@ -222,21 +243,22 @@ sortd_error sortd_buffer_write(sortd_buffer *buffer, uint64_t offset_bytes, cons
                                uint64_t size_bytes)
 {
     return sortd_buffer_fill(buffer, offset_bytes, size_bytes, SORTD_STREAM_ANY_ORDER, copy_in,
-                             (void *)from);
+                             &(struct plain_array){(char *)from, size_bytes});
 }
 
 sortd_error sortd_buffer_read(sortd_buffer *buffer, uint64_t offset_bytes, void *to,
                               uint64_t size_bytes)
 {
     return sortd_buffer_drain(buffer, offset_bytes, size_bytes, SORTD_STREAM_ANY_ORDER, copy_out,
-                              to);
+                              &(struct plain_array){to, size_bytes});
 }
 
 sortd_error stream_to_scratch(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
                               uint64_t size_bytes)
 {
+    struct plain_array array = {(char *)from, size_bytes};
     struct stream stream = {FILL, buffer, offset_bytes, .is_scratch = true,
-                            .crew = {copy_in, (void *)from, .size_bytes = size_bytes}};
+                            .crew = {copy_in, &array, .size_bytes = size_bytes}};
 
     return stream_run(&stream, SORTD_STREAM_ANY_ORDER);
 }

@@ -17,5 +17,6 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/stream.c daemon/gpu/stream.h \
 	daemon/gpu/transfer.c daemon/gpu/transfer.h \
 	daemon/gpu/tuning.c daemon/gpu/tuning.h \
-	daemon/gpu/vk.c daemon/gpu/vk.h
+	daemon/gpu/vk.c daemon/gpu/vk.h \
+	daemon/gpu/work.c daemon/gpu/work.h
 daemon_gpu_libgpu_la_LIBADD = -ldl

@@ -118,7 +118,8 @@ bool plans_get(struct plans *plans, const struct job *job, struct plan *plan, bo
     if (*cached)
         return true;
 
-    if (!kernels_build(plans->kernels, plan->family, plan->method->kernels, error))
+    uint32_t merge = plan->method->in_shared_memory ? 0 : KERNEL_BIT(KERNEL_MERGE);
+    if (!kernels_build(plans->kernels, plan->family, plan->method->kernels | merge, error))
         return false;
     lay_out(plan, plans->tuning);
     touch(plans, plan, true);

@@ -2,6 +2,11 @@
 
 #include "daemon/util.h"
 
+uint32_t recorder_blocks_in(const struct recorder *recorder, uint32_t count)
+{
+    return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * recorder->family->helper_workgroup);
+}
+
 static void bind(struct recorder *recorder, enum kernel kernel)
 {
     const struct family *family = recorder->family;

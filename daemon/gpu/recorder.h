@@ -14,10 +14,10 @@ struct recorder {
     Push push;          /* for the next dispatch */
     struct place state; /* where push.state_address points */
     uint32_t key_bits;  /* that the order depends on */
-
-    /* The keys that are wanted ahead of the rest, so that their download can start. May be 0. */
-    uint32_t early_count;
 };
+
+/* How many of the count, move and merge kernels' blocks these keys fill. */
+uint32_t recorder_blocks_in(const struct recorder *recorder, uint32_t count);
 
 void recorder_dispatch(struct recorder *recorder, enum kernel kernel, uint32_t groups);
 

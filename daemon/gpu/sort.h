@@ -3,7 +3,7 @@
  * the result out.
  *
  * Kernels sort only in memory that no client can write: scratch and device buffers. A shared buffer
- * is copied in once and out once. Hybrid's sample may read one again, but bears on speed alone.
+ * is copied in once and out once.
  */
 #pragma once
 

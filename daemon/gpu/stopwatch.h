@@ -3,7 +3,7 @@
 
 #include "daemon/gpu/stream.h"
 
-#define MAX_MARKS 64
+#define MAX_MARKS 128
 
 struct stopwatch {
     const struct device *device;

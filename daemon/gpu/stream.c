@@ -59,8 +59,10 @@ bool stream_begin(struct stream *stream, struct error *error)
                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     uint64_t next = stream->submitted + 1;
 
+    /* A job that failed may have left its commands half recorded, hence the reset. */
     stream->commands = stream->ring[next % STREAM_DEPTH];
     return stream_wait(stream, next - min_u64(next, STREAM_DEPTH), error) &&
+           VK_TRY(error, vkResetCommandBuffer, stream->commands, 0) &&
            VK_TRY(error, vkBeginCommandBuffer, stream->commands, &info);
 }
 

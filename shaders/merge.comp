@@ -1,0 +1,61 @@
+// Merges two sorted runs that lie end to end, the first of push.step keys, into the positions from
+// push.begin to push.end. Ties go to the first run.
+//
+// Each position finds its key by a search of its own, within its workgroup's narrow bounds. That is
+// several times quicker than the bus, which is all that this kernel has to keep ahead of.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "common.glsl"
+#include "keys.glsl"
+
+const uint BLOCK = STREAM_KEYS_PER_THREAD * THREADS;
+
+shared uint seconds_at_ends[2];
+
+Key order_at(uint position)
+{
+    return order_of(load_key(push.route.from.keys, position, 0));
+}
+
+// How many of the first `position` merged keys come from the second run, given bounds on that.
+uint seconds_before(uint position, uint least, uint most)
+{
+    uint low = max(least, position - min(position, push.step));
+    uint high = min(most, position);
+
+    while (low < high) {
+        uint middle = low + (high - low) / 2;
+        if (order_at(push.step + middle) < order_at(position - middle - 1))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint source_of(uint position)
+{
+    uint seconds = seconds_before(position, seconds_at_ends[0], seconds_at_ends[1]);
+    uint first = position - seconds;
+    uint second = push.step + seconds;
+
+    if (first == push.step || second == push.count)
+        return first == push.step ? second : first;
+    return order_at(second) < order_at(first) ? second : first;
+}
+
+void main()
+{
+    if (group_index() >= divide_up(push.end - push.begin, BLOCK))
+        return;
+
+    uint begin = push.begin + group_index() * BLOCK;
+    uint end = min(begin + BLOCK, push.end);
+    if (THREAD < 2)
+        seconds_at_ends[THREAD] = seconds_before(THREAD == 0 ? begin : end, 0, push.count - push.step);
+    barrier();
+
+    for (uint position = begin + THREAD; position < end; position += THREADS)
+        copy_one(push.route.from, source_of(position), push.route.to, position);
+}
