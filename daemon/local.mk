@@ -27,6 +27,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/session.c daemon/server/session.h \
 	daemon/server/status.c daemon/server/status.h \
 	daemon/server/store.c daemon/server/store.h \
+	daemon/server/trimmer.c daemon/server/trimmer.h \
 	daemon/server/validate.c daemon/server/validate.h \
 	daemon/server/wire.c daemon/server/wire.h
 daemon_libserver_la_LIBADD = proto/libproto.la $(UV_LIBS) $(SYSTEMD_LIBS)

@@ -1,7 +1,6 @@
 #include "daemon/sched/bell.h"
 
 #include <errno.h>
-#include <sched.h>
 
 #include "daemon/util.h"
 
@@ -24,23 +23,8 @@ bool bell_spin(struct bell *bell, uint64_t timeout_ns)
 {
     uint64_t deadline_ns = now_ns() + timeout_ns;
 
-    while (sem_trywait(&bell->rings) < 0) {
+    while (sem_trywait(&bell->rings) < 0)
         if (now_ns() >= deadline_ns)
-            return false;
-        /* The kernel often wakes the client that was just answered on this very core. */
-        sched_yield();
-    }
-    return true;
-}
-
-bool bell_wait_for(struct bell *bell, unsigned timeout_s)
-{
-    struct timespec deadline;
-
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += timeout_s;
-    while (sem_timedwait(&bell->rings, &deadline) < 0)
-        if (errno != EINTR)
             return false;
     return true;
 }

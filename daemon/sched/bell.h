@@ -16,7 +16,6 @@ void bell_init(struct bell *bell);
 void bell_deinit(struct bell *bell);
 void bell_ring(struct bell *bell);
 
-/* Each of these takes one ring, or returns false once its time has passed. */
+/* Each takes one ring. Spinning gives up, and returns false, once its time has passed. */
 bool bell_spin(struct bell *bell, uint64_t timeout_ns);
-bool bell_wait_for(struct bell *bell, unsigned timeout_s);
 void bell_wait(struct bell *bell);

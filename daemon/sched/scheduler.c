@@ -16,7 +16,6 @@
 enum {
     SPIN_NS = 200 * 1000,  /* long enough for a client to read its reply and send the next job */
     CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
-    TRIM_AFTER_S = 10,
 };
 
 struct lane {
@@ -35,8 +34,7 @@ struct pool {
     struct fair_queue ready;
     struct lane *lanes;
     unsigned lane_count; /* whose threads have started */
-    unsigned busy_count;
-    struct lane *idle; /* a stack, so that the next job finds a warm or spinning lane */
+    struct lane *idle;   /* a stack, so that the next job finds a warm or spinning lane */
 };
 
 struct scheduler {
@@ -50,14 +48,15 @@ struct scheduler {
 static bool lane_take_task(struct lane *lane)
 {
     struct pool *pool = lane->pool;
+    struct scheduler_stats *stats = &pool->scheduler->stats;
 
     lane->task = fair_queue_pop(&pool->ready);
     if (!lane->task)
         return false;
     lane->task->running = true;
-    pool->busy_count++;
-    pool->scheduler->stats.jobs_waiting--;
-    pool->scheduler->stats.jobs_running++;
+    stats->jobs_waiting--;
+    stats->running[pool->backend->kind]++;
+    stats->begun[pool->backend->kind]++;
     return true;
 }
 
@@ -133,8 +132,7 @@ static bool lane_run_task(struct lane *lane)
     bool moves_to_cpu = task->error.code == ERROR_NO_MEMORY && task->route.may_use_cpu;
 
     pthread_mutex_lock(&scheduler->lock);
-    pool->busy_count--;
-    scheduler->stats.jobs_running--;
+    scheduler->stats.running[pool->backend->kind]--;
     if (moves_to_cpu) {
         task->route = (struct route){.backend = BACKEND_CPU};
         task->running = false;
@@ -157,35 +155,15 @@ static bool lane_run_task(struct lane *lane)
     return has_task;
 }
 
-static bool lane_spin(struct lane *lane)
+static void lane_rest(struct lane *lane)
 {
     struct scheduler *scheduler = lane->pool->scheduler;
     bool may_spin = ++scheduler->spinner_count <= scheduler->max_spinners;
     bool rung = may_spin && bell_spin(&lane->bell, SPIN_NS);
 
     scheduler->spinner_count--;
-    return rung;
-}
-
-/* The lane on top of the idle stack ran the last job, so its quiet spell is the whole pool's. */
-static void lane_trim_if_last(struct lane *lane)
-{
-    struct pool *pool = lane->pool;
-
-    pthread_mutex_lock(&pool->scheduler->lock);
-    bool is_last = pool->idle == lane && pool->busy_count == 0;
-    pthread_mutex_unlock(&pool->scheduler->lock);
-
-    if (is_last)
-        pool->backend->ops->trim(pool->backend);
-}
-
-static void lane_rest(struct lane *lane)
-{
-    if (lane_spin(lane) || bell_wait_for(&lane->bell, TRIM_AFTER_S))
-        return;
-    lane_trim_if_last(lane);
-    bell_wait(&lane->bell);
+    if (!rung)
+        bell_wait(&lane->bell);
 }
 
 static void *lane_main(void *argument)

@@ -12,7 +12,8 @@ struct scheduler;
 
 struct scheduler_stats {
     uint64_t jobs_waiting;
-    uint64_t jobs_running;
+    uint64_t running[BACKEND_KIND_COUNT];
+    uint64_t begun[BACKEND_KIND_COUNT];
     uint64_t jobs_failed;
     uint64_t jobs_cancelled;
     uint64_t copies;

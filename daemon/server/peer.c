@@ -115,6 +115,7 @@ static void peer_update(struct peer *peer)
                  (peer->outbox.backlog_bytes ? UV_WRITABLE : 0);
 
     peer->active_ms = uv_now(peer->peers->loop);
+    trimmer_touch(&peer->peers->service->trimmer);
     if (peer->dropped) {
         peer_wind_down(peer);
     } else if (peer->outbox.broken) {

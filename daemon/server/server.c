@@ -234,17 +234,20 @@ static void do_nothing(uv_work_t *work)
 
 static void server_serve(struct server *server)
 {
-    const struct backend *backend = backends_primary(&server->service.backends);
+    struct service *service = &server->service;
 
     /* libuv starts its workers at their first use, and aborts if it cannot: let that be now. */
     uv_queue_work(&server->loop, &server->first_work, do_nothing, NULL);
 
     uv_update_time(&server->loop);
+    trimmer_init(&service->trimmer, &server->loop, service->scheduler, &service->backends);
     uv_poll_start(&server->accept_poll, UV_READABLE, on_connection);
     on_no_peers(&server->peers);
-    log_info("listening on %s, sorting on %s", server->service.socket_path, backend->device_name);
+    log_info("listening on %s, sorting on %s", service->socket_path,
+             backends_primary(&service->backends)->device_name);
     manager_notify_ready();
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    trimmer_deinit(&service->trimmer);
 }
 
 bool server_run(struct server *server, const struct backends *backends, struct error *error)

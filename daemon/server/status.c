@@ -58,7 +58,7 @@ void status_send(const struct service *service, struct outbox *outbox, uint64_t 
         gauge("memory_bytes", usage.memory_bytes),
         gauge("memory_limit_bytes", usage.memory_limit_bytes),
         gauge("jobs_queued", stats.jobs_waiting),
-        gauge("jobs_running", stats.jobs_running),
+        gauge("jobs_running", stats.running[BACKEND_GPU] + stats.running[BACKEND_CPU]),
         counter("jobs_completed", stats.sorts[BACKEND_GPU] + stats.sorts[BACKEND_CPU]),
         counter("jobs_on_gpu", stats.sorts[BACKEND_GPU]),
         counter("jobs_on_cpu", stats.sorts[BACKEND_CPU]),

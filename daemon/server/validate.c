@@ -9,8 +9,8 @@
 struct operand {
     const char *name;
     const Sortd__Wire__Array *wire; /* NULL if it was left out */
-    uint32_t element_bytes;
     struct array *array;
+    uint32_t element_bytes;
     bool is_output;
     const struct array *own_input; /* the one array that an output may coincide with */
 };
@@ -146,11 +146,11 @@ bool validate_sort(const Sortd__Wire__Sort *sort, const struct registry *registr
     uint32_t key_bytes = key_traits[job->key_type].size_bytes;
     uint32_t value_bytes = job->value_size_bytes;
     const struct operand operands[] = {
-        {"keys", sort->keys, key_bytes, &job->keys, false, NULL},
-        {"keys_out", sort->keys_out, key_bytes, &job->keys_out, true, &job->keys},
-        {"values", sort->values, value_bytes, &job->values, false, NULL},
-        {"values_out", sort->values_out, value_bytes, &job->values_out, true, &job->values},
-        {"indices_out", sort->indices_out, value_bytes, &job->values_out, true, NULL},
+        {"keys", sort->keys, &job->keys, key_bytes, false, NULL},
+        {"keys_out", sort->keys_out, &job->keys_out, key_bytes, true, &job->keys},
+        {"values", sort->values, &job->values, value_bytes, false, NULL},
+        {"values_out", sort->values_out, &job->values_out, value_bytes, true, &job->values},
+        {"indices_out", sort->indices_out, &job->values_out, value_bytes, true, NULL},
     };
 
     return resolve_bits(sort->bits, job, error) &&
@@ -161,8 +161,8 @@ bool validate_copy(const Sortd__Wire__Copy *copy, const struct registry *registr
                    struct error *error)
 {
     const struct operand operands[] = {
-        {"from", copy->from, 1, &job->keys, false, NULL},
-        {"to", copy->to, 1, &job->keys_out, true, NULL},
+        {"from", copy->from, &job->keys, 1, false, NULL},
+        {"to", copy->to, &job->keys_out, 1, true, NULL},
     };
 
     if (!copy->from || !copy->to)

@@ -1,0 +1,75 @@
+#include "daemon/server/trimmer.h"
+
+#include "daemon/util.h"
+
+/* A back end is trimmed after a whole tick with no job: between one and two ticks of quiet. */
+enum {
+    TICK_MS = 5000
+};
+
+static void trim(struct backend *backend)
+{
+    if (backend)
+        backend->ops->trim(backend);
+}
+
+static void trim_quiet(uv_work_t *work)
+{
+    struct trimmer *trimmer = CONTAINER_OF(work, struct trimmer, work);
+
+    trim(trimmer->quiet.gpu);
+    trim(trimmer->quiet.cpu);
+}
+
+static void on_trimmed(uv_work_t *work, int status)
+{
+    (void)status;
+    CONTAINER_OF(work, struct trimmer, work)->working = false;
+}
+
+static bool was_quiet(const struct scheduler_stats *before, const struct scheduler_stats *now,
+                      enum backend_kind kind)
+{
+    return before->running[kind] == 0 && before->begun[kind] == now->begun[kind];
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    struct trimmer *trimmer = CONTAINER_OF(timer, struct trimmer, timer);
+    if (trimmer->working)
+        return;
+
+    struct scheduler_stats now = scheduler_stats(trimmer->scheduler);
+    bool cpu_quiet = was_quiet(&trimmer->before, &now, BACKEND_CPU);
+    bool gpu_quiet = was_quiet(&trimmer->before, &now, BACKEND_GPU);
+
+    if (cpu_quiet && gpu_quiet && !trimmer->touched)
+        uv_timer_stop(timer);
+    trimmer->before = now;
+    trimmer->touched = false;
+    trimmer->quiet.cpu = cpu_quiet ? trimmer->backends.cpu : NULL;
+    trimmer->quiet.gpu = gpu_quiet ? trimmer->backends.gpu : NULL;
+    trimmer->working = true;
+    uv_queue_work(timer->loop, &trimmer->work, trim_quiet, on_trimmed);
+}
+
+void trimmer_init(struct trimmer *trimmer, uv_loop_t *loop, struct scheduler *scheduler,
+                  const struct backends *backends)
+{
+    *trimmer = (struct trimmer){.scheduler = scheduler, .backends = *backends};
+    uv_timer_init(loop, &trimmer->timer);
+}
+
+void trimmer_deinit(struct trimmer *trimmer)
+{
+    uv_close((uv_handle_t *)&trimmer->timer, NULL);
+    while (trimmer->working)
+        uv_run(trimmer->timer.loop, UV_RUN_ONCE);
+}
+
+void trimmer_touch(struct trimmer *trimmer)
+{
+    trimmer->touched = true;
+    if (!uv_is_active((uv_handle_t *)&trimmer->timer))
+        uv_timer_start(&trimmer->timer, on_tick, TICK_MS, TICK_MS);
+}
