@@ -25,6 +25,7 @@ include client/lib/local.mk
 include client/sortctl/local.mk
 include systemd/local.mk
 include tests/local.mk
+include tests/daemon/local.mk
 include tests/cpu/local.mk
 include tests/lib/local.mk
 include tests/sort/local.mk

@@ -1,0 +1,159 @@
+/* The gpu.h interface over a CPU back end of its own. */
+#include "tests/daemon/mock_gpu.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/cpu/cpu.h"
+#include "daemon/gpu/gpu.h"
+#include "daemon/util.h"
+
+enum {
+    HOLD_POLL_US = 200,
+    DETACH_US = 20000, /* long enough for a request that should wait for it to overtake it */
+};
+
+struct mock {
+    struct backend backend;
+    struct backend *cpu;
+    _Atomic uint64_t used_bytes;
+    _Atomic bool lost;
+};
+
+static struct mock *mock_of(struct backend *backend)
+{
+    return CONTAINER_OF(backend, struct mock, backend);
+}
+
+static void mock_free(struct backend *backend)
+{
+    struct mock *mock = mock_of(backend);
+
+    mock->cpu->ops->free(mock->cpu);
+    free(mock);
+}
+
+/* A device buffer's attachment is a buffer that the CPU can reach, followed by its memory. */
+static bool mock_attach(struct backend *backend, struct buffer *buffer, struct error *error)
+{
+    struct mock *mock = mock_of(backend);
+
+    if (buffer->kind == BUFFER_SHARED)
+        return true;
+
+    bool fits = mock->used_bytes + buffer->size_bytes <= MOCK_MEMORY_BYTES;
+    struct buffer *inner = fits ? calloc(1, sizeof *inner + buffer->size_bytes) : NULL;
+    if (!inner)
+        return error_set(error, ERROR_NO_MEMORY, "too little GPU memory");
+
+    *inner = *buffer;
+    inner->host = inner + 1;
+    buffer->attachment = inner;
+    mock->used_bytes += buffer->size_bytes;
+    return true;
+}
+
+static void mock_detach(struct backend *backend, struct buffer *buffer)
+{
+    if (buffer->kind == BUFFER_SHARED)
+        return;
+    usleep(DETACH_US);
+    free(buffer->attachment);
+    mock_of(backend)->used_bytes -= buffer->size_bytes;
+}
+
+static bool mock_accepts(struct backend *backend, const struct job *job, struct error *error)
+{
+    if (job->count > MOCK_MAX_COUNT || mock_of(backend)->used_bytes == MOCK_MEMORY_BYTES)
+        return error_set(error, ERROR_NO_MEMORY, "too little GPU memory");
+    return true;
+}
+
+static uint32_t first_key(const struct job *job)
+{
+    return job->count ? *(const volatile uint32_t *)array_host(&job->keys) : 0;
+}
+
+static bool mock_run(struct backend *backend, unsigned lane, const struct job *job,
+                     struct outcome *outcome, struct error *error)
+{
+    struct mock *mock = mock_of(backend);
+    struct job inner = *job;
+    struct array *arrays[] = {&inner.keys, &inner.keys_out, &inner.values, &inner.values_out};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++)
+        if (arrays[i]->buffer && arrays[i]->buffer->attachment)
+            arrays[i]->buffer = arrays[i]->buffer->attachment;
+    inner.algorithm = ALGORITHM_CPU;
+
+    while (first_key(&inner) == MOCK_HOLD)
+        usleep(HOLD_POLL_US);
+    if (first_key(&inner) == MOCK_LOSE_DEVICE)
+        mock->lost = true;
+    if (mock->lost)
+        return error_set(error, ERROR_DEVICE_LOST, "the device is lost");
+    if (first_key(&inner) == MOCK_NO_MEMORY)
+        return error_set(error, ERROR_NO_MEMORY, "too little GPU memory");
+    if (!mock->cpu->ops->run(mock->cpu, lane, &inner, outcome, error))
+        return false;
+    outcome->algorithm = job->algorithm == ALGORITHM_AUTO ? ALGORITHM_ONESWEEP : job->algorithm;
+    return true;
+}
+
+static void mock_trim(struct backend *backend)
+{
+    mock_of(backend)->cpu->ops->trim(mock_of(backend)->cpu);
+}
+
+static struct backend_usage mock_usage(struct backend *backend)
+{
+    struct mock *mock = mock_of(backend);
+    struct backend_usage usage = mock->cpu->ops->usage(mock->cpu);
+
+    usage.memory_bytes += mock->used_bytes;
+    return usage;
+}
+
+static const struct backend_ops mock_ops = {
+    .free = mock_free,
+    .attach = mock_attach,
+    .detach = mock_detach,
+    .accepts = mock_accepts,
+    .run = mock_run,
+    .trim = mock_trim,
+    .usage = mock_usage,
+};
+
+struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)
+{
+    struct mock *mock = calloc(1, sizeof *mock);
+
+    (void)options;
+    if (!mock || !(mock->cpu = cpu_backend_new(error)))
+        abort();
+    mock->backend = (struct backend){
+        .ops = &mock_ops,
+        .kind = BACKEND_GPU,
+        .device_name = "mock",
+        .lane_count = MOCK_LANES,
+        .worthwhile_count = MOCK_WORTHWHILE_COUNT,
+    };
+    return &mock->backend;
+}
+
+bool gpu_check_tune(const char *tune, struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "the mock cannot be tuned with %s", tune);
+}
+
+void gpu_list_tunes(FILE *stream)
+{
+    fputs("  none\n", stream);
+}
+
+bool gpu_list_devices(FILE *stream, struct error *error)
+{
+    (void)error;
+    fputs("0: mock\n", stream);
+    return true;
+}

@@ -1,0 +1,19 @@
+/*
+ * mock-sortd is the real daemon with a GPU that tests can steer. It sorts rightly, except that a
+ * sort whose first u32 key is one of these does as the key says. Its device buffers have no host
+ * memory, as on real hardware.
+ */
+#pragma once
+
+enum {
+    MOCK_HOLD = 0x7e570001,      /* occupy the lane until the client changes this key */
+    MOCK_NO_MEMORY = 0x7e570002, /* refuse the job, though it was accepted */
+    MOCK_LOSE_DEVICE = 0x7e570003,
+};
+
+enum {
+    MOCK_LANES = 2,
+    MOCK_WORTHWHILE_COUNT = 100,
+    MOCK_MAX_COUNT = 10000, /* it accepts no larger sort, for lack of memory */
+    MOCK_MEMORY_BYTES = 1 << 20,
+};
