@@ -14,5 +14,3 @@ proto/%.pb-c.c proto/%.pb-c.h: $(srcdir)/proto/%.proto
 
 protodir = $(pkgdatadir)
 dist_proto_DATA = proto/sortd.proto
-
-EXTRA_DIST += docs/protocol.md

@@ -21,4 +21,3 @@ systemd/%.service: $(srcdir)/systemd/%.service.in Makefile
 
 EXTRA_DIST += systemd/system/sortd.service.in systemd/user/sortd.service.in
 CLEANFILES += systemd/system/sortd.service systemd/user/sortd.service
-EXTRA_DIST += docs/service.md
