@@ -16,6 +16,7 @@
 enum {
     SPIN_NS = 200 * 1000,  /* long enough for a client to read its reply and send the next job */
     CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
+    LONE_STREAK = 16,      /* jobs in a row from one stream, after which it counts as alone */
 };
 
 struct lane {
@@ -41,7 +42,11 @@ struct scheduler {
     pthread_mutex_t lock;
     struct pool pools[BACKEND_KIND_COUNT];
     struct scheduler_stats stats;
-    unsigned max_spinners;
+
+    unsigned core_count;
+    uintptr_t last_stream; /* only compared: the stream may be gone */
+    uint64_t streak;
+    _Atomic unsigned max_spinners;
     _Atomic unsigned spinner_count;
 };
 
@@ -224,7 +229,7 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
 
     *scheduler = (struct scheduler){
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-        .max_spinners = uv_available_parallelism() / CORES_PER_SPINNER,
+        .core_count = uv_available_parallelism(),
     };
     if ((backends->cpu && !pool_start(scheduler, backends->cpu, error)) ||
         (backends->gpu && !pool_start(scheduler, backends->gpu, error))) {
@@ -250,6 +255,15 @@ void scheduler_init_stream(struct stream *stream)
         TAILQ_INIT(&stream->flows[kind].ready);
 }
 
+/* On two cores, a spinning lane triples a lone client's rate, but halves that of eight clients. */
+static void ration_spinners(struct scheduler *scheduler, const struct stream *stream)
+{
+    scheduler->streak = scheduler->last_stream == (uintptr_t)stream ? scheduler->streak + 1 : 1;
+    scheduler->last_stream = (uintptr_t)stream;
+    scheduler->max_spinners =
+        scheduler->core_count / (scheduler->streak >= LONE_STREAK ? 2 : CORES_PER_SPINNER);
+}
+
 void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task)
 {
     task->stream = stream;
@@ -263,6 +277,7 @@ void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct
     if (task->blocker_count == 0)
         fair_queue_push(ready_queue(scheduler, task), task);
     scheduler->stats.jobs_waiting++;
+    ration_spinners(scheduler, stream);
     unlock_and_wake(scheduler);
 }
 
