@@ -4,8 +4,8 @@
 // spreads them over twice as many bins as there are keys, and compares the few that share a bin. It
 // gives up on keys that clump, which chunk_digits.glsl can then take.
 //
-// A short chunk is padded at its start with copies of its first key, which stay ahead of it. They go
-// through every step, since a branch around each row would stop the rows from overlapping.
+// A short chunk is padded at its start with copies of its first key, which stay ahead of it. They
+// go through every step, since a branch around each row would stop the rows from overlapping.
 //
 // Shared memory: `stage` has two areas, of items and of bins or counters, and finally holds the
 // sorted keys across both.
@@ -111,7 +111,8 @@ void count_bins(out uint spots[ROWS])
     uint scale = (usable_bins() << 16) / ((top_word((chunk_range | 1) << shift) >> 16) + 1) << 16;
 
     EACH_ROW (row) {
-        uint spot = multiply_high(top_word((order_of(chunk_keys[row]) - chunk_low) << shift), scale);
+        uint distance = top_word((order_of(chunk_keys[row]) - chunk_low) << shift);
+        uint spot = multiply_high(distance, scale);
         uint padding_spot = (chunk_padding - 1 - index_in(row)) << 16; // huge for a real key
         spots[row] = min(spot + (chunk_padding << 16), padding_spot);
         atomicAdd(stage[spots[row] >> 16], 1);
@@ -164,9 +165,9 @@ uint bin_size_of(uint note)
     return note >> 8 & 0xff;
 }
 
-// Puts an item for each key in order of bin. Items order the keys of one bin: they hold the fraction
-// above the index. Above both are the low bits of the bin's start, which make the items of the next
-// few slots come later too, as wrapping numbers. Ends in a barrier.
+// Puts an item for each key in order of bin. Items order the keys of one bin: they hold the
+// fraction above the index. Above both are the low bits of the bin's start, which make the items of
+// the next few slots come later too, as wrapping numbers. Ends in a barrier.
 void place_items(uint spots[ROWS], out uint notes[ROWS], out uint items[ROWS])
 {
     uint one = opaque_one();
@@ -175,11 +176,12 @@ void place_items(uint spots[ROWS], out uint notes[ROWS], out uint items[ROWS])
         notes[row] = atomicAdd(stage[spots[row] >> opaque(16)], one);
     barrier();
     EACH_ROW (row) {
-        items[row] = ((notes[row] & 0x70000 | spots[row] & 0xffff) << 13) + opaque(THREAD) + row * THREADS;
+        uint above_index = (notes[row] & 0x70000) | (spots[row] & 0xffff);
+        items[row] = (above_index << 13) + opaque(THREAD) + row * THREADS;
         stage[slot_of(notes[row])] = items[row];
         notes[row] &= opaque(~0xffu);
     }
-    if (THREAD < GLANCE)
+    if (THREAD < GLANCE) // for glances past the last slot
         stage[CAPACITY + THREAD] = (CAPACITY + THREAD) << 29;
     barrier();
 }
@@ -200,7 +202,7 @@ uint comes_before(uint other, uint item)
 // A key's rank is its bin's start, plus the lesser items there. Ends in a barrier.
 void compare_items(inout uint notes[ROWS], uint items[ROWS])
 {
-    uint largest = 0;
+    uint size_bits = 0;
 
     // Keys that are alone in their bin all read one place, and so clash in no bank.
     EACH_ROW (row) {
@@ -210,12 +212,14 @@ void compare_items(inout uint notes[ROWS], uint items[ROWS])
         UNROLLED (uint i = 0; i < GLANCE; i++)
             lesser += comes_before(stage[start + i], items[row]);
         notes[row] += alone ? 0 : lesser;
-        largest |= notes[row] + (0x300);
+        size_bits |= notes[row] + ((GLANCE - 1) << 8);
         if (row % 3 == 2)
-            lane_barrier();
+            lane_barrier(); // or every row's loads would be in registers at once
     }
-    if ((largest & 0xf800) != 0) {
-        largest = largest_bin(notes);
+
+    // Only a bin of more than GLANCE keys sets so high a bit.
+    if (bin_size_of(size_bits) >= 2 * GLANCE) {
+        uint largest = largest_bin(notes);
         ROLLED (uint i = GLANCE; i < largest; i++) {
             EACH_ROW (row) {
                 if (i < bin_size_of(notes[row]))
@@ -263,7 +267,8 @@ void rank_bins_again(uint notes[ROWS])
     uint largest = largest_bin(notes);
     ROLLED (uint i = 0; i < largest; i++) {
         EACH_ROW (row) {
-            uint note = notes[row] & push.all_ones - (i >> 8);
+            // The mask is all ones, but it depends on i, so nothing is hoisted out of the loop.
+            uint note = notes[row] & (push.all_ones - (i >> 8));
             Key own = order_of(staged_key(slot_of(note)));
             Key other = order_of(staged_key(min(start_of(note) + i, CAPACITY - 1)));
             bool before = other < own || (other == own && i < (note & 0xff));

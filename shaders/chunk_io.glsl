@@ -1,5 +1,5 @@
-// A chunk's way from global memory and back. Every load comes before a barrier and every store after
-// it, so a chunk may be sorted in place.
+// A chunk's way from global memory and back. Every load comes before a barrier and every store
+// after it, so a chunk may be sorted in place.
 
 uint position_in(Span chunk, uint row)
 {

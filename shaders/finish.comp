@@ -1,5 +1,5 @@
-// A workgroup sorts one listed chunk in shared memory, and writes it where the job wants it. A chunk
-// that the quick way cannot sort is left untouched, and listed for mend.comp.
+// A workgroup sorts one listed chunk in shared memory, and writes it where the job wants it. A
+// chunk that the quick way cannot sort is left untouched, and listed for mend.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

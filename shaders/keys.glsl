@@ -22,8 +22,8 @@ layout(buffer_reference, buffer_reference_align = KEY_BYTES) buffer Keys { Key a
 layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
 layout(buffer_reference, buffer_reference_align = 8) buffer WordPairs { uvec2 at[]; };
 
-// Byte offsets need 64 bits, which an array index does not promise. So each access names a position,
-// which is widened, and a small distance from it, which folds into the instruction.
+// Byte offsets need 64 bits, which an array index does not promise. So each access names a
+// position, which is widened, and a small distance from it, which folds into the instruction.
 
 uint64_t key_address(uint64_t keys, uint position)
 {

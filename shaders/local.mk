@@ -1,13 +1,12 @@
 # Each kernel is compiled for both key widths, into a header that holds its SPIR-V.
 kernel_sources = \
 	shaders/bounds.comp shaders/count.comp shaders/enlist.comp shaders/finish.comp \
-	shaders/gather.comp shaders/mend.comp shaders/merge.comp \
-	shaders/move.comp shaders/open.comp shaders/pass.comp shaders/plan.comp \
-	shaders/sample.comp shaders/triage.comp
+	shaders/gather.comp shaders/mend.comp shaders/merge.comp shaders/move.comp \
+	shaders/open.comp shaders/pass.comp shaders/plan.comp shaders/sample.comp shaders/triage.comp
 kernel_includes = \
 	shaders/abi.h shaders/chain.glsl shaders/chunk.glsl shaders/chunk_digits.glsl \
-	shaders/chunk_io.glsl shaders/common.glsl shaders/keys.glsl \
-	shaders/open.glsl shaders/rank.glsl shaders/scan.glsl shaders/stage.glsl shaders/window.glsl
+	shaders/chunk_io.glsl shaders/common.glsl shaders/keys.glsl shaders/open.glsl \
+	shaders/rank.glsl shaders/scan.glsl shaders/stage.glsl shaders/window.glsl
 
 kernel_headers = $(kernel_sources:.comp=_4.spv.h) $(kernel_sources:.comp=_8.spv.h)
 

@@ -1,5 +1,5 @@
-// Sorts the chunks that finish.comp gave up on; or, with no State, a whole job that fits in one.
-// It is a kernel apart because its registers would halve the number of finishing workgroups that run.
+// Sorts the chunks that finish.comp gave up on; or, with no State, a whole job that fits in one. It
+// is a kernel apart because its registers would halve the number of finishing workgroups that run.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

@@ -52,8 +52,9 @@ void main()
 
     uint begin = push.begin + group_index() * BLOCK;
     uint end = min(begin + BLOCK, push.end);
+    uint second_count = push.count - push.step;
     if (THREAD < 2)
-        seconds_at_ends[THREAD] = seconds_before(THREAD == 0 ? begin : end, 0, push.count - push.step);
+        seconds_at_ends[THREAD] = seconds_before(THREAD == 0 ? begin : end, 0, second_count);
     barrier();
 
     for (uint position = begin + THREAD; position < end; position += THREADS)

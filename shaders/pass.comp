@@ -1,9 +1,10 @@
-// One stable radix pass. A workgroup counts the digits of its tile, tells the chain, puts the keys in
-// order in shared memory, learns from the chain where each digit's run belongs, and writes the runs.
+// One stable radix pass. A workgroup counts the digits of its tile, tells the chain, puts the keys
+// in order in shared memory, learns from the chain where each digit's run belongs, and writes the
+// runs.
 //
 // Counting comes before ranking, so that later tiles get their answer early, and so that a key goes
-// from its register to its slot as soon as it is ranked. Whatever else is kept for each key is packed:
-// registers decide how many workgroups run at once, and that decides the speed.
+// from its register to its slot as soon as it is ranked. Whatever else is kept for each key is
+// packed: registers decide how many workgroups run at once, and that decides the speed.
 //
 // Shared memory: `stage` holds the keys and later the values, and behind them the counters.
 #version 460

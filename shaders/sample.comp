@@ -1,5 +1,6 @@
-// Starts hybrid: one workgroup sorts a random sample of the keys, maps their range onto the buckets,
-// and judges how many coarse passes make the buckets small enough, or that plain passes are quicker.
+// Starts hybrid: one workgroup sorts a random sample of the keys, maps their range onto the
+// buckets, and judges how many coarse passes make the buckets small enough, or that plain passes
+// are quicker.
 //
 // These choices bear on speed alone. Any map and any number of passes give the same result.
 #version 460
@@ -196,7 +197,8 @@ void main()
     bool forced = push.forced_passes != 0;
     uint passes = forced ? min(push.forced_passes, MOST_PASSES) : choose_passes();
 
-    // The exact counts may call for one more pass, unless clumps that no pass splits would fool them.
+    // The exact counts may call for one more pass, unless clumps that no pass splits would fool
+    // them.
     bool spare = !forced && passes != 0 && passes < MOST_PASSES && !few_valued() &&
                  far_clashes[MOST_PASSES - 1] < SAMPLES / 32;
     uint digits = passes + uint(spare);

@@ -1,7 +1,8 @@
 // Sums over a subgroup and over the workgroup, for any number of subgroups of any width.
 //
 // They are built from shuffles. NVIDIA's driver 580 miscompiles subgroupAdd() inside some loops: it
-// predicates the reduction on a stale flag, and the sum is wrong. No kernel uses subgroup arithmetic.
+// predicates the reduction on a stale flag, and the sum is wrong. No kernel uses subgroup
+// arithmetic.
 
 #define EACH_DOUBLING(distance) \
     UNROLLED (uint level = 0, distance = 1; level < LANE_BITS; level++, distance *= 2)

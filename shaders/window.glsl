@@ -1,9 +1,9 @@
 // How hybrid shares out its buckets, which may be of any size, with no list and no scan.
 //
-// The positions are cut into windows of WINDOW, which is at most CAPACITY. A window sorts the bucket
-// at its start, unless that runs on into the next window, and the buckets that lie wholly inside it.
-// A bucket of more than CAPACITY keys is oversize: the windows that it covers each hand their part
-// of it to the plain sweep.
+// The positions are cut into windows of WINDOW, which is at most CAPACITY. A window sorts the
+// bucket at its start, unless that runs on into the next window, and the buckets that lie wholly
+// inside it. A bucket of more than CAPACITY keys is oversize: the windows that it covers each hand
+// their part of it to the plain sweep.
 
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer WindowRef { Window it; };
 

@@ -173,7 +173,7 @@ static void log_statistics(VkDevice device, VkPipeline pipeline, const char *nam
     }
 }
 
-static bool create_pipeline(const struct kernels *kernels, struct family *family,
+static void create_pipeline(const struct kernels *kernels, struct family *family,
                             enum kernel kernel, VkShaderModule module, struct error *error)
 {
     const struct adapter *adapter = kernels->device->adapter;
@@ -206,38 +206,63 @@ static bool create_pipeline(const struct kernels *kernels, struct family *family
             },
     };
 
-    if (!VK_TRY(error, vkCreateComputePipelines, kernels->device->handle, VK_NULL_HANDLE, 1, &info,
-                NULL, &family->pipelines[kernel]))
-        return false;
-    if (statistics)
+    if (VK_TRY(error, vkCreateComputePipelines, kernels->device->handle, VK_NULL_HANDLE, 1, &info,
+               NULL, &family->pipelines[kernel]) &&
+        statistics)
         log_statistics(kernels->device->handle, family->pipelines[kernel], kernel_name(kernel));
-    return true;
 }
 
-static bool build(const struct kernels *kernels, struct family *family, enum kernel kernel,
-                  struct error *error)
+struct build {
+    const struct kernels *kernels;
+    struct family *family;
+    enum kernel kernel;
+    bool threaded;
+    pthread_t thread;
+    struct error error;
+};
+
+static void *build_kernel(void *argument)
 {
-    const struct spirv *spirv = &sources[kernel].spirv[family->id.key_bytes / 8];
+    struct build *build = argument;
+    const struct spirv *spirv = &sources[build->kernel].spirv[build->family->id.key_bytes / 8];
     const VkShaderModuleCreateInfo info = {VK_TYPE(SHADER_MODULE_CREATE_INFO),
                                            .codeSize = spirv->size_bytes, .pCode = spirv->words};
+    VkDevice device = build->kernels->device->handle;
     VkShaderModule module;
 
-    if (!VK_TRY(error, vkCreateShaderModule, kernels->device->handle, &info, NULL, &module))
-        return false;
-    bool built = create_pipeline(kernels, family, kernel, module, error);
-    vkDestroyShaderModule(kernels->device->handle, module, NULL);
-    return built;
+    if (VK_TRY(&build->error, vkCreateShaderModule, device, &info, NULL, &module)) {
+        create_pipeline(build->kernels, build->family, build->kernel, module, &build->error);
+        vkDestroyShaderModule(device, module, NULL);
+    }
+    return NULL;
 }
 
+/* A driver takes up to seconds over a kernel that it has not cached, so each gets a thread. */
 bool kernels_build(struct kernels *kernels, struct family *family, uint32_t wanted,
                    struct error *error)
 {
+    struct build builds[KERNELS];
+    size_t count = 0;
     bool built = true;
 
     pthread_mutex_lock(&family->lock);
-    for (enum kernel kernel = 0; kernel < KERNELS && built; kernel++) {
-        if ((wanted & KERNEL_BIT(kernel)) && !family->pipelines[kernel])
-            built = build(kernels, family, kernel, error);
+    for (enum kernel kernel = 0; kernel < KERNELS; kernel++) {
+        if (!(wanted & KERNEL_BIT(kernel)) || family->pipelines[kernel])
+            continue;
+
+        struct build *build = &builds[count++];
+        *build = (struct build){kernels, family, .kernel = kernel};
+        build->threaded = pthread_create(&build->thread, NULL, build_kernel, build) == 0;
+        if (!build->threaded)
+            build_kernel(build);
+    }
+    for (struct build *build = builds; build < builds + count; build++) {
+        if (build->threaded)
+            pthread_join(build->thread, NULL);
+        if (build->error.code != ERROR_NONE) {
+            *error = build->error;
+            built = false;
+        }
     }
     pthread_mutex_unlock(&family->lock);
     return built;

@@ -12,7 +12,7 @@
 #define FIRST_MERGE_FRACTION 31
 
 /* Below this many slices, a second sort's dispatches cost more than the overlap saves. */
-#define LEAST_OVERLAPPED_SLICES 4
+#define LEAST_OVERLAPPED_SLICES 2
 
 /* At once: one submission, copies included, which costs a small job the least. */
 

@@ -26,20 +26,20 @@ static const struct row {
             .hardware = "NVIDIA H100 and H200, driver 580",
             .shapes =
                 {
-                    {256, 36, 256, 18, 1 << 26}, /* 32-bit integers */
-                    {256, 34, 256, 18, 1 << 23}, /* with 4-byte values */
-                    {256, 19, 256, 18, 1 << 22}, /* with 8-byte values */
-                    {256, 34, 256, 18, 1 << 26}, /* 32-bit floats */
-                    {256, 32, 256, 18, 1 << 23},
-                    {256, 19, 256, 18, 1 << 22},
-                    {256, 19, 256, 18, 1 << 20}, /* 64-bit integers */
-                    {256, 19, 256, 18, 1 << 19},
-                    {256, 19, 256, 18, 1 << 19},
-                    {256, 16, 256, 18, 1 << 20}, /* 64-bit floats */
-                    {256, 16, 256, 18, 1 << 19},
-                    {256, 16, 256, 18, 1 << 19},
+                    {256, 36, 256, 18, 1 << 25}, /* 32-bit integers */
+                    {256, 34, 256, 18, 1 << 24}, /* with 4-byte values */
+                    {256, 19, 256, 18, 1 << 23}, /* with 8-byte values */
+                    {256, 34, 256, 18, 1 << 25}, /* 32-bit floats */
+                    {256, 32, 256, 18, 1 << 24},
+                    {256, 19, 256, 18, 1 << 23},
+                    {256, 19, 256, 18, 1 << 19}, /* 64-bit integers */
+                    {256, 19, 256, 18, 1 << 18},
+                    {256, 19, 256, 18, 1 << 18},
+                    {256, 16, 256, 18, 1 << 19}, /* 64-bit floats */
+                    {256, 16, 256, 18, 1 << 18},
+                    {256, 15, 256, 18, 1 << 18},
                 },
-            .gpu_from = 1 << 14,
+            .gpu_from = 24000,
             .polls = 1024,
             .stream_groups = 1056,
         },
@@ -204,7 +204,7 @@ static bool check(const struct tuning *tuning, const struct adapter *adapter, st
 static struct tuning with_common_settings(struct tuning tuning)
 {
     tuning.digit_bits = 8;
-    tuning.slice_bytes = 16 * MIB;
+    tuning.slice_bytes = 32 * MIB;
     tuning.plans = 256;
     tuning.import = 1;
     tuning.max_groups = INT32_MAX;

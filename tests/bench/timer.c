@@ -20,9 +20,9 @@
 #define MS UINT64_C(1000000)
 #define MOST_RUNS 51
 
-/* A GPU lowers its clocks when idle, so it needs longer to warm up after a pause. */
+/* A GPU lowers its clocks when idle, and takes over a second to raise them under a light load. */
 #define PAUSE_NS (2000 * MS)
-#define LONG_WARM_UP_NS (300 * MS)
+#define LONG_WARM_UP_NS (1500 * MS)
 #define SHORT_WARM_UP_NS (15 * MS)
 
 struct timer {
