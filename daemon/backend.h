@@ -13,6 +13,8 @@
 #include "daemon/error.h"
 #include "daemon/job.h"
 
+#define MAX_BATCH 16
+
 enum backend_kind {
     BACKEND_CPU,
     BACKEND_GPU,
@@ -55,6 +57,16 @@ struct backend_ops {
      */
     bool (*run)(struct backend *backend, unsigned lane, const struct job *job,
                 struct outcome *outcome, struct error *error);
+
+    /* Quick, and optional. Whether an accepted job gains by running in a batch. */
+    bool (*batches)(struct backend *backend, const struct job *job);
+
+    /*
+     * Runs up to MAX_BATCH such jobs, which do not conflict, as one. They succeed or fail together;
+     * after ERROR_NO_MEMORY they are untouched, and may still fit one at a time.
+     */
+    bool (*run_batch)(struct backend *backend, unsigned lane, const struct job *const *jobs,
+                      size_t count, struct outcome *outcomes, struct error *error);
 
     /* Gives pooled scratch back to the system. */
     void (*trim)(struct backend *backend);

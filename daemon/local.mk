@@ -11,6 +11,7 @@ daemon_libcore_la_SOURCES = \
 # The daemon without its command line and back ends, so that tests can bring their own.
 noinst_LTLIBRARIES += daemon/libserver.la
 daemon_libserver_la_SOURCES = \
+	daemon/sched/batch.c daemon/sched/batch.h \
 	daemon/sched/bell.c daemon/sched/bell.h \
 	daemon/sched/fair.c daemon/sched/fair.h \
 	daemon/sched/route.c daemon/sched/route.h \

@@ -167,7 +167,7 @@ STRUCT(State)
 STRUCT(Push)
 {
     Route route;
-    uint64_t state_address; /* State; 0 when one workgroup sorts the whole job */
+    uint64_t state_address; /* State; 0 for a job that is sorted in chunks alone */
     uint64_t chains;  /* two tables of a word for each tile and digit value, interleaved by tile */
     uint64_t windows; /* Window[], with one more than there are windows */
 

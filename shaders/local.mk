@@ -2,7 +2,8 @@
 kernel_sources = \
 	shaders/bounds.comp shaders/count.comp shaders/enlist.comp shaders/finish.comp \
 	shaders/gather.comp shaders/mend.comp shaders/merge.comp shaders/move.comp \
-	shaders/open.comp shaders/pass.comp shaders/plan.comp shaders/sample.comp shaders/triage.comp
+	shaders/open.comp shaders/pass.comp shaders/plan.comp shaders/sample.comp shaders/triage.comp \
+	shaders/weave.comp
 kernel_includes = \
 	shaders/abi.h shaders/chain.glsl shaders/chunk.glsl shaders/chunk_digits.glsl \
 	shaders/chunk_io.glsl shaders/common.glsl shaders/keys.glsl shaders/open.glsl \

@@ -1,5 +1,6 @@
-// Sorts the chunks that finish.comp gave up on; or, with no State, a whole job that fits in one. It
-// is a kernel apart because its registers would halve the number of finishing workgroups that run.
+// Sorts the chunks that finish.comp gave up on; or, with no State, a small job's keys as they lie,
+// CAPACITY at a time. It is a kernel apart because its registers would halve the number of
+// finishing workgroups that run.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -13,11 +14,11 @@
 void main()
 {
     bool whole = push.state_address == 0;
-    uint count = whole ? 1 : state.clump_count;
+    uint count = whole ? divide_up(push.count, CAPACITY) : state.clump_count;
 
     ROLLED (uint i = gl_WorkGroupID.x; i < count; i += gl_NumWorkGroups.x) {
         Arrays from = push.route.from;
-        Span chunk = Span(0, push.count);
+        Span chunk = Span(i * CAPACITY, min((i + 1) * CAPACITY, push.count));
         if (!whole) {
             from = sweep.result;
             chunk = clump_at(i);

@@ -4,9 +4,12 @@
 
 #include "daemon/util.h"
 
+/* The first compute queues, if there are more than these. */
+#define BULK_QUEUES 2
+
 static VkDeviceQueueCreateInfo request_queues(struct queue_family family)
 {
-    static const float priorities[MAX_QUEUES] = {0};
+    static const float priorities[MAX_QUEUES] = {0, 0, 1, 1, 1, 1, 1, 1};
 
     return (VkDeviceQueueCreateInfo){
         VK_TYPE(DEVICE_QUEUE_CREATE_INFO),
@@ -92,8 +95,14 @@ void device_free(struct device *device)
 
 struct queue *device_queue(struct device *device, enum queue_role role, unsigned lane)
 {
-    if (role == QUEUE_COMPUTE || device->transfer.count == 0)
-        return &device->compute.all[lane % device->compute.count];
+    struct queues *compute = &device->compute;
+
+    if (role == QUEUE_QUICK && compute->count > BULK_QUEUES)
+        return &compute->all[BULK_QUEUES + lane % (compute->count - BULK_QUEUES)];
+    if (role == QUEUE_QUICK)
+        return &compute->all[compute->count - 1];
+    if (role == QUEUE_BULK || device->transfer.count == 0)
+        return &compute->all[lane % min_u64(compute->count, BULK_QUEUES)];
 
     /* The bus carries both directions at once, but each of them only once. */
     return &device->transfer.all[role == QUEUE_UPLOAD ? 0 : device->transfer.count - 1];

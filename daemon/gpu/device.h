@@ -19,7 +19,8 @@ struct queues {
 };
 
 enum queue_role {
-    QUEUE_COMPUTE,
+    QUEUE_QUICK, /* compute, for small jobs, ahead of the bulk queues where the driver allows */
+    QUEUE_BULK,
     QUEUE_UPLOAD,
     QUEUE_DOWNLOAD,
 };

@@ -10,7 +10,10 @@
 #include "daemon/log.h"
 #include "daemon/util.h"
 
-#define LANES 8
+#define LANES 6
+
+/* A larger job fills the bus for longer than its submission takes, so gains nothing in a batch. */
+#define MOST_BATCHED_KEYS (1 << 17)
 
 struct gpu {
     struct backend backend;
@@ -140,7 +143,7 @@ static bool run_sort(struct gpu *gpu, struct lane *lane, const struct job *job,
     if (!plans_get(gpu->plans, job, &plan, &outcome->plan_cached, error))
         return false;
     outcome->algorithm = plan.method->algorithm;
-    return job->count == 0 || sort_run(lane, job, &plan, gpu->pool, &outcome->sort_ns, error);
+    return job->count == 0 || sort_run(lane, &job, &plan, 1, gpu->pool, &outcome->sort_ns, error);
 }
 
 static bool gpu_run(struct backend *backend, unsigned lane_index, const struct job *job,
@@ -155,6 +158,34 @@ static bool gpu_run(struct backend *backend, unsigned lane_index, const struct j
     if (job->kind == JOB_COPY)
         return latch_loss(gpu, lane_copy(lane, &job->keys_out, &job->keys, error), error);
     return latch_loss(gpu, run_sort(gpu, lane, job, outcome, error), error);
+}
+
+static bool gpu_batches(struct backend *backend, const struct job *job)
+{
+    return job->kind == JOB_SORT && job->count > 0 && job->count <= MOST_BATCHED_KEYS &&
+           sort_takes_one_submission(job, &gpu_of(backend)->tuning);
+}
+
+static bool gpu_run_batch(struct backend *backend, unsigned lane, const struct job *const *jobs,
+                          size_t count, struct outcome *outcomes, struct error *error)
+{
+    struct gpu *gpu = gpu_of(backend);
+    struct plan plans[MAX_BATCH] = {0};
+    uint64_t sort_ns = 0;
+
+    if (!check_alive(gpu, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!plans_get(gpu->plans, jobs[i], &plans[i], &outcomes[i].plan_cached, error))
+            return latch_loss(gpu, false, error);
+    }
+
+    bool sorted = sort_run(&gpu->lanes[lane], jobs, plans, count, gpu->pool, &sort_ns, error);
+    for (size_t i = 0; i < count; i++) {
+        outcomes[i].algorithm = plans[i].method->algorithm;
+        outcomes[i].sort_ns = sort_ns;
+    }
+    return latch_loss(gpu, sorted, error);
 }
 
 static void gpu_trim(struct backend *backend)
@@ -179,6 +210,8 @@ static const struct backend_ops gpu_ops = {
     .detach = gpu_detach,
     .accepts = gpu_accepts,
     .run = gpu_run,
+    .batches = gpu_batches,
+    .run_batch = gpu_run_batch,
     .trim = gpu_trim,
     .usage = gpu_usage,
 };

@@ -8,32 +8,32 @@
 #include "daemon/gpu/method.h"
 #include "daemon/util.h"
 
-static void gather(struct recorder *recorder, uint32_t direction, uint32_t windows)
+static void gather(struct script *script, uint32_t direction, uint32_t windows)
 {
-    recorder->push.step = direction;
-    recorder_dispatch_looping(recorder, KERNEL_GATHER, windows);
+    script->push.step = direction;
+    script_add_looping(script, KERNEL_GATHER, windows);
 }
 
-static void record_hybrid(struct recorder *recorder)
+static void write_hybrid(struct script *script)
 {
-    uint32_t windows = divide_up(recorder->push.count, shape_window(recorder->family->shape));
-    uint32_t threads = recorder->family->helper_workgroup;
+    uint32_t windows = divide_up(script->push.count, shape_window(script->family->shape));
+    uint32_t threads = script->family->helper_workgroup;
 
-    recorder->push.forced_passes = recorder->tuning->hybrid_passes;
-    recorder_dispatch(recorder, KERNEL_SAMPLE, 1);
-    record_sweep(recorder, COARSE_SWEEP);
+    script->push.forced_passes = script->tuning->hybrid_passes;
+    script_add(script, KERNEL_SAMPLE, 1);
+    add_sweep(script, COARSE_SWEEP);
 
-    recorder_dispatch(recorder, KERNEL_BOUNDS, divide_up(windows + 1, threads / 2));
-    recorder_dispatch(recorder, KERNEL_ENLIST, divide_up(windows, threads));
-    recorder_dispatch(recorder, KERNEL_TRIAGE, 1);
+    script_add(script, KERNEL_BOUNDS, divide_up(windows + 1, threads / 2));
+    script_add(script, KERNEL_ENLIST, divide_up(windows, threads));
+    script_add(script, KERNEL_TRIAGE, 1);
 
-    gather(recorder, GATHER_OUT, windows);
-    record_sweep(recorder, PLAIN_SWEEP);
-    gather(recorder, GATHER_BACK, windows);
-    gather(recorder, GATHER_ONWARD, windows);
+    gather(script, GATHER_OUT, windows);
+    add_sweep(script, PLAIN_SWEEP);
+    gather(script, GATHER_BACK, windows);
+    gather(script, GATHER_ONWARD, windows);
 
-    recorder_dispatch_planned(recorder, KERNEL_FINISH, offsetof(State, finish_grid));
-    recorder_dispatch_looping(recorder, KERNEL_MEND, windows);
+    script_add_planned(script, KERNEL_FINISH, offsetof(State, finish_grid));
+    script_add_looping(script, KERNEL_MEND, windows);
 }
 
 const struct method hybrid_method = {
@@ -41,17 +41,37 @@ const struct method hybrid_method = {
     .kernels = KERNEL_BIT(KERNEL_SAMPLE) | COARSE_SWEEP_KERNELS | KERNEL_BIT(KERNEL_BOUNDS) |
                KERNEL_BIT(KERNEL_ENLIST) | KERNEL_BIT(KERNEL_TRIAGE) | KERNEL_BIT(KERNEL_GATHER) |
                PLAIN_SWEEP_KERNELS | KERNEL_BIT(KERNEL_FINISH) | KERNEL_BIT(KERNEL_MEND),
-    .record = record_hybrid,
+    .uses_spares = true,
+    .uses_state = true,
+    .write = write_hybrid,
 };
 
-static void record_one_chunk(struct recorder *recorder)
+static void write_one_chunk(struct script *script)
 {
-    recorder_dispatch(recorder, KERNEL_MEND, 1);
+    script_add(script, KERNEL_MEND, 1);
 }
 
-const struct method hybrid_small_method = {
+const struct method one_chunk_method = {
     .algorithm = ALGORITHM_HYBRID,
     .kernels = KERNEL_BIT(KERNEL_MEND),
-    .in_shared_memory = true,
-    .record = record_one_chunk,
+    .write = write_one_chunk,
+};
+
+static void write_few_chunks(struct script *script)
+{
+    Route route = script->push.route;
+    uint32_t count = script->push.count;
+
+    script->push.route = (Route){.from = route.from, .to = route.spare};
+    script_add_looping(script, KERNEL_MEND,
+                       divide_up(count, shape_capacity(script->family->shape)));
+    script->push.route = (Route){.from = route.spare, .to = route.to};
+    script_add(script, KERNEL_WEAVE, divide_up(count, script->family->helper_workgroup));
+}
+
+const struct method few_chunks_method = {
+    .algorithm = ALGORITHM_HYBRID,
+    .kernels = KERNEL_BIT(KERNEL_MEND) | KERNEL_BIT(KERNEL_WEAVE),
+    .uses_spares = true,
+    .write = write_few_chunks,
 };

@@ -49,6 +49,7 @@ static const struct source {
     [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
     [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED},
     [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED | ALONE},
+    [KERNEL_WEAVE] = {"weave", SPIRV(weave), 0},
     [KERNEL_MERGE] = {"merge", SPIRV(merge), 0},
 };
 

@@ -24,6 +24,7 @@ enum kernel {
     KERNEL_GATHER,
     KERNEL_FINISH,
     KERNEL_MEND,
+    KERNEL_WEAVE,
     KERNEL_MERGE,
     KERNELS,
 };

@@ -7,8 +7,9 @@
 bool lane_init(struct lane *lane, unsigned index, struct device *device,
                const struct tuning *tuning, struct error *error)
 {
-    *lane = (struct lane){.tuning = tuning};
-    return stream_init(&lane->compute, device, device_queue(device, QUEUE_COMPUTE, index), error) &&
+    lane->tuning = tuning;
+    return stream_init(&lane->quick, device, device_queue(device, QUEUE_QUICK, index), error) &&
+           stream_init(&lane->bulk, device, device_queue(device, QUEUE_BULK, index), error) &&
            transfer_init(&lane->up, device, device_queue(device, QUEUE_UPLOAD, index),
                          tuning->slice_bytes, error) &&
            transfer_init(&lane->down, device, device_queue(device, QUEUE_DOWNLOAD, index),
@@ -21,12 +22,13 @@ void lane_deinit(struct lane *lane)
     stopwatch_deinit(&lane->stopwatch);
     transfer_deinit(&lane->down);
     transfer_deinit(&lane->up);
-    stream_deinit(&lane->compute);
+    stream_deinit(&lane->bulk);
+    stream_deinit(&lane->quick);
 }
 
 bool lane_abandon(struct lane *lane, struct error *error)
 {
-    struct stream *streams[] = {&lane->up.stream, &lane->compute, &lane->down.stream};
+    struct stream *streams[] = {&lane->up.stream, &lane->quick, &lane->bulk, &lane->down.stream};
 
     if (error->code != ERROR_DEVICE_LOST)
         error->code = ERROR_FAILED;
@@ -66,13 +68,13 @@ bool lane_copy(struct lane *lane, const struct array *to, const struct array *fr
     else if (array_host(to))
         copied = transfer_download(&lane->down, to, array_place(from), 0, size_bytes, error);
     else
-        copied = copy_on_device(&lane->compute, to, from, error);
+        copied = copy_on_device(&lane->bulk, to, from, error);
     return copied || lane_abandon(lane, error);
 }
 
 bool lane_zero(struct lane *lane, const struct block *block, struct error *error)
 {
-    struct stream *stream = &lane->compute;
+    struct stream *stream = &lane->bulk;
 
     if (!stream_begin(stream, error))
         return false;

@@ -1,18 +1,21 @@
 /* All that one thread needs to run a job on the GPU. A lane is at rest between jobs. */
 #pragma once
 
-#include "daemon/gpu/stopwatch.h"
+#include "daemon/backend.h"
+#include "daemon/gpu/script.h"
 #include "daemon/gpu/transfer.h"
-#include "daemon/gpu/tuning.h"
 
 struct lane {
     const struct tuning *tuning;
-    struct stream compute;
+    struct stream quick;
+    struct stream bulk;
     struct transfer up;
     struct transfer down;
     struct stopwatch stopwatch;
+    struct step steps[MAX_BATCH][MAX_STEPS];
 };
 
+/* The lane starts zeroed. */
 bool lane_init(struct lane *lane, unsigned index, struct device *device,
                const struct tuning *tuning, struct error *error);
 void lane_deinit(struct lane *lane);

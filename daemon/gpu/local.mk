@@ -11,7 +11,7 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/onesweep.c \
 	daemon/gpu/plan.c daemon/gpu/plan.h \
 	daemon/gpu/pool.c daemon/gpu/pool.h \
-	daemon/gpu/recorder.c daemon/gpu/recorder.h \
+	daemon/gpu/script.c daemon/gpu/script.h \
 	daemon/gpu/sort.c daemon/gpu/sort.h \
 	daemon/gpu/stopwatch.c daemon/gpu/stopwatch.h \
 	daemon/gpu/stream.c daemon/gpu/stream.h \

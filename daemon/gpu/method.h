@@ -1,20 +1,24 @@
 /* A way to sort on the GPU: which kernels it runs, in which order. */
 #pragma once
 
-#include "daemon/gpu/recorder.h"
+#include "daemon/gpu/script.h"
 
 struct method {
     enum algorithm algorithm;
-    uint32_t kernels;      /* a KERNEL_BIT for each one that it runs */
-    bool in_shared_memory; /* it needs no spare arrays and no State */
+    uint32_t kernels; /* a KERNEL_BIT for each one that it runs */
+    bool uses_spares;
+    bool uses_state;
 
     /* Sorts push.count keys, at least one, along push.route. */
-    void (*record)(struct recorder *recorder);
+    void (*write)(struct script *script);
 };
 
 extern const struct method onesweep_method;
 extern const struct method hybrid_method;
-extern const struct method hybrid_small_method; /* for at most shape_capacity() keys */
+
+/* Hybrid without its global passes: for at most shape_capacity() keys, and for a few times that. */
+extern const struct method one_chunk_method;
+extern const struct method few_chunks_method;
 
 #define PLAIN_SWEEP_KERNELS                                                         \
     (KERNEL_BIT(KERNEL_COUNT) | KERNEL_BIT(KERNEL_PLAN) | KERNEL_BIT(KERNEL_PASS) | \
@@ -25,4 +29,4 @@ extern const struct method hybrid_small_method; /* for at most shape_capacity() 
      KERNEL_BIT(KERNEL_COARSE_PASS))
 
 /* Runs PLAIN_SWEEP or COARSE_SWEEP, which an earlier kernel has asked for. */
-void record_sweep(struct recorder *recorder, unsigned sweep);
+void add_sweep(struct script *script, unsigned sweep);

@@ -14,33 +14,35 @@ static const struct {
     [COARSE_SWEEP] = {KERNEL_COARSE_COUNT, KERNEL_COARSE_PLAN, KERNEL_COARSE_PASS},
 };
 
-void record_sweep(struct recorder *recorder, unsigned sweep)
+void add_sweep(struct script *script, unsigned sweep)
 {
-    uint32_t blocks = recorder_blocks_in(recorder, recorder->push.count);
-    uint32_t digit_bits = recorder->tuning->digit_bits;
+    uint32_t blocks = script_blocks_in(script, script->push.count);
+    uint32_t digit_bits = script->tuning->digit_bits;
     uint32_t passes = sweep == COARSE_SWEEP
-                          ? MAX_COARSE_PASSES(recorder->family->id.key_bytes, digit_bits)
-                          : divide_up(recorder->key_bits, digit_bits);
+                          ? MAX_COARSE_PASSES(script->family->id.key_bytes, digit_bits)
+                          : divide_up(script->key_bits, digit_bits);
 
-    recorder_dispatch_looping(recorder, sweeps[sweep].count, blocks);
-    recorder_dispatch(recorder, sweeps[sweep].plan, 1);
+    script_add_looping(script, sweeps[sweep].count, blocks);
+    script_add(script, sweeps[sweep].plan, 1);
     for (uint32_t pass = 0; pass < passes; pass++) {
-        recorder->push.step = pass;
-        recorder_dispatch_planned(recorder, sweeps[sweep].pass,
-                                  offsetof(State, sweeps[sweep].passes[pass].grid));
+        script->push.step = pass;
+        script_add_planned(script, sweeps[sweep].pass,
+                           offsetof(State, sweeps[sweep].passes[pass].grid));
     }
     if (sweep == PLAIN_SWEEP)
-        recorder_dispatch_looping(recorder, KERNEL_MOVE, blocks);
+        script_add_looping(script, KERNEL_MOVE, blocks);
 }
 
-static void record_onesweep(struct recorder *recorder)
+static void write_onesweep(struct script *script)
 {
-    recorder_dispatch(recorder, KERNEL_OPEN, 1);
-    record_sweep(recorder, PLAIN_SWEEP);
+    script_add(script, KERNEL_OPEN, 1);
+    add_sweep(script, PLAIN_SWEEP);
 }
 
 const struct method onesweep_method = {
     .algorithm = ALGORITHM_ONESWEEP,
     .kernels = KERNEL_BIT(KERNEL_OPEN) | PLAIN_SWEEP_KERNELS,
-    .record = record_onesweep,
+    .uses_spares = true,
+    .uses_state = true,
+    .write = write_onesweep,
 };

@@ -32,14 +32,17 @@ void plans_free(struct plans *plans)
     free(plans);
 }
 
-static const struct method *choose_method(const struct job *job, const struct shape *shape)
+static const struct method *choose_method(const struct job *job, const struct shape *shape,
+                                          const struct tuning *tuning)
 {
     if (job->algorithm == ALGORITHM_ONESWEEP)
         return &onesweep_method;
     if (job->count <= shape_capacity(shape))
-        return &hybrid_small_method;
+        return &one_chunk_method;
     if (job->algorithm == ALGORITHM_HYBRID || job->count >= shape->hybrid_from)
         return &hybrid_method;
+    if (job->count <= (uint64_t)tuning->few_chunks * shape_capacity(shape))
+        return &few_chunks_method;
     return &onesweep_method;
 }
 
@@ -49,7 +52,7 @@ static struct plan shape_of(struct plans *plans, const struct job *job)
 
     return (struct plan){
         .family = family,
-        .method = choose_method(job, family->shape),
+        .method = choose_method(job, family->shape, plans->tuning),
         .max_count = pool_size_class(job->count * family->id.key_bytes) / family->id.key_bytes,
     };
 }
@@ -63,7 +66,7 @@ static void lay_out(struct plan *plan, const struct tuning *tuning)
 
     plan->keys_bytes = plan->max_count * family->id.key_bytes;
     plan->values_bytes = plan->max_count * family->id.value_bytes;
-    if (plan->method->in_shared_memory)
+    if (!plan->method->uses_state)
         return;
     plan->chains_offset_bytes = round_up(sizeof(State), TABLE_ALIGNMENT);
     plan->windows_offset_bytes =
@@ -118,7 +121,7 @@ bool plans_get(struct plans *plans, const struct job *job, struct plan *plan, bo
     if (*cached)
         return true;
 
-    uint32_t merge = plan->method->in_shared_memory ? 0 : KERNEL_BIT(KERNEL_MERGE);
+    uint32_t merge = plan->method->uses_state ? KERNEL_BIT(KERNEL_MERGE) : 0;
     if (!kernels_build(plans->kernels, plan->family, plan->method->kernels | merge, error))
         return false;
     lay_out(plan, plans->tuning);

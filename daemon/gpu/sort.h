@@ -15,5 +15,12 @@
 bool sort_fits(const struct job *job, const struct plan *plan, struct pool *pool,
                struct error *error);
 
-bool sort_run(struct lane *lane, const struct job *job, const struct plan *plan, struct pool *pool,
-              uint64_t *sort_ns, struct error *error);
+/* Whether the job's copies are small enough to go with its kernels, and need no staging. */
+bool sort_takes_one_submission(const struct job *job, const struct tuning *tuning);
+
+/*
+ * Runs one job of at least one key, or up to MAX_BATCH that each take one submission and now share
+ * it. They succeed or fail together, and sort_ns is their time together.
+ */
+bool sort_run(struct lane *lane, const struct job *const *jobs, const struct plan *plans,
+              size_t count, struct pool *pool, uint64_t *sort_ns, struct error *error);

@@ -86,6 +86,7 @@ static const struct key {
     {EVERY_SHAPE(finish_keys_per_thread), 1, 1024, "keys to each of those threads"},
     {EVERY_SHAPE(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
+    {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
     {GLOBAL(plans), 1, 4096, "plans in the cache"},
     {GLOBAL(polls), 0, 4096, "looks at a late tile before counting it afresh"},
@@ -205,6 +206,7 @@ static struct tuning with_common_settings(struct tuning tuning)
 {
     tuning.digit_bits = 8;
     tuning.slice_bytes = 32 * MIB;
+    tuning.few_chunks = 32;
     tuning.plans = 256;
     tuning.import = 1;
     tuning.max_groups = INT32_MAX;

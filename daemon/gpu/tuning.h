@@ -39,6 +39,7 @@ struct tuning {
     uint32_t gpu_from; /* the count at which the GPU, bus included, overtakes the CPU */
 
     uint32_t digit_bits;
+    uint32_t few_chunks;
     uint32_t polls;
     uint32_t stream_groups; /* workgroups that fill the device, for kernels that only stream */
     uint32_t slice_bytes;

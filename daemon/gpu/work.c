@@ -9,7 +9,7 @@ static bool is_kind(const struct array *array, enum buffer_kind kind)
 void work_size_scratch(const struct job *job, const struct plan *plan,
                        uint64_t sizes_bytes[SCRATCHES])
 {
-    bool spares = !plan->method->in_shared_memory;
+    bool spares = plan->method->uses_spares;
 
     sizes_bytes[SCRATCH_KEYS] = is_kind(&job->keys_out, BUFFER_DEVICE) ? 0 : plan->keys_bytes;
     sizes_bytes[SCRATCH_VALUES] = is_kind(&job->values_out, BUFFER_DEVICE) ? 0 : plan->values_bytes;
@@ -50,7 +50,7 @@ static Push push_of(const struct job *job, const struct plan *plan, struct place
     };
 }
 
-struct work work_of(struct lane *lane, const struct job *job, const struct plan *plan,
+struct work work_of(struct lane *lane, size_t seat, const struct job *job, const struct plan *plan,
                     struct block *const scratch[SCRATCHES])
 {
     struct place control = {scratch[SCRATCH_CONTROL], 0};
@@ -58,13 +58,12 @@ struct work work_of(struct lane *lane, const struct job *job, const struct plan 
                                    scratch[SCRATCH_KEYS], scratch[SCRATCH_SPARE_KEYS]);
     struct column values = column_of(job->value_size_bytes, &job->values, &job->values_out,
                                      scratch[SCRATCH_VALUES], scratch[SCRATCH_SPARE_VALUES]);
-    struct recorder recorder = {
-        .stream = &lane->compute,
-        .stopwatch = &lane->stopwatch,
+    struct script script = {
         .tuning = lane->tuning,
         .family = plan->family,
         .push = push_of(job, plan, control),
         .state = control,
+        .steps = lane->steps[seat],
         .key_bits = job->bit_high - job->bit_low,
     };
 
@@ -75,7 +74,7 @@ struct work work_of(struct lane *lane, const struct job *job, const struct plan 
         .ends_in_scratch =
             !is_kind(&job->keys_out, BUFFER_DEVICE) && !is_kind(&job->values_out, BUFFER_DEVICE),
         .columns = {keys, values},
-        .recorder = recorder,
+        .script = script,
     };
 }
 
@@ -98,31 +97,25 @@ static Route route_at(const struct work *work, uint32_t position)
     };
 }
 
-void work_record_sort(struct work *work, uint32_t begin, uint32_t end)
+void work_add_sort(struct work *work, uint32_t begin, uint32_t end)
 {
-    struct recorder *recorder = &work->recorder;
+    struct script *script = &work->script;
 
-    recorder->push.route = route_at(work, begin);
-    recorder->push.count = end - begin;
-    recorder->push.first_index = begin;
-
-    stopwatch_mark(recorder->stopwatch, recorder->stream, NULL);
-    work->method->record(recorder);
-    stopwatch_mark(recorder->stopwatch, recorder->stream, "end");
+    script->push.route = route_at(work, begin);
+    script->push.count = end - begin;
+    script->push.first_index = begin;
+    work->method->write(script);
 }
 
-void work_record_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end)
+void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end)
 {
-    struct recorder *recorder = &work->recorder;
+    struct script *script = &work->script;
     Route route = route_at(work, 0);
 
-    recorder->push.route = (Route){.from = route.to, .to = route.spare};
-    recorder->push.count = work->count;
-    recorder->push.step = split;
-    recorder->push.begin = begin;
-    recorder->push.end = end;
-
-    stopwatch_mark(recorder->stopwatch, recorder->stream, NULL);
-    recorder_dispatch(recorder, KERNEL_MERGE, recorder_blocks_in(recorder, end - begin));
-    stopwatch_mark(recorder->stopwatch, recorder->stream, "end");
+    script->push.route = (Route){.from = route.to, .to = route.spare};
+    script->push.count = work->count;
+    script->push.step = split;
+    script->push.begin = begin;
+    script->push.end = end;
+    script_add(script, KERNEL_MERGE, script_blocks_in(script, end - begin));
 }

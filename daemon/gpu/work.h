@@ -1,4 +1,4 @@
-/* A sort with its memory at hand: where its arrays lie, and the recording of its kernels. */
+/* A sort with its memory at hand: where its arrays lie, and the script of its kernels. */
 #pragma once
 
 #include "daemon/gpu/lane.h"
@@ -32,18 +32,19 @@ struct work {
     uint32_t count;
     bool ends_in_scratch; /* no output is a device buffer */
     struct column columns[COLUMNS];
-    struct recorder recorder;
+    struct script script;
 };
 
 /* The blocks that work_of() needs; 0 for those that it does not. */
 void work_size_scratch(const struct job *job, const struct plan *plan,
                        uint64_t sizes_bytes[SCRATCHES]);
 
-struct work work_of(struct lane *lane, const struct job *job, const struct plan *plan,
+/* `seat` tells the works of one batch apart. */
+struct work work_of(struct lane *lane, size_t seat, const struct job *job, const struct plan *plan,
                     struct block *const scratch[SCRATCHES]);
 
-/* Sorts the keys from begin to end on their own, from `from` into `to`. */
-void work_record_sort(struct work *work, uint32_t begin, uint32_t end);
+/* Adds a sort of the keys from begin to end, on their own, from `from` into `to`. */
+void work_add_sort(struct work *work, uint32_t begin, uint32_t end);
 
-/* Merges the two runs that meet at `split` in `to`, and writes `spare` from begin to end. */
-void work_record_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end);
+/* Adds a merge of the two runs that meet at `split` in `to`, into `spare` from begin to end. */
+void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end);

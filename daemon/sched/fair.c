@@ -31,13 +31,20 @@ void fair_queue_remove(struct fair_queue *queue, struct task *task)
     queue->task_count--;
 }
 
+struct task *fair_queue_peek(const struct fair_queue *queue)
+{
+    const struct flow *flow = TAILQ_FIRST(&queue->turns);
+
+    return flow ? TAILQ_FIRST(&flow->ready) : NULL;
+}
+
 struct task *fair_queue_pop(struct fair_queue *queue)
 {
-    struct flow *flow = TAILQ_FIRST(&queue->turns);
-    if (!flow)
+    struct task *task = fair_queue_peek(queue);
+    if (!task)
         return NULL;
 
-    struct task *task = TAILQ_FIRST(&flow->ready);
+    struct flow *flow = task_flow(task);
 
     TAILQ_REMOVE(&queue->turns, flow, turn_link);
     TAILQ_INSERT_TAIL(&queue->turns, flow, turn_link);

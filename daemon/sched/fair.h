@@ -17,5 +17,6 @@ void fair_queue_init(struct fair_queue *queue);
 void fair_queue_push(struct fair_queue *queue, struct task *task);
 void fair_queue_remove(struct fair_queue *queue, struct task *task);
 
-/* NULL if the queue is empty. */
+/* The task whose turn it is. NULL if the queue is empty. */
+struct task *fair_queue_peek(const struct fair_queue *queue);
 struct task *fair_queue_pop(struct fair_queue *queue);

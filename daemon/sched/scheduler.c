@@ -9,8 +9,8 @@
 #include <string.h>
 #include <uv.h>
 
+#include "daemon/sched/batch.h"
 #include "daemon/sched/bell.h"
-#include "daemon/sched/fair.h"
 #include "daemon/util.h"
 
 enum {
@@ -24,8 +24,8 @@ struct lane {
     unsigned index;
     pthread_t thread;
     struct bell bell;
-    struct task *task; /* handed over before the bell rings; NULL tells the lane to exit */
-    struct lane *next; /* among the idle, or among those about to be woken */
+    struct batch batch; /* handed over before the bell rings; an empty one tells the lane to exit */
+    struct lane *next;  /* among the idle, or among those about to be woken */
 };
 
 /* One back end's lanes. No lane is idle while a task is ready. */
@@ -50,19 +50,21 @@ struct scheduler {
     _Atomic unsigned spinner_count;
 };
 
-static bool lane_take_task(struct lane *lane)
+static bool lane_take_batch(struct lane *lane)
 {
     struct pool *pool = lane->pool;
     struct scheduler_stats *stats = &pool->scheduler->stats;
+    struct batch *batch = &lane->batch;
 
-    lane->task = fair_queue_pop(&pool->ready);
-    if (!lane->task)
-        return false;
-    lane->task->running = true;
-    stats->jobs_waiting--;
-    stats->running[pool->backend->kind]++;
-    stats->begun[pool->backend->kind]++;
-    return true;
+    batch_fill(batch, &pool->ready, pool->backend);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->tasks[i]->running = true;
+    stats->jobs_waiting -= batch->count;
+    stats->running[pool->backend->kind] += batch->count;
+    stats->begun[pool->backend->kind] += batch->count;
+    if (batch->count > 1)
+        stats->jobs_batched += batch->count;
+    return batch->count > 0;
 }
 
 static void unlock_and_wake(struct scheduler *scheduler)
@@ -72,7 +74,7 @@ static void unlock_and_wake(struct scheduler *scheduler)
     for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++) {
         struct pool *pool = &scheduler->pools[kind];
 
-        while (pool->idle && lane_take_task(pool->idle)) {
+        while (pool->idle && lane_take_batch(pool->idle)) {
             struct lane *lane = pool->idle;
 
             pool->idle = lane->next;
@@ -124,40 +126,46 @@ static void retire(struct scheduler *scheduler, struct task *task)
 
 /* Lanes --------------------------------------------------------------------------------------- */
 
-/* Returns whether the lane has its next task already. If not, it is now idle. */
-static bool lane_run_task(struct lane *lane)
+/* Returns whether the task has ended. If not, it waits again, for the CPU. */
+static bool conclude(struct scheduler *scheduler, struct task *task)
+{
+    scheduler->stats.running[task->route.backend]--;
+    if (task->error.code != ERROR_NO_MEMORY || !task->route.may_use_cpu) {
+        retire(scheduler, task);
+        return true;
+    }
+    task->route = (struct route){.backend = BACKEND_CPU};
+    task->running = false;
+    scheduler->stats.jobs_waiting++;
+    fair_queue_push(ready_queue(scheduler, task), task);
+    return false;
+}
+
+/* Returns whether the lane has its next batch already. If not, it is now idle. */
+static bool lane_run_batch(struct lane *lane)
 {
     struct pool *pool = lane->pool;
     struct scheduler *scheduler = pool->scheduler;
-    struct task *task = lane->task;
+    struct batch ended = {0};
 
-    if (pool->backend->ops->run(pool->backend, lane->index, &task->job, &task->outcome,
-                                &task->error))
-        task->error.code = ERROR_NONE;
-    bool moves_to_cpu = task->error.code == ERROR_NO_MEMORY && task->route.may_use_cpu;
+    batch_run(&lane->batch, pool->backend, lane->index);
 
     pthread_mutex_lock(&scheduler->lock);
-    scheduler->stats.running[pool->backend->kind]--;
-    if (moves_to_cpu) {
-        task->route = (struct route){.backend = BACKEND_CPU};
-        task->running = false;
-        scheduler->stats.jobs_waiting++;
-        fair_queue_push(ready_queue(scheduler, task), task);
-    } else {
-        retire(scheduler, task);
-    }
+    for (size_t i = 0; i < lane->batch.count; i++)
+        if (conclude(scheduler, lane->batch.tasks[i]))
+            ended.tasks[ended.count++] = lane->batch.tasks[i];
 
     /* Idle before the reply goes out, so that the client's next job comes back to this lane. */
-    bool has_task = lane_take_task(lane);
-    if (!has_task) {
+    bool has_batch = lane_take_batch(lane);
+    if (!has_batch) {
         lane->next = pool->idle;
         pool->idle = lane;
     }
     unlock_and_wake(scheduler);
 
-    if (!moves_to_cpu)
-        task->done(task);
-    return has_task;
+    for (size_t i = 0; i < ended.count; i++)
+        ended.tasks[i]->done(ended.tasks[i]);
+    return has_batch;
 }
 
 static void lane_rest(struct lane *lane)
@@ -176,8 +184,8 @@ static void *lane_main(void *argument)
     struct lane *lane = argument;
 
     bell_wait(&lane->bell);
-    while (lane->task)
-        if (!lane_run_task(lane))
+    while (lane->batch.count > 0)
+        if (!lane_run_batch(lane))
             lane_rest(lane);
     return NULL;
 }

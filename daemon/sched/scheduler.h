@@ -16,6 +16,7 @@ struct scheduler_stats {
     uint64_t begun[BACKEND_KIND_COUNT];
     uint64_t jobs_failed;
     uint64_t jobs_cancelled;
+    uint64_t jobs_batched;
     uint64_t copies;
     uint64_t sorts[BACKEND_KIND_COUNT];
     uint64_t keys_sorted;

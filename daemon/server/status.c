@@ -62,6 +62,7 @@ void status_send(const struct service *service, struct outbox *outbox, uint64_t 
         counter("jobs_completed", stats.sorts[BACKEND_GPU] + stats.sorts[BACKEND_CPU]),
         counter("jobs_on_gpu", stats.sorts[BACKEND_GPU]),
         counter("jobs_on_cpu", stats.sorts[BACKEND_CPU]),
+        counter("jobs_batched", stats.jobs_batched),
         counter("jobs_failed", stats.jobs_failed),
         counter("jobs_cancelled", stats.jobs_cancelled),
         counter("copies_completed", stats.copies),

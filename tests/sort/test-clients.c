@@ -1,5 +1,6 @@
 /* Jobs that meet: of several clients, of one client in flight, and of a client that meddles. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -9,6 +10,8 @@
 
 #define CLIENT_COUNT 4
 #define CHAIN_COUNT 12
+#define BATCHED_COUNT 60
+#define SLOT_BYTES (32 * KIB)
 #define LOW_BITS UINT64_C(0x0101010101010101)
 
 static const struct {
@@ -114,6 +117,56 @@ START_TEST(chains_in_flight_keep_their_order)
         assert_ok(rig.client, sortd_request_wait(chains[i].last, SORTD_FOREVER, NULL));
         ck_assert_pstr_eq(verify_sorted(&chains[i].records, chains[i].fingerprint), NULL);
     }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Large enough for every batch; and for every job, but no batch. */
+static const char *const batch_memory[] = {"64M", "1M"};
+
+/* The jobs arrive all at once, behind a copy that writes their keys, and far outnumber the lanes.
+ */
+START_TEST(jobs_that_wait_together_share_a_submission)
+{
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU, "--device-memory", batch_memory[_i]), NULL);
+    uint64_t size_bytes = (uint64_t)BATCHED_COUNT * SLOT_BYTES;
+    sortd_array source = {.buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, size_bytes)};
+    sortd_array target = {.buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, size_bytes)};
+    sortd_request *requests[BATCHED_COUNT];
+    sortd_request *gate;
+    uint64_t fingerprints[BATCHED_COUNT];
+    uint64_t counts[BATCHED_COUNT];
+
+    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
+        uint64_t *words = (uint64_t *)sortd_buffer_data(source.buffer) + i * SLOT_BYTES / 8;
+
+        counts[i] = 1 + random_word(1, i) % (SLOT_BYTES / 16 >> i % 4);
+        keys_generate(words, SORTD_U64, counts[i], i % KEYS_DISTRIBUTION_COUNT, i);
+        keys_number(words + counts[i], 8, counts[i]);
+
+        struct records records = pairs_at(words, counts[i]);
+        fingerprints[i] = verify_fingerprint(&records);
+    }
+
+    ck_assert_int_eq(kill(rig.daemon->pid, SIGSTOP), 0);
+    assert_ok(rig.client, sortd_submit_copy(rig.client, &target, &source, size_bytes, &gate));
+    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
+        sortd_job job = pairs_job(target.buffer, counts[i], rig_algorithms(&rig)[i % 3]);
+
+        job.keys.offset_bytes += i * SLOT_BYTES;
+        job.values.offset_bytes += i * SLOT_BYTES;
+        assert_ok(rig.client, sortd_submit(rig.client, &job, &requests[i]));
+    }
+    ck_assert_int_eq(kill(rig.daemon->pid, SIGCONT), 0);
+
+    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
+        uint64_t *words = (uint64_t *)sortd_buffer_data(target.buffer) + i * SLOT_BYTES / 8;
+        struct records records = pairs_at(words, counts[i]);
+
+        assert_ok(rig.client, sortd_request_wait(requests[i], SORTD_FOREVER, NULL));
+        ck_assert_pstr_eq(verify_sorted(&records, fingerprints[i]), NULL);
+    }
+    ck_assert_uint_gt(client_metric(rig.client, "jobs_batched"), 0);
     rig_stop(&rig);
 }
 END_TEST
@@ -229,6 +282,8 @@ int main(void)
     tcase_add_loop_test(rig_case(suite, "concurrent"), clients_at_once_get_their_own_results, 0,
                         count);
     tcase_add_loop_test(rig_case(suite, "chains"), chains_in_flight_keep_their_order, 0, count);
+    tcase_add_loop_test(rig_case(suite, "batches"), jobs_that_wait_together_share_a_submission, 0,
+                        ARRAY_LENGTH(batch_memory));
     tcase_add_loop_test(rig_case(suite, "meddler"), a_meddler_sees_no_other_jobs_bytes, 0, count);
     tcase_add_loop_test(rig_case(suite, "zeroed"), a_device_buffer_starts_zeroed, 0, 2);
     return harness_run(suite);

@@ -1,0 +1,89 @@
+#include "daemon/gpu/script.h"
+
+#include <assert.h>
+
+#include "daemon/util.h"
+
+uint32_t script_blocks_in(const struct script *script, uint32_t count)
+{
+    return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * script->family->helper_workgroup);
+}
+
+static void append(struct script *script, enum kernel kernel, uint32_t groups, size_t grid_offset)
+{
+    assert(script->step_count < MAX_STEPS);
+    script->steps[script->step_count++] = (struct step){kernel, groups, grid_offset, script->push};
+}
+
+void script_add(struct script *script, enum kernel kernel, uint32_t groups)
+{
+    append(script, kernel, groups, 0);
+}
+
+void script_add_looping(struct script *script, enum kernel kernel, uint64_t pieces)
+{
+    const struct tuning *tuning = script->tuning;
+
+    script_add(script, kernel, min_u64(pieces, min_u64(tuning->stream_groups, tuning->max_groups)));
+}
+
+void script_add_planned(struct script *script, enum kernel kernel, size_t grid_offset)
+{
+    append(script, kernel, 0, grid_offset);
+}
+
+static void record_step(const struct script *script, const struct step *step,
+                        VkCommandBuffer commands)
+{
+    const struct family *family = script->family;
+
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, family->pipelines[step->kernel]);
+    vkCmdPushConstants(commands, family->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(Push),
+                       &step->push);
+    if (step->groups == 0) {
+        struct place grid = place_after(script->state, step->grid_offset);
+
+        vkCmdDispatchIndirect(commands, grid.block->buffer, grid.offset_bytes);
+    } else {
+        uint32_t rows = divide_up(step->groups, script->tuning->max_groups);
+
+        vkCmdDispatch(commands, divide_up(step->groups, rows), rows, 1);
+    }
+}
+
+/* False if no script is that long. */
+static bool record_abreast(struct script *const *scripts, size_t count, size_t index,
+                           struct stream *stream, struct stopwatch *stopwatch)
+{
+    const struct step *step = NULL;
+    bool wrote_grids = false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (index < scripts[i]->step_count) {
+            step = &scripts[i]->steps[index];
+            record_step(scripts[i], step, stream->commands);
+            wrote_grids |= kernel_writes_grids(step->kernel);
+        }
+    }
+    if (!step)
+        return false;
+
+    stream_barrier(stream, ACTOR_KERNEL, wrote_grids ? ACTOR_KERNEL_AND_GRID : ACTOR_KERNEL);
+    if (scripts[0]->tuning->profile)
+        stopwatch_mark(stopwatch, stream, kernel_name(step->kernel));
+    return true;
+}
+
+void scripts_record(struct script *const *scripts, size_t count, struct stream *stream,
+                    struct stopwatch *stopwatch)
+{
+    size_t index = 0;
+
+    stopwatch_mark(stopwatch, stream, NULL);
+    while (record_abreast(scripts, count, index, stream, stopwatch))
+        index++;
+    stopwatch_mark(stopwatch, stream, "end");
+
+    for (size_t i = 0; i < count; i++)
+        scripts[i]->step_count = 0;
+}
