@@ -232,6 +232,12 @@ void trial_run_each(struct rig *rig, struct trial trial)
 {
     FOR_EACH_ALGORITHM (trial.algorithm, rig)
         trial_run(rig, &trial);
+
+    /* Left to choose, the GPU has a way of its own with small jobs. */
+    if (sortd_client_backend(rig->client) == SORTD_BACKEND_GPU) {
+        trial.algorithm = SORTD_ALGORITHM_AUTO;
+        trial_run(rig, &trial);
+    }
 }
 
 static struct route draw_route(uint64_t word, unsigned place_count)
