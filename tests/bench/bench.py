@@ -25,6 +25,15 @@ FIXED_MEMORY_BYTES = 64 << 20
 LINE = "{:<30} {:>10} {:<9} {:>10} {:<8} {:>6} {:>7}  {}"
 
 
+def add_common_options(parser: argparse.ArgumentParser, out: str) -> None:
+    add = parser.add_argument
+    add("--daemon", default="", metavar="ARGUMENTS", help="as in --daemon='--tune polls=0'")
+    add("--no-peers", action="store_true", help="time only sortd")
+    add("--max-bits", type=int, default=64, metavar="N", help="sort at most 2^N keys in any row")
+    add("--programs", type=Path, default=Path(__file__).parent, help="the folder of time-sortd")
+    add("--out", type=Path, default=Path(out), help=f"writes OUT.json and so on (default: {out})")
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -36,16 +45,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--list", action="store_true", help="print the rows' names instead")
     add("--algorithm", default="auto", help="for the rows that leave the choice to sortd")
-    add("--daemon", default="", metavar="ARGUMENTS", help="as in --daemon='--tune polls=0'")
-    add("--no-peers", action="store_true", help="time only sortd")
-    add("--max-bits", type=int, default=64, metavar="N", help="sort at most 2^N keys in any row")
-    add("--programs", type=Path, default=Path(__file__).parent, help="the folder of time-sortd")
-    add(
-        "--out",
-        type=Path,
-        default=Path("bench"),
-        help="writes OUT.json and OUT.svg (default: bench)",
-    )
+    add_common_options(parser, "bench")
     options = parser.parse_args()
 
     patterns = options.patterns or [""]
@@ -101,21 +101,48 @@ def run_row(sorters: Sorters, row: Row, options: argparse.Namespace) -> dict[str
         return {**result, "verdict": "skipped", "reason": str(error)}
     except FailedError as error:
         return {**result, "verdict": "FAILED", "reason": str(error)}
-    if row.target is None:
-        return {**result, "verdict": ""}
-    met = result["ratio"] >= row.target if row.peer else result["ratio"] <= row.target
-    return {**result, "verdict": "met" if met else "MISSED"}
+    return {**result, "verdict": judge(result["ratio"], row.target, is_ceiling=not row.peer)}
 
 
-def print_row(result: dict[str, Any]) -> None:
+def judge(ratio: float, target: float | None, *, is_ceiling: bool) -> str:
+    if target is None:
+        return ""
+    return "met" if (ratio <= target if is_ceiling else ratio >= target) else "MISSED"
+
+
+def describe(sorters: Sorters, options: argparse.Namespace) -> dict[str, Any]:
+    """Prints and returns what a report says before its rows."""
+    report = {
+        "device": sorters.status()["device"],
+        "cores": len(os.sched_getaffinity(0)),
+        "daemon_arguments": options.daemon,
+        "peers": sorters.versions,
+    }
+    print(f"{report['device']}, {report['cores']} cores")
+    return report
+
+
+def save(report: dict[str, Any], options: argparse.Namespace) -> None:
+    Path(f"{options.out}.json").write_text(json.dumps(report, indent=1) + "\n")
+
+
+def summarise(results: list[dict[str, Any]], start: float) -> int:
+    """Prints the last line, and returns the exit status."""
+    verdicts = [result["verdict"] for result in results]
+    counts = (f"{verdicts.count(v)} {v.lower()}" for v in ("met", "MISSED", "skipped", "FAILED"))
+    print(f"{', '.join(counts)}, in {time.monotonic() - start:.0f} s", flush=True)
+    return int("FAILED" in verdicts)
+
+
+def print_row(result: dict[str, Any], figure: str = "median_ms") -> None:
     def number(value: float | None, digits: int) -> str:
         return "" if value is None else f"{value:.{digits}f}"
 
     ours, peer = result.get("ours", {}), result.get("peer", {})
     line = LINE.format(
         result["name"],
-        *(number(ours.get("median_ms"), 3), ours.get("remark", "")),
-        *(number(peer.get("median_ms"), 3), peer.get("sorter", "")),
+        *(number(ours.get(figure), 3), ours.get("remark", "")),
+        *(number(peer.get(figure), 3), peer.get("sorter", "")),
         *(number(result.get("ratio"), 2), number(result["target"], 2)),
         result["verdict"] + (f": {result['reason']}" if "reason" in result else ""),
     )
@@ -131,26 +158,15 @@ def main() -> int:
     start = time.monotonic()
     results: list[dict[str, Any]] = []
     with Sorters(options.programs, shlex.split(options.daemon)) as sorters:
-        report = {
-            "device": sorters.status()["device"],
-            "cores": len(os.sched_getaffinity(0)),
-            "daemon_arguments": options.daemon,
-            "peers": sorters.versions,
-            "rows": results,
-        }
-        print(f"{report['device']}, {report['cores']} cores")
+        report = {**describe(sorters, options), "rows": results}
         print(LINE.format("row", "sortd ms", "", "peer ms", "", "ratio", "target", "").rstrip())
         for row in options.rows:
             results.append(run_row(sorters, row, options))
             print_row(results[-1])
             # After every row, so that a run that is cut short keeps what it has.
-            Path(f"{options.out}.json").write_text(json.dumps(report, indent=1) + "\n")
+            save(report, options)
         Path(f"{options.out}.svg").write_text(chart.draw(report))
-
-    verdicts = [result["verdict"] for result in results]
-    counts = (f"{verdicts.count(v)} {v.lower()}" for v in ("met", "MISSED", "skipped", "FAILED"))
-    print(f"{', '.join(counts)}, in {time.monotonic() - start:.0f} s")
-    return int("FAILED" in verdicts)
+    return summarise(results, start)
 
 
 if __name__ == "__main__":

@@ -153,3 +153,64 @@ const char *sorter_remark()
 {
     return remark;
 }
+
+struct slot_state {
+    cudaStream_t stream;
+    uint64_t *front, *back;
+    void *scratch;
+    size_t scratch_bytes;
+};
+
+/* Enqueues the sort and returns where it ends. With no scratch, only notes how much it needs. */
+static const uint64_t *sort_front(const slot *slot)
+{
+    slot_state *state = slot->state;
+    cub::DoubleBuffer<uint64_t> keys(state->front, state->back);
+
+    must(cub::DeviceRadixSort::SortKeys(state->scratch, state->scratch_bytes, keys,
+                                        static_cast<uint32_t>(slot->count), 0, 64, state->stream));
+    return keys.Current();
+}
+
+void slot_init(slot *slot)
+{
+    size_t size_bytes = slot->count * sizeof(uint64_t);
+    slot_state *state = slot->state = new slot_state();
+
+    must(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking));
+    must(cudaMallocHost(&slot->input, size_bytes));
+    must(cudaMallocHost(&slot->output, size_bytes));
+    must(cudaMalloc(&state->front, size_bytes));
+    must(cudaMalloc(&state->back, size_bytes));
+    sort_front(slot);
+    must(cudaMalloc(&state->scratch, state->scratch_bytes));
+}
+
+void slot_deinit(slot *slot)
+{
+    must(cudaFree(slot->state->scratch));
+    must(cudaFree(slot->state->back));
+    must(cudaFree(slot->state->front));
+    must(cudaFreeHost(slot->output));
+    must(cudaFreeHost(slot->input));
+    must(cudaStreamDestroy(slot->state->stream));
+    delete slot->state;
+}
+
+void slot_submit(slot *slot)
+{
+    size_t size_bytes = slot->count * sizeof(uint64_t);
+    cudaStream_t stream = slot->state->stream;
+
+    must(cudaMemcpyAsync(slot->state->front, slot->input, size_bytes, cudaMemcpyHostToDevice,
+                         stream));
+
+    const uint64_t *result = sort_front(slot);
+
+    must(cudaMemcpyAsync(slot->output, result, size_bytes, cudaMemcpyDeviceToHost, stream));
+}
+
+void slot_wait(slot *slot)
+{
+    must(cudaStreamSynchronize(slot->state->stream));
+}

@@ -1,7 +1,7 @@
 # `make bench` builds the timing programs and runs the table, with BENCH_FLAGS for bench.py.
 # `make check` builds only sortd's, since nvcc takes minutes.
 
-bench_timer = tests/bench/timer.c tests/bench/sorter.h
+bench_timer = tests/bench/timer.c tests/bench/load.c tests/bench/load.h tests/bench/sorter.h
 bench_libs = tests/support/libkit.la client/lib/libsortd.la
 bench_programs = tests/bench/time-sortd
 
@@ -37,11 +37,16 @@ bench-programs: all
 bench: bench-programs
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/bench.py --programs tests/bench $(BENCH_FLAGS)
 
+.PHONY: bench-crowd
+bench-crowd: bench-programs
+	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/crowd.py --programs tests/bench $(BENCH_FLAGS)
+
 TESTS += tests/bench/test_bench.py
 CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += \
 	tests/bench/bench.py \
 	tests/bench/chart.py \
+	tests/bench/crowd.py \
 	tests/bench/cub.cu \
 	tests/bench/rows.py \
 	tests/bench/sorters.py \

@@ -1,12 +1,23 @@
-/* sortd as a sorter: a private daemon, started with the program's arguments, and one client. */
+/*
+ * sortd as a sorter: a private daemon, started with the program's arguments, and one client. With
+ * `--join SOCKET [UID]`, it is one more client of such a daemon, as that user.
+ */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "daemon/util.h"
 #include "tests/bench/sorter.h"
 #include "tests/support/parallel.h"
 #include "tests/support/process.h"
+
+struct slot_state {
+    sortd_buffer *input;
+    sortd_buffer *output;
+    sortd_request *request;
+};
 
 static struct process *server;
 static sortd_client *client;
@@ -51,15 +62,27 @@ static void copy(sortd_buffer *to, sortd_buffer *from, uint64_t size_bytes)
     sortd_request_free(request);
 }
 
+static const char *start_server(char **arguments)
+{
+    server = process_new((const char *const *)arguments, NULL);
+    if (atexit(stop_server) || !process_wait_ready(server))
+        exit(EXIT_FAILURE);
+    return server->socket_path;
+}
+
 /* Introduces itself by its socket, where the driver can ask for the status. */
 void sorter_open(char **arguments)
 {
-    server = process_new((const char *const *)arguments, NULL);
+    bool joins = arguments[0] && arguments[1] && strcmp(arguments[0], "--join") == 0;
+    const char *socket_path = joins ? arguments[1] : start_server(arguments);
+
+    if (joins && arguments[2] && seteuid((uid_t)strtoul(arguments[2], NULL, 10)))
+        err(EXIT_FAILURE, "becoming user %s", arguments[2]);
     client = sortd_client_new();
-    if (atexit(stop_server) || !process_wait_ready(server))
-        exit(EXIT_FAILURE);
-    must(sortd_connect(client, server->socket_path));
-    puts(server->socket_path);
+    must(sortd_connect(client, socket_path));
+    if (seteuid(getuid())) /* The daemon knows a client by who it was when it connected. */
+        err(EXIT_FAILURE, "seteuid");
+    puts(socket_path);
 }
 
 void *sorter_pinned_memory(uint64_t size_bytes)
@@ -116,4 +139,37 @@ void sorter_fetch(const struct task *task)
 const char *sorter_remark(void)
 {
     return outcome.algorithm ? sortd_algorithm_name(outcome.algorithm) : "one call";
+}
+
+void slot_init(struct slot *slot)
+{
+    struct slot_state *state = slot->state = calloc(1, sizeof *state);
+
+    if (!state)
+        err(EXIT_FAILURE, "calloc");
+    grow(&state->input, SORTD_BUFFER_SHARED, slot->count * sizeof(uint64_t));
+    grow(&state->output, SORTD_BUFFER_SHARED, slot->count * sizeof(uint64_t));
+    slot->input = sortd_buffer_data(state->input);
+    slot->output = sortd_buffer_data(state->output);
+}
+
+void slot_deinit(struct slot *slot)
+{
+    sortd_buffer_free(slot->state->input);
+    sortd_buffer_free(slot->state->output);
+    free(slot->state);
+}
+
+void slot_submit(struct slot *slot)
+{
+    sortd_job job = {sizeof job, .key_type = SORTD_U64, .count = slot->count,
+                     .keys.buffer = slot->state->input, .keys_out.buffer = slot->state->output};
+
+    must(sortd_submit(client, &job, &slot->state->request));
+}
+
+void slot_wait(struct slot *slot)
+{
+    must(sortd_request_wait(slot->state->request, SORTD_FOREVER, NULL));
+    sortd_request_free(slot->state->request);
 }

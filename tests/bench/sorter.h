@@ -55,6 +55,25 @@ void sorter_fetch(const struct task *task);
 /* A few words on how the last sort ran. */
 const char *sorter_remark(void);
 
+/*
+ * A job that is run again and again: u64 keys from an input that stays unsorted to an output, both
+ * in the host memory that suits the sorter best. A slot owns all that its job needs, so that many
+ * can be in flight. Only CUB's may be driven by several threads at once.
+ */
+struct slot {
+    uint64_t count;
+    uint64_t *input;
+    uint64_t *output;
+    struct slot_state *state; /* the sorter's */
+};
+
+/* Given the count, fills in the rest. */
+void slot_init(struct slot *slot);
+void slot_deinit(struct slot *slot);
+
+void slot_submit(struct slot *slot);
+void slot_wait(struct slot *slot);
+
 #ifdef __cplusplus
 }
 #endif

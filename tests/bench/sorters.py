@@ -8,10 +8,11 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from rows import Work
 
@@ -54,6 +55,8 @@ def choose_cores(count: int) -> set[int]:
 class Timer:
     """A running timing program. timer.c describes the lines that it reads and writes."""
 
+    started: ClassVar[list["Timer"]] = []
+
     def __init__(self, command: list[str], cores: set[int]) -> None:
         allowed = os.sched_getaffinity(0)
         os.sched_setaffinity(0, cores)
@@ -61,21 +64,29 @@ class Timer:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
         )
         os.sched_setaffinity(0, allowed)
-        self.introduction = self.read_line()
+        self.started.append(self)
+
+    @cached_property
+    def introduction(self) -> str:
+        """Waits until it has started. Empty if it could not."""
+        return self.read_line()
+
+    def write_line(self, *words: object) -> None:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # The missing answer reports it.
+            os.write(self.process.stdin.fileno(), f"{' '.join(map(str, words))}\n".encode())
 
     def read_line(self) -> str:
         assert self.process.stdout
         return str(self.process.stdout.readline()).rstrip("\n")
 
     def measure(self, work: Work) -> Timing:
-        assert self.process.stdin
-        print(
+        self.write_line(
             *(work.place, work.key_type, work.distribution, work.count),
             "pairs" if work.pairs else "keys",
             "varying-bits" if work.varying_bits else "all-bits",
             work.algorithm,
             len(os.sched_getaffinity(0)) if work.copy_threads else 1,
-            file=self.process.stdin,
         )
         remark, *runs_ns = self.read_line().split("\t")
         if not runs_ns:

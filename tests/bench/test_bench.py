@@ -1,6 +1,7 @@
 """Runs sortd's side of the whole benchmark on a few keys, and asserts nothing about speed."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,18 @@ class Bench(unittest.TestCase):
         result = run("bench.py", *SMALL, "--daemon=--no-such-option", "--out", self.out)
         self.assertEqual(result.returncode, 1)
         self.assertIn("--no-such-option", result.stderr)
+
+    def test_a_crowd_is_timed(self):
+        options = ["--daemon=--backend cpu", "--clients=2", "--limit=500"]
+        result = run("crowd.py", *SMALL, *options, "--out", self.out)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+        report = json.loads(self.out.with_suffix(".json").read_text())
+        rows = {row["name"]: row for row in report["rows"]}
+        for name in ("crowd/2^12/cub", "crowd/2^20/cub", "alone/2^16", "mixed/2^28"):
+            self.assertGreater(rows[name]["ours"]["value"], 0)
+        self.assertIn("ratio", rows["idle"])
+        self.assertEqual("ratio" in rows["fair/2^20/16-against-1"], os.geteuid() == 0)
 
     def test_an_unknown_row_is_refused(self):
         result = run("bench.py", "no-such-row")

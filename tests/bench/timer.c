@@ -5,6 +5,11 @@
  *
  * and answers with the sorter's remark and each run's nanoseconds, parted by tabs. One seed gives
  * every sorter the same keys. Each timed result is checked, and a wrong one ends the program.
+ *
+ * crowd.py sends two other lines, which load.h describes:
+ *
+ *     load COUNT THREADS DEPTH
+ *     run START_NS END_NS
  */
 #include <err.h>
 #include <inttypes.h>
@@ -12,6 +17,7 @@
 #include <stdlib.h>
 
 #include "daemon/util.h"
+#include "tests/bench/load.h"
 #include "tests/bench/sorter.h"
 #include "tests/support/keys.h"
 #include "tests/support/verify.h"
@@ -34,6 +40,8 @@ struct timer {
     void *ordinary;
     uint64_t ordinary_bytes;
     uint64_t last_run_ns;
+
+    struct load *load;
 };
 
 static const char *next_word(char **line)
@@ -43,6 +51,11 @@ static const char *next_word(char **line)
     if (!word || !*word)
         errx(EXIT_FAILURE, "a task has too few words");
     return word;
+}
+
+static uint64_t next_number(char **line)
+{
+    return strtoull(next_word(line), NULL, 10);
 }
 
 /* Which value below the limit has the next word as its name. */
@@ -70,7 +83,7 @@ static void read_task(struct timer *timer, char *line)
     task->place = next_named(&line, place_name, PLACE_COUNT);
     task->type = next_named(&line, sortd_key_type_name, UINT8_MAX);
     timer->distribution = next_named(&line, keys_name, KEYS_DISTRIBUTION_COUNT);
-    task->count = strtoull(next_word(&line), NULL, 10);
+    task->count = next_number(&line);
     task->size_bytes = task->count * key_size(task->type);
     task->values_offset_bytes = 0;
     if (strcmp(next_word(&line), "pairs") == 0) {
@@ -79,7 +92,7 @@ static void read_task(struct timer *timer, char *line)
     }
     timer->varying_bits = strcmp(next_word(&line), "varying-bits") == 0;
     task->algorithm = next_named(&line, sortd_algorithm_name, UINT8_MAX);
-    task->copy_threads = (unsigned)strtoul(next_word(&line), NULL, 10);
+    task->copy_threads = (unsigned)next_number(&line);
 }
 
 static void *ordinary_memory(struct timer *timer, uint64_t size_bytes)
@@ -204,6 +217,25 @@ static void measure(struct timer *timer)
     putchar('\n');
 }
 
+static void replace_load(struct timer *timer, char *words)
+{
+    uint64_t count = next_number(&words);
+    unsigned threads = (unsigned)next_number(&words);
+
+    load_free(timer->load);
+    timer->load = load_new(count, threads, (unsigned)next_number(&words));
+    puts("ready");
+}
+
+static void run_load(const struct timer *timer, char *words)
+{
+    uint64_t start_ns = next_number(&words);
+
+    if (!timer->load)
+        errx(EXIT_FAILURE, "there is no load to run");
+    load_run(timer->load, start_ns, next_number(&words));
+}
+
 int main(int argc, char **argv)
 {
     struct timer timer = {0};
@@ -213,9 +245,16 @@ int main(int argc, char **argv)
     setlinebuf(stdout);
     sorter_open(argv + 1);
     while (fgets(line, sizeof line, stdin)) {
-        read_task(&timer, line);
-        measure(&timer);
+        if (strncmp(line, "load ", 5) == 0) {
+            replace_load(&timer, line + 5);
+        } else if (strncmp(line, "run ", 4) == 0) {
+            run_load(&timer, line + 4);
+        } else {
+            read_task(&timer, line);
+            measure(&timer);
+        }
     }
+    load_free(timer.load);
     free(timer.ordinary);
     return EXIT_SUCCESS;
 }

@@ -1,12 +1,15 @@
 /* Highway's VQSort as a sorter: u64 keys in ordinary memory, on one core, as it is made to run. */
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <err.h>
 #include <hwy/contrib/sort/vqsort.h>
 #include <hwy/highway.h>
 
 #include "daemon/util.h"
 #include "tests/bench/sorter.h"
+
+static const hwy::Sorter sorter;
 
 [[noreturn]] static void refuse()
 {
@@ -31,7 +34,6 @@ void sorter_prepare(const task *task)
 
 uint64_t sorter_run(const task *task)
 {
-    static const hwy::Sorter sorter;
     uint64_t start_ns = now_ns();
 
     sorter(static_cast<uint64_t *>(task->block), task->count, hwy::SortAscending());
@@ -48,4 +50,26 @@ const char *sorter_remark()
     int64_t targets = hwy::SupportedTargets();
 
     return hwy::TargetName(targets & -targets); /* the best has the lowest bit */
+}
+
+void slot_init(slot *slot)
+{
+    slot->input = new uint64_t[slot->count];
+    slot->output = new uint64_t[slot->count];
+}
+
+void slot_deinit(slot *slot)
+{
+    delete[] slot->input;
+    delete[] slot->output;
+}
+
+void slot_submit(slot *slot)
+{
+    memcpy(slot->output, slot->input, slot->count * sizeof(uint64_t));
+    sorter(slot->output, slot->count, hwy::SortAscending());
+}
+
+void slot_wait(slot *)
+{
 }
