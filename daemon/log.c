@@ -1,7 +1,13 @@
 #include "daemon/log.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+#include <pthread.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
+
+#include "daemon/util.h"
 
 static const char *const prefixes[] = {
     [LOG_LEVEL_ERROR] = "error: ",
@@ -9,13 +15,41 @@ static const char *const prefixes[] = {
     [LOG_LEVEL_INFO] = "",
 };
 
-void log_line(enum log_level level, const char *format, ...)
+static pthread_mutex_t rations_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Whether a line may be written. Its note then tells of those that were not, or will not be. */
+static bool ration_take(struct log_ration *ration, char *note, size_t note_size)
+{
+    pthread_mutex_lock(&rations_lock);
+    if (now_ns() >= ration->renewal_ns) {
+        ration->renewal_ns = now_ns() + LOG_RATION_SECONDS * SECOND_NS;
+        ration->lines_left = LOG_RATION_LINES;
+    }
+
+    bool granted = ration->lines_left > 0;
+
+    if (granted && --ration->lines_left == 0)
+        snprintf(note, note_size, " (more like this are withheld for now)");
+    else if (granted && ration->withheld > 0)
+        snprintf(note, note_size, " (%" PRIu64 " like this were withheld)", ration->withheld);
+    ration->withheld = granted ? 0 : ration->withheld + 1;
+    pthread_mutex_unlock(&rations_lock);
+    return granted;
+}
+
+void log_write(struct log_ration *ration, enum log_level level, const char *format, ...)
 {
     char text[512];
+    char note[64] = "";
     va_list arguments;
 
+    if (ration && !ration_take(ration, note, sizeof note))
+        return;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "sortd: %s%s\n", prefixes[level], text);
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    fprintf(stderr, "sortd: %s%s%s\n", prefixes[level], text, note);
 }

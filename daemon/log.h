@@ -1,5 +1,12 @@
-/* One line an event, on stderr, from any thread. A line never holds a client's data. */
+/*
+ * One line an event, on stderr, from any thread. A line never holds a client's data. Whatever a
+ * client can cause again and again is a warning, and each place that warns has a ration of its own,
+ * so that a flood neither fills the disk nor hides another event.
+ */
 #pragma once
+
+#include <stddef.h>
+#include <stdint.h>
 
 enum log_level {
     LOG_LEVEL_ERROR,
@@ -7,8 +14,26 @@ enum log_level {
     LOG_LEVEL_INFO,
 };
 
-__attribute__((format(printf, 2, 3))) void log_line(enum log_level level, const char *format, ...);
+enum {
+    LOG_RATION_LINES = 10,
+    LOG_RATION_SECONDS = 60,
+};
 
+struct log_ration {
+    uint64_t renewal_ns;
+    unsigned lines_left;
+    uint64_t withheld;
+};
+
+/* The ration may be NULL. */
+__attribute__((format(printf, 3, 4))) void log_write(struct log_ration *ration,
+                                                     enum log_level level, const char *format, ...);
+
+#define log_line(level, ...) log_write(NULL, level, __VA_ARGS__)
 #define log_error(...) log_line(LOG_LEVEL_ERROR, __VA_ARGS__)
-#define log_warning(...) log_line(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_line(LOG_LEVEL_INFO, __VA_ARGS__)
+#define log_warning(...)                                     \
+    do {                                                     \
+        static struct log_ration ration_;                    \
+        log_write(&ration_, LOG_LEVEL_WARNING, __VA_ARGS__); \
+    } while (0)
