@@ -4,6 +4,7 @@ client_sortctl_sortctl_CPPFLAGS = $(AM_CPPFLAGS) -DBINDIR='"$(bindir)"'
 client_sortctl_sortctl_LDADD = client/lib/libsortd.la
 client_sortctl_sortctl_SOURCES = \
 	client/sortctl/commands.h \
+	client/sortctl/glance.c client/sortctl/glance.h \
 	client/sortctl/main.c \
 	client/sortctl/options.c client/sortctl/options.h \
 	client/sortctl/status.c \

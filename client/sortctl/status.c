@@ -1,4 +1,4 @@
-/* sortctl status. It knows no metric by name, so it shows whatever the daemon reports. */
+/* sortctl status. The formats for programs name no metric, so they show all that there are. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,15 +8,15 @@
 #include "client/sortctl/base/escape.h"
 #include "client/sortctl/base/memory.h"
 #include "client/sortctl/commands.h"
+#include "client/sortctl/glance.h"
 #include "client/sortctl/sort/connect.h"
-
-#define NAME_COLUMNS 24
 
 static const char help[] =
     "Usage: sortctl status [OPTION]...\n"
-    "Show the daemon's device, clients, queues, plans, memory and counters.\n\n"
-    "      --json            as one JSON object\n"
-    "      --prometheus      in the text format of Prometheus\n" COMMON_HELP "\nExamples:\n"
+    "Show who is using the daemon, and its queues, memory, plans and latency.\n\n"
+    "      --json            every metric, as one JSON object\n"
+    "      --prometheus      every metric, in the text format of Prometheus\n" COMMON_HELP
+    "\nExamples:\n"
     "  sortctl status --json | jq .jobs_completed\n"
     "  sortctl status --prometheus > sortd.prom\n";
 
@@ -73,50 +73,6 @@ static struct line *group_metrics(const sortd_status *status,
 static bool ends_with(const char *text, const char *end)
 {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
-/* Prints a number, and again in a handier unit if its name ends in a known one. */
-static void print_amount(const sortd_metric *metric)
-{
-    static const struct {
-        const char *suffix;
-        uint64_t size;
-        const char *name;
-    } units[] = {
-        {"_bytes", KIB * MIB, "GiB"}, {"_bytes", MIB, "MiB"},  {"_bytes", KIB, "KiB"},
-        {"_ns", 1000000000, "s"},     {"_ns", 1000000, "ms"},  {"_ns", 1000, "us"},
-        {"_seconds", 86400, "days"},  {"_seconds", 3600, "h"}, {"_seconds", 60, "min"},
-    };
-
-    printf("%" PRIu64, metric->number);
-    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
-        if (ends_with(metric->name, units[i].suffix) && metric->number >= units[i].size) {
-            printf(" (%.1f %s)", (double)metric->number / (double)units[i].size, units[i].name);
-            return;
-        }
-    }
-}
-
-static void print_readable(const struct line *line)
-{
-    for (; line->metric; line++) {
-        const sortd_metric *metric = line->metric;
-        int indent = *metric->subject ? 2 : 0;
-
-        if (indent && line->opens_group) {
-            putchar('\n');
-            escape_print(stdout, metric->subject, ESCAPE_TERMINAL);
-            putchar('\n');
-        }
-        printf("%*s", indent, "");
-        escape_print(stdout, metric->name, ESCAPE_TERMINAL);
-        printf("%*s", MAX(NAME_COLUMNS - indent - (int)strlen(metric->name), 1), "");
-        if (metric->kind == SORTD_METRIC_TEXT)
-            escape_print(stdout, metric->text, ESCAPE_TERMINAL);
-        else
-            print_amount(metric);
-        putchar('\n');
-    }
 }
 
 static void print_string(const char *before, const char *string, enum escape_style style,
@@ -219,7 +175,7 @@ void status_command(struct command_line *line)
     else if (format == 'j')
         print_json(lines);
     else
-        print_readable(lines);
+        glance_print(status);
     free(lines);
     sortd_status_free(status);
 }

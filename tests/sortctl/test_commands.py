@@ -68,7 +68,7 @@ class WithDaemon(DaemonTest):
         self.assertEqual((status["backend"], status["jobs_completed"]), ("cpu", 2))
         self.assertEqual(status["plan_hits"] + status["plan_misses"], 2)
         self.assertLessEqual({"device", "clients", "buffers"}, set(status))
-        self.assertRegex(self.sortctl("status"), rb"\njobs_completed +2\n")
+        self.assertRegex(self.sortctl("status"), rb"\njobs +0 running, 0 queued; 2 sorted")
 
         exposition = self.sortctl("status", "--prometheus").decode()
         self.assertIn("_completed_total counter\nsortd_jobs_completed_total 2\n", exposition)
