@@ -4,6 +4,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/backend.h \
 	daemon/buffer.h \
 	daemon/error.c daemon/error.h \
+	daemon/host.c daemon/host.h \
 	daemon/job.c daemon/job.h \
 	daemon/log.c daemon/log.h \
 	daemon/util.h
@@ -14,14 +15,17 @@ daemon_libserver_la_SOURCES = \
 	daemon/sched/batch.c daemon/sched/batch.h \
 	daemon/sched/bell.c daemon/sched/bell.h \
 	daemon/sched/fair.c daemon/sched/fair.h \
+	daemon/sched/recent.c daemon/sched/recent.h \
 	daemon/sched/route.c daemon/sched/route.h \
 	daemon/sched/scheduler.c daemon/sched/scheduler.h \
+	daemon/sched/stats.c daemon/sched/stats.h \
 	daemon/sched/task.h \
 	daemon/server/bounds.h \
 	daemon/server/listener.c daemon/server/listener.h \
 	daemon/server/manager.c daemon/server/manager.h \
 	daemon/server/outbox.c daemon/server/outbox.h \
 	daemon/server/peer.c daemon/server/peer.h \
+	daemon/server/quota.c daemon/server/quota.h \
 	daemon/server/registry.c daemon/server/registry.h \
 	daemon/server/server.c daemon/server/server.h \
 	daemon/server/service.h \
@@ -30,6 +34,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/store.c daemon/server/store.h \
 	daemon/server/trimmer.c daemon/server/trimmer.h \
 	daemon/server/validate.c daemon/server/validate.h \
+	daemon/server/watchdog.c daemon/server/watchdog.h \
 	daemon/server/wire.c daemon/server/wire.h
 daemon_libserver_la_LIBADD = proto/libproto.la $(UV_LIBS) $(SYSTEMD_LIBS)
 

@@ -13,7 +13,8 @@ dist_userunit_DATA = systemd/user/sortd.socket
 dist_sysusers_DATA = systemd/sortd.conf
 else
 # This daemon cannot be handed a socket, so it makes its own, which only its user can reach.
-UNIT_EDITS += -e '/=sortd.socket$$/d' -e 's/^Type=notify/Type=exec/' -e 's/ --idle-exit .*//'
+UNIT_EDITS += -e '/=sortd.socket$$/d' -e 's/^Type=notify/Type=exec/' -e 's/ --idle-exit .*//' \
+	-e '/^WatchdogSec=/d'
 endif
 
 systemd/%.service: $(srcdir)/systemd/%.service.in Makefile

@@ -11,6 +11,7 @@
 #include "daemon/cpu/arena.h"
 #include "daemon/cpu/sort.h"
 #include "daemon/cpu/stream.h"
+#include "daemon/host.h"
 #include "daemon/util.h"
 
 /* Small jobs must be able to pass large ones, even on one core. */
@@ -173,15 +174,9 @@ static const struct backend_ops cpu_ops = {
 
 struct cpu_settings cpu_default_settings(void)
 {
-    uint64_t memory_bytes = uv_get_total_memory();
-    uint64_t constrained_bytes = uv_get_constrained_memory();
-
-    if (constrained_bytes != 0)
-        memory_bytes = min_u64(memory_bytes, constrained_bytes);
-
     /* Scratch is twice a job's size, so the last third is for the client's own copy. */
     return (struct cpu_settings){
-        .memory_limit_bytes = memory_bytes / 3 * 2,
+        .memory_limit_bytes = host_limits().memory_bytes / 3 * 2,
         .thread_count = uv_available_parallelism(),
         .cache_bytes = MIB,
     };

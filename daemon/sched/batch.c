@@ -2,17 +2,22 @@
 
 static bool can_share(struct backend *backend, const struct task *task)
 {
-    return task && backend->ops->batches && backend->ops->batches(backend, &task->job);
+    return backend->ops->batches && backend->ops->batches(backend, &task->job);
 }
 
-void batch_fill(struct batch *batch, struct fair_queue *ready, struct backend *backend)
+void batch_fill(struct batch *batch, struct fair_queue *ready, struct backend *backend,
+                uint64_t time_ns)
 {
-    batch->tasks[0] = fair_queue_pop(ready);
-    batch->count = batch->tasks[0] != NULL;
-    if (!can_share(backend, batch->tasks[0]))
-        return;
-    while (batch->count < MAX_BATCH && can_share(backend, fair_queue_peek(ready)))
-        batch->tasks[batch->count++] = fair_queue_pop(ready);
+    batch->count = 0;
+    for (bool has_room = true; has_room && batch->count < MAX_BATCH;) {
+        struct task *task = fair_queue_peek(ready, time_ns);
+
+        has_room = task && can_share(backend, task);
+        if (has_room || (task && batch->count == 0)) {
+            fair_queue_remove(ready, task);
+            batch->tasks[batch->count++] = task;
+        }
+    }
 }
 
 /* False if the tasks did not fit together, and are untouched. */
@@ -25,7 +30,7 @@ static bool run_together(const struct batch *batch, struct backend *backend, uns
     for (size_t i = 0; i < batch->count; i++)
         jobs[i] = &batch->tasks[i]->job;
     if (backend->ops->run_batch(backend, lane, jobs, batch->count, outcomes, &error))
-        error = (struct error){ERROR_NONE};
+        error = (struct error){.code = ERROR_NONE};
     if (error.code == ERROR_NO_MEMORY)
         return false;
 

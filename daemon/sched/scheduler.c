@@ -17,6 +17,7 @@ enum {
     SPIN_NS = 200 * 1000,  /* long enough for a client to read its reply and send the next job */
     CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
     LONE_STREAK = 16,      /* jobs in a row from one stream, after which it counts as alone */
+    SLOWEST_NS_PER_BYTE = 100,
 };
 
 struct lane {
@@ -25,14 +26,16 @@ struct lane {
     pthread_t thread;
     struct bell bell;
     struct batch batch; /* handed over before the bell rings; an empty one tells the lane to exit */
+    uint64_t due_ns;    /* when the batch should long have ended; 0 without one */
     struct lane *next;  /* among the idle, or among those about to be woken */
 };
 
-/* One back end's lanes. No lane is idle while a task is ready. */
+/* One back end's lanes. No lane is idle while a task may start. */
 struct pool {
     struct scheduler *scheduler;
     struct backend *backend;
     struct fair_queue ready;
+    uint64_t running_bytes;
     struct lane *lanes;
     unsigned lane_count; /* whose threads have started */
     struct lane *idle;   /* a stack, so that the next job finds a warm or spinning lane */
@@ -40,8 +43,10 @@ struct pool {
 
 struct scheduler {
     pthread_mutex_t lock;
+    uint64_t locked_ns; /* the time, for whoever holds the lock */
     struct pool pools[BACKEND_KIND_COUNT];
     struct scheduler_stats stats;
+    struct latencies latencies;
 
     unsigned core_count;
     uintptr_t last_stream; /* only compared: the stream may be gone */
@@ -50,21 +55,37 @@ struct scheduler {
     _Atomic unsigned spinner_count;
 };
 
+static void lock(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->locked_ns = now_ns();
+}
+
 static bool lane_take_batch(struct lane *lane)
 {
     struct pool *pool = lane->pool;
     struct scheduler_stats *stats = &pool->scheduler->stats;
     struct batch *batch = &lane->batch;
+    uint64_t time_ns = pool->scheduler->locked_ns;
 
-    batch_fill(batch, &pool->ready, pool->backend);
-    for (size_t i = 0; i < batch->count; i++)
+    batch_fill(batch, &pool->ready, pool->backend, time_ns);
+    if (batch->count == 0)
+        return false;
+    fair_queue_begin(&pool->ready, batch->tasks, batch->count, time_ns);
+    for (size_t i = 0; i < batch->count; i++) {
         batch->tasks[i]->running = true;
+        batch->tasks[i]->begun_ns = time_ns;
+        pool->running_bytes += task_bytes(batch->tasks[i]);
+    }
+
+    /* It may have to wait for the memory of all that run already. */
+    lane->due_ns = time_ns + pool->running_bytes * SLOWEST_NS_PER_BYTE;
     stats->jobs_waiting -= batch->count;
     stats->running[pool->backend->kind] += batch->count;
     stats->begun[pool->backend->kind] += batch->count;
     if (batch->count > 1)
         stats->jobs_batched += batch->count;
-    return batch->count > 0;
+    return true;
 }
 
 static void unlock_and_wake(struct scheduler *scheduler)
@@ -97,20 +118,9 @@ static struct fair_queue *ready_queue(struct scheduler *scheduler, const struct 
     return &scheduler->pools[task->route.backend].ready;
 }
 
-static void count_result(struct scheduler_stats *stats, const struct task *task)
+static void make_ready(struct scheduler *scheduler, struct task *task)
 {
-    if (task->error.code == ERROR_CANCELLED) {
-        stats->jobs_cancelled++;
-    } else if (task->error.code != ERROR_NONE) {
-        stats->jobs_failed++;
-    } else if (task->job.kind == JOB_COPY) {
-        stats->copies++;
-    } else {
-        stats->sorts[task->route.backend]++;
-        stats->keys_sorted += task->job.count;
-        stats->plan_hits += task->outcome.plan_cached;
-        stats->plan_misses += !task->outcome.plan_cached;
-    }
+    fair_queue_push(ready_queue(scheduler, task), task, scheduler->locked_ns);
 }
 
 /* Takes an ended task out of its stream, and readies those that waited for it alone. */
@@ -119,9 +129,9 @@ static void retire(struct scheduler *scheduler, struct task *task)
     for (struct task *later = task; (later = TAILQ_NEXT(later, stream_link));)
         if (later->blocker_count && job_conflicts(&task->job, &later->job) &&
             --later->blocker_count == 0)
-            fair_queue_push(ready_queue(scheduler, later), later);
+            make_ready(scheduler, later);
     TAILQ_REMOVE(&task->stream->tasks, task, stream_link);
-    count_result(&scheduler->stats, task);
+    stats_count_ended(&scheduler->stats, &scheduler->latencies, task, scheduler->locked_ns);
 }
 
 /* Lanes --------------------------------------------------------------------------------------- */
@@ -129,6 +139,7 @@ static void retire(struct scheduler *scheduler, struct task *task)
 /* Returns whether the task has ended. If not, it waits again, for the CPU. */
 static bool conclude(struct scheduler *scheduler, struct task *task)
 {
+    scheduler->pools[task->route.backend].running_bytes -= task_bytes(task);
     scheduler->stats.running[task->route.backend]--;
     if (task->error.code != ERROR_NO_MEMORY || !task->route.may_use_cpu) {
         retire(scheduler, task);
@@ -137,7 +148,7 @@ static bool conclude(struct scheduler *scheduler, struct task *task)
     task->route = (struct route){.backend = BACKEND_CPU};
     task->running = false;
     scheduler->stats.jobs_waiting++;
-    fair_queue_push(ready_queue(scheduler, task), task);
+    make_ready(scheduler, task);
     return false;
 }
 
@@ -150,7 +161,9 @@ static bool lane_run_batch(struct lane *lane)
 
     batch_run(&lane->batch, pool->backend, lane->index);
 
-    pthread_mutex_lock(&scheduler->lock);
+    lock(scheduler);
+    lane->due_ns = 0;
+    fair_queue_end(&pool->ready, lane->batch.tasks, lane->batch.count, scheduler->locked_ns);
     for (size_t i = 0; i < lane->batch.count; i++)
         if (conclude(scheduler, lane->batch.tasks[i]))
             ended.tasks[ended.count++] = lane->batch.tasks[i];
@@ -196,7 +209,7 @@ static bool pool_start(struct scheduler *scheduler, struct backend *backend, str
 
     pool->scheduler = scheduler;
     pool->backend = backend;
-    fair_queue_init(&pool->ready);
+    fair_queue_init(&pool->ready, backend);
     pool->lanes = calloc(backend->lane_count, sizeof *pool->lanes);
     if (!pool->lanes)
         return error_set(error, ERROR_NO_MEMORY, "out of memory");
@@ -256,11 +269,18 @@ void scheduler_free(struct scheduler *scheduler)
     free(scheduler);
 }
 
-void scheduler_init_stream(struct stream *stream)
+void scheduler_init_party(struct party *party)
 {
-    TAILQ_INIT(&stream->tasks);
+    *party = (struct party){0};
     for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++)
-        TAILQ_INIT(&stream->flows[kind].ready);
+        share_init(&party->shares[kind]);
+}
+
+void scheduler_init_stream(struct stream *stream, struct party *party)
+{
+    *stream = (struct stream){.party = party, .tasks = TAILQ_HEAD_INITIALIZER(stream->tasks)};
+    for (unsigned kind = 0; kind < BACKEND_KIND_COUNT; kind++)
+        flow_init(&stream->flows[kind]);
 }
 
 /* On two cores, a spinning lane triples a lone client's rate, but halves that of eight clients. */
@@ -278,13 +298,13 @@ void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct
     task->blocker_count = 0;
     task->running = false;
 
-    pthread_mutex_lock(&scheduler->lock);
+    lock(scheduler);
     TAILQ_INSERT_TAIL(&stream->tasks, task, stream_link);
     for (struct task *earlier = task; (earlier = TAILQ_PREV(earlier, task_list, stream_link));)
         task->blocker_count += job_conflicts(&earlier->job, &task->job);
     if (task->blocker_count == 0)
-        fair_queue_push(ready_queue(scheduler, task), task);
-    scheduler->stats.jobs_waiting++;
+        make_ready(scheduler, task);
+    stats_count_submitted(&scheduler->stats, task);
     ration_spinners(scheduler, stream);
     unlock_and_wake(scheduler);
 }
@@ -296,7 +316,7 @@ static void cancel_matching(struct scheduler *scheduler, struct stream *stream, 
     struct task *task;
     struct task *next;
 
-    pthread_mutex_lock(&scheduler->lock);
+    lock(scheduler);
     for (task = TAILQ_LAST(&stream->tasks, task_list); task; task = next) {
         next = TAILQ_PREV(task, task_list, stream_link);
         if (task->running || (id && task->id != *id))
@@ -328,8 +348,47 @@ void scheduler_cancel_all(struct scheduler *scheduler, struct stream *stream)
 
 struct scheduler_stats scheduler_stats(struct scheduler *scheduler)
 {
-    pthread_mutex_lock(&scheduler->lock);
+    lock(scheduler);
     struct scheduler_stats stats = scheduler->stats;
     pthread_mutex_unlock(&scheduler->lock);
     return stats;
+}
+
+void scheduler_latencies(struct scheduler *scheduler, struct latencies *latencies)
+{
+    lock(scheduler);
+    *latencies = scheduler->latencies;
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+struct activity scheduler_party_activity(struct scheduler *scheduler, struct party *party)
+{
+    lock(scheduler);
+    struct activity activity = activity_of(party->tally, &party->shares[BACKEND_CPU].meter,
+                                           &party->shares[BACKEND_GPU].meter, scheduler->locked_ns);
+    pthread_mutex_unlock(&scheduler->lock);
+    return activity;
+}
+
+struct activity scheduler_stream_activity(struct scheduler *scheduler, struct stream *stream)
+{
+    lock(scheduler);
+    struct activity activity = activity_of(stream->tally, &stream->flows[BACKEND_CPU].meter,
+                                           &stream->flows[BACKEND_GPU].meter, scheduler->locked_ns);
+    pthread_mutex_unlock(&scheduler->lock);
+    return activity;
+}
+
+uint64_t scheduler_lateness_ns(struct scheduler *scheduler)
+{
+    lock(scheduler);
+    uint64_t time_ns = scheduler->locked_ns;
+    uint64_t earliest_ns = time_ns;
+
+    for (struct pool *pool = scheduler->pools; pool < scheduler->pools + BACKEND_KIND_COUNT; pool++)
+        for (unsigned i = 0; i < pool->lane_count; i++)
+            if (pool->lanes[i].due_ns)
+                earliest_ns = min_u64(earliest_ns, pool->lanes[i].due_ns);
+    pthread_mutex_unlock(&scheduler->lock);
+    return time_ns - earliest_ns;
 }

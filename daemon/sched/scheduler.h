@@ -7,22 +7,9 @@
 #pragma once
 
 #include "daemon/sched/route.h"
+#include "daemon/sched/stats.h"
 
 struct scheduler;
-
-struct scheduler_stats {
-    uint64_t jobs_waiting;
-    uint64_t running[BACKEND_KIND_COUNT];
-    uint64_t begun[BACKEND_KIND_COUNT];
-    uint64_t jobs_failed;
-    uint64_t jobs_cancelled;
-    uint64_t jobs_batched;
-    uint64_t copies;
-    uint64_t sorts[BACKEND_KIND_COUNT];
-    uint64_t keys_sorted;
-    uint64_t plan_hits;
-    uint64_t plan_misses;
-};
 
 /* The back ends must outlive the scheduler. */
 struct scheduler *scheduler_new(const struct backends *backends, struct error *error);
@@ -30,8 +17,10 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
 /* Only once every task is done. Accepts NULL. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* A stream needs no clean-up, and may go once all its tasks are done. */
-void scheduler_init_stream(struct stream *stream);
+/* Neither needs clean-up. A party outlives the scheduler; a stream may go once its tasks are done.
+ */
+void scheduler_init_party(struct party *party);
+void scheduler_init_stream(struct stream *stream, struct party *party);
 
 /* The task's `done` may be called before this returns. */
 void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task);
@@ -41,3 +30,9 @@ void scheduler_cancel(struct scheduler *scheduler, struct stream *stream, uint64
 void scheduler_cancel_all(struct scheduler *scheduler, struct stream *stream);
 
 struct scheduler_stats scheduler_stats(struct scheduler *scheduler);
+void scheduler_latencies(struct scheduler *scheduler, struct latencies *latencies);
+struct activity scheduler_party_activity(struct scheduler *scheduler, struct party *party);
+struct activity scheduler_stream_activity(struct scheduler *scheduler, struct stream *stream);
+
+/* The most by which a running task has outlasted what the slowest device would need for it. */
+uint64_t scheduler_lateness_ns(struct scheduler *scheduler);

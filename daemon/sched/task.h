@@ -1,6 +1,7 @@
 /*
- * A job on its way through the scheduler, and the stream of one connection's jobs that it is part
- * of. The server owns both; between submission and `done`, the scheduler's lock guards them.
+ * A job on its way through the scheduler, the stream of one connection's jobs that it is part of,
+ * and the party of one user's streams. The server owns all three; the scheduler's lock guards what
+ * is the scheduler's in them.
  */
 #pragma once
 
@@ -10,6 +11,13 @@
 
 enum {
     BACKEND_KIND_COUNT = BACKEND_GPU + 1
+};
+
+enum weight {
+    WEIGHT_SMALL,
+    WEIGHT_LARGE,
+    WEIGHT_HUGE,
+    WEIGHT_COUNT,
 };
 
 TAILQ_HEAD(task_list, task);
@@ -24,6 +32,7 @@ struct task {
     struct job job;
     struct route route; /* in the end, where it ran */
     uint64_t id;
+    uint64_t received_ns;
     void (*done)(struct task *task); /* called once, on any thread, with no lock held */
 
     /* The result. */
@@ -34,17 +43,62 @@ struct task {
     struct stream *stream;
     unsigned blocker_count; /* earlier tasks of the stream that must end first */
     bool running;
+    uint64_t begun_ns;
     TAILQ_ENTRY(task) stream_link;
-    TAILQ_ENTRY(task) ready_link;
+
+    /* The fair queue's own. */
+    enum weight weight;
+    uint64_t ready_ns;
+    TAILQ_ENTRY(task) flow_link;
+    TAILQ_ENTRY(task) age_link;
 };
 
-/* One stream's tasks that are ready for one back end. */
+static inline uint64_t task_bytes(const struct task *task)
+{
+    return task->job.keys.size_bytes + task->job.values_out.size_bytes;
+}
+
+/* Time on one back end's lanes. The tasks of a batch divide their lane's time evenly. */
+struct meter {
+    unsigned running;
+    unsigned lane_parts;
+    uint64_t read_ns; /* when the two below were last brought up to date */
+    uint64_t spent_ns;
+    uint64_t rank_ns; /* that, plus the time that it left to others. The lowest goes next */
+};
+
+/* One stream on one back end. */
 struct flow {
-    struct task_list ready;
-    TAILQ_ENTRY(flow) turn_link;
+    struct meter meter;
+    struct task_list ready[WEIGHT_COUNT];
+    TAILQ_ENTRY(flow) link;
+};
+
+/* One party on one back end. */
+struct share {
+    struct meter meter;
+    TAILQ_HEAD(, flow) flows; /* exactly those that have a task ready */
+    uint64_t front_ns;        /* the highest rank at which one of its flows had a turn */
+    unsigned ready[WEIGHT_COUNT];
+    unsigned running[WEIGHT_COUNT];
+    uint64_t lingers_until_ns;
+    bool is_listed;
+    TAILQ_ENTRY(share) link;
+};
+
+struct tally {
+    uint64_t in_flight;
+    uint64_t sorts;
+};
+
+struct party {
+    struct tally tally;
+    struct share shares[BACKEND_KIND_COUNT];
 };
 
 struct stream {
+    struct party *party;
+    struct tally tally;
     struct task_list tasks; /* all that have not ended, in the order submitted */
     struct flow flows[BACKEND_KIND_COUNT];
 };

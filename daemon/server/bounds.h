@@ -1,4 +1,4 @@
-/* Bounds on what clients may hold. Each is far above what an honest client brings. */
+/* Bounds on one connection. Each is far above what an honest client brings. Users have quota.h. */
 #pragma once
 
 enum {
@@ -6,7 +6,6 @@ enum {
     LIMIT_JOBS_PER_CONNECTION = 1024,
     LIMIT_UNREAD_REPLY_BYTES = 1 << 20,
 
-    /* Past these, a new buffer is refused. A process gets 65,530 mappings by default. */
+    /* Past this, a new buffer is refused. */
     LIMIT_BUFFERS_PER_CONNECTION = 4096,
-    LIMIT_BUFFERS = 32768,
 };

@@ -21,9 +21,21 @@ bool manager_take_socket(int *socket_fd, struct error *error)
     return true;
 }
 
+uint64_t manager_watchdog_ms(void)
+{
+    uint64_t timeout_us;
+
+    return sd_watchdog_enabled(false, &timeout_us) > 0 ? timeout_us / 1000 : 0;
+}
+
 void manager_notify_ready(void)
 {
     sd_notify(false, "READY=1");
+}
+
+void manager_notify_alive(void)
+{
+    sd_notify(false, "WATCHDOG=1");
 }
 
 void manager_notify_stopping(void)
@@ -40,7 +52,16 @@ bool manager_take_socket(int *socket_fd, struct error *error)
     return true;
 }
 
+uint64_t manager_watchdog_ms(void)
+{
+    return 0;
+}
+
 void manager_notify_ready(void)
+{
+}
+
+void manager_notify_alive(void)
 {
 }
 

@@ -18,6 +18,7 @@ struct peer {
     struct peers *peers;
     LIST_ENTRY(peer) link;
     int socket_fd;
+    struct charge charge;
     uv_poll_t poll;
     int events; /* that poll waits for */
     uv_async_t wake;
@@ -55,6 +56,7 @@ static void on_socket_closed(uv_work_t *work, int status)
     (void)status;
     LIST_REMOVE(peer, link);
     outbox_deinit(&peer->outbox);
+    charge_refund(&peer->charge);
     free(peer);
     if (LIST_EMPTY(&peers->list))
         peers->on_empty(peers);
@@ -227,6 +229,11 @@ static bool peer_init(struct peer *peer, struct peers *peers, int socket_fd, str
 
     if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERCRED, &client, &client_size) < 0)
         return error_set(error, ERROR_FAILED, "cannot identify the client: %m");
+
+    struct user *user = ledger_user(&peers->service->ledger, client.uid, error);
+    if (!user)
+        return false;
+
     int failure = uv_poll_init(peers->loop, &peer->poll, socket_fd);
     if (failure)
         return error_set(error, ERROR_FAILED, "cannot watch the socket: %s", uv_strerror(failure));
@@ -236,16 +243,28 @@ static bool peer_init(struct peer *peer, struct peers *peers, int socket_fd, str
     peer->peers = peers;
     peer->socket_fd = socket_fd;
     outbox_init(&peer->outbox, socket_fd, &peer->wake);
-    session_init(&peer->session, peers->service, &peer->outbox, client);
+    session_init(&peer->session, peers->service, &peer->outbox, client, user);
     return true;
+}
+
+/* A client over its quota is told so, and closed like any other. */
+static void peer_admit(struct peer *peer)
+{
+    struct error refusal;
+
+    if (charge_take(&peer->charge, peer->session.user, QUOTA_CONNECTIONS, 1, &refusal)) {
+        peer_update(peer);
+        return;
+    }
+    log_warning("turning process %d away: %s", peer->session.client.pid, refusal.message);
+    peer->peers->service->requests_refused++;
+    peer_drop(peer, &refusal);
 }
 
 bool peers_add(struct peers *peers, int socket_fd, struct error *error)
 {
-    struct peer *peer = calloc(1, sizeof *peer);
+    struct peer *peer = error_calloc(sizeof *peer, error);
 
-    if (!peer)
-        error_format(error, ERROR_NO_MEMORY, "out of memory");
     if (!peer || !peer_init(peer, peers, socket_fd, error)) {
         free(peer);
         close(socket_fd);
@@ -253,7 +272,7 @@ bool peers_add(struct peers *peers, int socket_fd, struct error *error)
     }
     LIST_INSERT_HEAD(&peers->list, peer, link);
     peers->service->client_count++;
-    peer_update(peer);
+    peer_admit(peer);
     return true;
 }
 

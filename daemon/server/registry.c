@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uv.h>
 
 #include "daemon/server/bounds.h"
 
@@ -83,9 +82,10 @@ static void remove_entry(struct registry *registry, struct registry_entry *entry
     buffer_unref(buffer);
 }
 
-void registry_init(struct registry *registry, struct store *store, struct holdings *totals)
+void registry_init(struct registry *registry, struct store *store, struct user *user,
+                   struct holdings *totals)
 {
-    *registry = (struct registry){.store = store, .totals = totals};
+    *registry = (struct registry){.store = store, .user = user, .totals = totals};
 }
 
 void registry_clear(struct registry *registry)
@@ -96,34 +96,23 @@ void registry_clear(struct registry *registry)
     registry->entries = NULL;
 }
 
-/* A sparse memfd can claim any size, and the daemon would be the one to fill it. */
-static bool check_shared_quota(const struct registry *registry, uint64_t size_bytes,
-                               struct error *error)
-{
-    uint64_t limit_bytes = uv_get_total_memory();
-
-    if (size_bytes > limit_bytes || registry->held.shared_bytes > limit_bytes - size_bytes)
-        return error_set(error, ERROR_LIMIT,
-                         "a connection may share at most %" PRIu64 " bytes, the machine's memory",
-                         limit_bytes);
-    return true;
-}
-
 bool registry_add_shared(struct registry *registry, int memfd, uint64_t size_bytes, uint64_t *id,
                          struct error *error)
 {
     uint64_t inode;
 
-    return store_admit(memfd, size_bytes, &inode, error) &&
-           check_shared_quota(registry, size_bytes, error) && reserve_entry(registry, error) &&
-           add_entry(registry, store_map(registry->store, memfd, inode, size_bytes, error), id);
+    return store_admit(memfd, size_bytes, &inode, error) && reserve_entry(registry, error) &&
+           add_entry(registry,
+                     store_map(registry->store, registry->user, memfd, inode, size_bytes, error),
+                     id);
 }
 
 bool registry_add_device(struct registry *registry, uint64_t size_bytes, uint64_t *id,
                          struct error *error)
 {
     return reserve_entry(registry, error) &&
-           add_entry(registry, store_allocate(registry->store, size_bytes, error), id);
+           add_entry(registry, store_allocate(registry->store, registry->user, size_bytes, error),
+                     id);
 }
 
 bool registry_release(struct registry *registry, uint64_t id, struct error *error)

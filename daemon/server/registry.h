@@ -17,13 +17,15 @@ struct holdings {
 
 struct registry {
     struct store *store;
+    struct user *user;
     struct holdings *totals;
     struct holdings held;
     struct registry_entry *entries; /* held.buffer_count of them, by rising id */
     uint64_t last_id;
 };
 
-void registry_init(struct registry *registry, struct store *store, struct holdings *totals);
+void registry_init(struct registry *registry, struct store *store, struct user *user,
+                   struct holdings *totals);
 
 /* Releases every buffer. It may be called again. */
 void registry_clear(struct registry *registry);

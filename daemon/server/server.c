@@ -9,6 +9,7 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/peer.h"
+#include "daemon/server/watchdog.h"
 #include "daemon/util.h"
 
 enum {
@@ -24,6 +25,7 @@ struct server {
     uv_loop_t loop;
     struct service service;
     struct peers peers;
+    struct watchdog watchdog;
     uv_work_t first_work;
 
     struct listener listener; /* once it is closed, the loop ends with the last peer */
@@ -241,20 +243,25 @@ static void server_serve(struct server *server)
 
     uv_update_time(&server->loop);
     trimmer_init(&service->trimmer, &server->loop, service->scheduler, &service->backends);
+    watchdog_init(&server->watchdog, &server->loop, service->scheduler);
     uv_poll_start(&server->accept_poll, UV_READABLE, on_connection);
     on_no_peers(&server->peers);
     log_info("listening on %s, sorting on %s", service->socket_path,
              backends_primary(&service->backends)->device_name);
     manager_notify_ready();
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    watchdog_deinit(&server->watchdog);
     trimmer_deinit(&service->trimmer);
 }
 
 bool server_run(struct server *server, const struct backends *backends, struct error *error)
 {
     struct service *service = &server->service;
+    struct host host = host_limits();
 
     service->backends = *backends;
+    TAILQ_INIT(&service->sessions);
+    ledger_init(&service->ledger, quota_capacity(&host, backends));
     service->store = store_new(backends_primary(backends), error);
     service->scheduler = service->store ? scheduler_new(backends, error) : NULL;
 
@@ -263,6 +270,7 @@ bool server_run(struct server *server, const struct backends *backends, struct e
         server_serve(server);
     scheduler_free(service->scheduler);
     store_free(service->store);
+    ledger_deinit(&service->ledger);
 
     if (service->device_lost)
         return error_set(error, ERROR_DEVICE_LOST, "exiting, since the GPU was lost");

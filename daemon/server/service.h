@@ -18,7 +18,10 @@ struct service {
     const char *socket_path;
     uint64_t started_ns;
 
+    struct ledger ledger;
     struct holdings holdings;
+    TAILQ_HEAD(, session) sessions; /* the open ones, by rising number */
+    uint64_t last_session_number;
     uint64_t client_count;
     _Atomic uint64_t requests_refused;
 

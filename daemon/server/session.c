@@ -1,6 +1,7 @@
 #include "daemon/server/session.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ struct call {
 struct order {
     struct task task;
     struct session *session;
-    uint64_t received_ns;
+    struct charge charge;
 };
 
 static Sortd__Wire__Reply reply_to(uint64_t id, Sortd__Wire__Reply__KindCase kind)
@@ -61,7 +62,7 @@ static void send_outcome(const struct order *order)
         outcome.algorithm = wire_from_algorithm(task->outcome.algorithm);
     outcome.plan_cached = task->outcome.plan_cached;
     outcome.sort_ns = task->outcome.sort_ns;
-    outcome.total_ns = now_ns() - order->received_ns;
+    outcome.total_ns = now_ns() - task->received_ns;
     reply.outcome = &outcome;
     outbox_send(order->session->outbox, &reply);
 }
@@ -77,6 +78,8 @@ static void send_error(struct session *session, uint64_t id, const struct error 
         uv_async_send(&service->stop);
     } else if (error->code == ERROR_FAILED) {
         log_warning("a request from process %d failed: %s", session->client.pid, error->message);
+    } else if (error->code == ERROR_LIMIT) {
+        log_warning("refusing process %d: %s", session->client.pid, error->message);
     }
     outbox_send_error(session->outbox, id, error);
 }
@@ -95,6 +98,7 @@ static void order_done(struct task *task)
     struct session *session = order->session;
 
     for_each_buffer(&task->job, buffer_unref);
+    charge_refund(&order->charge);
     if (task->error.code == ERROR_NONE)
         send_outcome(order);
     else
@@ -111,11 +115,11 @@ static bool submit(const struct call *call, const struct job *job, struct error 
         return error_set(error, ERROR_NO_MEMORY, "the daemon is out of memory");
 
     *order = (struct order){
-        .task = {.job = *job, .id = call->request->id, .done = order_done},
+        .task = {.job = *job, .id = call->request->id, .received_ns = now_ns(), .done = order_done},
         .session = session,
-        .received_ns = now_ns(),
     };
-    if (!route_job(&session->service->backends, job, &order->task.route, error)) {
+    if (!route_job(&session->service->backends, job, &order->task.route, error) ||
+        !charge_take(&order->charge, session->user, QUOTA_JOBS, 1, error)) {
         free(order);
         return false;
     }
@@ -139,6 +143,7 @@ static bool handle_hello(const struct call *call, struct error *error)
         return error_set(error, ERROR_INVALID, "hello has no version; this daemon speaks %d",
                          PROTOCOL_VERSION);
     session->greeted = true;
+    snprintf(session->name, sizeof session->name, "%s", call->request->hello->name);
     welcome.version = (uint32_t)min_u64(call->request->hello->version, PROTOCOL_VERSION);
     welcome.backend = wire_from_backend(backends_primary(&session->service->backends)->kind);
     reply.welcome = &welcome;
@@ -206,17 +211,14 @@ static bool handle_cancel(const struct call *call, struct error *error)
 
 static bool handle_status(const struct call *call, struct error *error)
 {
-    if (call->request->get_status->cursor != 0)
-        return error_set(error, ERROR_INVALID, "no page of the status has that cursor");
-    status_send(call->session->service, call->session->outbox, call->request->id);
-    return true;
+    return status_send(call->session, call->request->id, call->request->get_status->cursor, error);
 }
 
 static bool handle_stop(const struct call *call, struct error *error)
 {
     struct session *session = call->session;
 
-    if (session->client.uid != 0 && session->client.uid != geteuid())
+    if (!session->user->is_trusted)
         return error_set(error, ERROR_DENIED, "only user %u and root may stop this daemon",
                          geteuid());
     session->service->stopping = true;
@@ -270,15 +272,26 @@ static bool dispatch(const struct call *call, struct error *error)
 }
 
 void session_init(struct session *session, struct service *service, struct outbox *outbox,
-                  struct ucred client)
+                  struct ucred client, struct user *user)
 {
-    *session = (struct session){.service = service, .outbox = outbox, .client = client};
-    registry_init(&session->registry, service->store, &service->holdings);
-    scheduler_init_stream(&session->stream);
+    *session = (struct session){
+        .service = service,
+        .outbox = outbox,
+        .client = client,
+        .user = user,
+        .number = ++service->last_session_number,
+    };
+    registry_init(&session->registry, service->store, user, &service->holdings);
+    scheduler_init_stream(&session->stream, &user->party);
+    TAILQ_INSERT_TAIL(&service->sessions, session, link);
 }
 
 void session_close(struct session *session)
 {
+    if (session->closed)
+        return;
+    session->closed = true;
+    TAILQ_REMOVE(&session->service->sessions, session, link);
     scheduler_cancel_all(session->service->scheduler, &session->stream);
     registry_clear(&session->registry);
 }

@@ -16,13 +16,18 @@ struct session {
     struct service *service;
     struct outbox *outbox;
     struct ucred client;
+    struct user *user;
+    uint64_t number;
+    char name[64]; /* as the client gave it, so any bytes; only the status shows it */
     bool greeted;
+    bool closed;
+    TAILQ_ENTRY(session) link;
     struct registry registry;
     struct stream stream;
 };
 
 void session_init(struct session *session, struct service *service, struct outbox *outbox,
-                  struct ucred client);
+                  struct ucred client, struct user *user);
 
 /* Cancels the jobs that have not begun and releases the buffers. It may be called again. */
 void session_close(struct session *session);

@@ -12,22 +12,19 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "daemon/server/bounds.h"
 #include "daemon/util.h"
-
-/* No machine has this much, and a back end can round up any smaller size without overflow. */
-#define MAX_BUFFER_BYTES (UINT64_C(1) << 48)
 
 struct stored {
     struct buffer buffer;
     struct store *store;
+    struct charge count_charge;
+    struct charge bytes_charge;
     _Atomic unsigned ref_count;
     STAILQ_ENTRY(stored) link;
 };
 
 struct store {
     struct backend *backend;
-    _Atomic unsigned buffer_count; /* until they are freed, whoever holds them */
     pthread_t reaper;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -38,12 +35,14 @@ struct store {
     bool closing;
 };
 
-static void stored_free(struct stored *stored)
+/* Undoes as much of stored_prepare() as was done, short of attaching. */
+static void stored_clear(struct stored *stored)
 {
     if (stored->buffer.kind == BUFFER_SHARED && stored->buffer.host)
         munmap(stored->buffer.host, stored->buffer.size_bytes);
-    stored->store->buffer_count--;
-    free(stored);
+    stored->buffer.host = NULL;
+    charge_refund(&stored->bytes_charge);
+    charge_refund(&stored->count_charge);
 }
 
 static void *reaper_main(void *argument)
@@ -62,7 +61,8 @@ static void *reaper_main(void *argument)
         pthread_mutex_unlock(&store->lock);
 
         store->backend->ops->detach(store->backend, &stored->buffer);
-        stored_free(stored);
+        stored_clear(stored);
+        free(stored);
 
         pthread_mutex_lock(&store->lock);
         store->freed_total++;
@@ -156,62 +156,61 @@ static bool stored_map(struct stored *stored, int memfd, struct error *error)
     return true;
 }
 
-static bool stored_prepare(struct stored *stored, int memfd, struct error *error)
+/* A sparse memfd can claim any size, and the daemon would be the one to fill it. */
+static bool stored_prepare(struct stored *stored, struct user *user, int memfd, struct error *error)
 {
-    struct store *store = stored->store;
-    struct backend *backend = store->backend;
+    struct backend *backend = stored->store->backend;
     struct buffer *buffer = &stored->buffer;
+    bool is_shared = buffer->kind == BUFFER_SHARED;
 
-    if (++store->buffer_count > LIMIT_BUFFERS)
-        return error_set(error, ERROR_LIMIT, "the daemon holds its limit of %d buffers",
-                         LIMIT_BUFFERS);
     if (buffer->size_bytes == 0)
         return error_set(error, ERROR_INVALID, "a buffer needs at least one byte");
-    if (buffer->size_bytes > MAX_BUFFER_BYTES)
-        return error_set(error, ERROR_NO_MEMORY, "too little memory for %" PRIu64 " bytes",
-                         buffer->size_bytes);
-    if (buffer->kind == BUFFER_SHARED && !stored_map(stored, memfd, error))
-        return false;
-    if (backend->ops->attach(backend, buffer, error))
+    if (charge_take(&stored->count_charge, user, QUOTA_BUFFERS, 1, error) &&
+        charge_take(&stored->bytes_charge, user,
+                    is_shared ? QUOTA_SHARED_BYTES : QUOTA_DEVICE_BYTES, buffer->size_bytes,
+                    error) &&
+        (!is_shared || stored_map(stored, memfd, error)) &&
+        backend->ops->attach(backend, buffer, error))
         return true;
-    if (error->code != ERROR_NO_MEMORY)
-        return false;
-
-    /* The memory may belong to a client that has only just left. */
-    store_settle(store);
-    return backend->ops->attach(backend, buffer, error);
+    stored_clear(stored);
+    return false;
 }
 
-static struct buffer *store_add(struct store *store, struct buffer buffer, int memfd,
-                                struct error *error)
+static struct buffer *store_add(struct store *store, struct user *user, struct buffer buffer,
+                                int memfd, struct error *error)
 {
-    struct stored *stored = malloc(sizeof *stored);
-    if (!stored) {
-        error_format(error, ERROR_NO_MEMORY, "the daemon is out of memory");
+    struct stored *stored = error_calloc(sizeof *stored, error);
+    if (!stored)
         return NULL;
-    }
 
     *stored = (struct stored){.buffer = buffer, .store = store, .ref_count = 1};
-    if (!stored_prepare(stored, memfd, error)) {
-        stored_free(stored);
-        return NULL;
+    if (stored_prepare(stored, user, memfd, error))
+        return &stored->buffer;
+
+    /* What is lacking may belong to buffers that were released only just now. */
+    if (error->code == ERROR_NO_MEMORY || error->code == ERROR_LIMIT) {
+        store_settle(store);
+        if (stored_prepare(stored, user, memfd, error))
+            return &stored->buffer;
     }
-    return &stored->buffer;
+    free(stored);
+    return NULL;
 }
 
-struct buffer *store_map(struct store *store, int memfd, uint64_t inode, uint64_t size_bytes,
-                         struct error *error)
+struct buffer *store_map(struct store *store, struct user *user, int memfd, uint64_t inode,
+                         uint64_t size_bytes, struct error *error)
 {
     struct buffer buffer = {.kind = BUFFER_SHARED, .size_bytes = size_bytes, .inode = inode};
 
-    return store_add(store, buffer, memfd, error);
+    return store_add(store, user, buffer, memfd, error);
 }
 
-struct buffer *store_allocate(struct store *store, uint64_t size_bytes, struct error *error)
+struct buffer *store_allocate(struct store *store, struct user *user, uint64_t size_bytes,
+                              struct error *error)
 {
     struct buffer buffer = {.kind = BUFFER_DEVICE, .size_bytes = size_bytes};
 
-    return store_add(store, buffer, -1, error);
+    return store_add(store, user, buffer, -1, error);
 }
 
 void buffer_ref(struct buffer *buffer)

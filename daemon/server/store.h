@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/backend.h"
+#include "daemon/server/quota.h"
 
 struct store;
 
@@ -17,10 +17,14 @@ void store_free(struct store *store);
 /* Slow. Checks that a descriptor can back a shared buffer of this size for good. */
 bool store_admit(int memfd, uint64_t size_bytes, uint64_t *inode, struct error *error);
 
-/* Slow. Each gives a buffer with one reference. The caller keeps the admitted descriptor. */
-struct buffer *store_map(struct store *store, int memfd, uint64_t inode, uint64_t size_bytes,
-                         struct error *error);
-struct buffer *store_allocate(struct store *store, uint64_t size_bytes, struct error *error);
+/*
+ * Slow. Each gives a buffer with one reference, for which the user is charged until its memory is
+ * gone. The caller keeps the admitted descriptor.
+ */
+struct buffer *store_map(struct store *store, struct user *user, int memfd, uint64_t inode,
+                         uint64_t size_bytes, struct error *error);
+struct buffer *store_allocate(struct store *store, struct user *user, uint64_t size_bytes,
+                              struct error *error);
 
 /* Slow. Waits until the buffers that have no references now are gone. */
 void store_settle(struct store *store);

@@ -138,19 +138,29 @@ void raw_refused(struct raw *raw, Sortd__Wire__Request *request, Sortd__Wire__Er
     raw_wait_error(raw, raw_send(raw, request), code, words);
 }
 
-uint64_t raw_metric(struct raw *raw, const char *name)
+uint64_t raw_subject_metric(struct raw *raw, const char *subject, const char *name)
 {
-    const Sortd__Wire__Status *status = raw_call(raw, GET_STATUS())->status;
+    Sortd__Wire__Request *request = GET_STATUS();
 
-    for (size_t i = 0; i < status->n_metrics; i++) {
-        const Sortd__Wire__Metric *metric = status->metrics[i];
+    do {
+        const Sortd__Wire__Status *status = raw_call(raw, request)->status;
 
-        if (strcmp(metric->name, name) == 0)
-            return metric->value_case == SORTD__WIRE__METRIC__VALUE_GAUGE ? metric->gauge
-                                                                          : metric->counter;
-    }
+        for (size_t i = 0; i < status->n_metrics; i++) {
+            const Sortd__Wire__Metric *metric = status->metrics[i];
+
+            if (strcmp(metric->name, name) == 0 && strcmp(metric->subject, subject) == 0)
+                return metric->value_case == SORTD__WIRE__METRIC__VALUE_GAUGE ? metric->gauge
+                                                                              : metric->counter;
+        }
+        request->get_status->cursor = status->next_cursor;
+    } while (request->get_status->cursor);
     ck_abort_msg("the status has no %s", name);
     return 0;
+}
+
+uint64_t raw_metric(struct raw *raw, const char *name)
+{
+    return raw_subject_metric(raw, "", name);
 }
 
 void raw_await_metric(struct raw *raw, const char *name, uint64_t value)

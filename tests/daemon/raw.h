@@ -80,6 +80,7 @@ const Sortd__Wire__Reply *raw_call(struct raw *raw, Sortd__Wire__Request *reques
 void raw_refused(struct raw *raw, Sortd__Wire__Request *request, Sortd__Wire__ErrorCode code,
                  const char *words);
 
+uint64_t raw_subject_metric(struct raw *raw, const char *subject, const char *name);
 uint64_t raw_metric(struct raw *raw, const char *name);
 void raw_await_metric(struct raw *raw, const char *name, uint64_t value);
 

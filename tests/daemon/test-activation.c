@@ -1,4 +1,4 @@
-/* Socket activation and readiness, with systemd-socket-activate in the service manager's place. */
+/* Activation, readiness and the watchdog, with systemd-socket-activate as the service manager. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +26,9 @@ static void write_script(void)
     FILE *script = fopen(manager.script_path, "we");
 
     ck_assert_ptr_nonnull(script);
-    fprintf(script, "#!/bin/sh\nexec %s -l \"$2\" $3 -E NOTIFY_SOCKET=%s '%s' --backend cpu\n",
-            ACTIVATOR, manager.notify.address.sun_path, getenv("SORTD"));
+    fprintf(script,
+            "#!/bin/sh\nexec %s -l \"$2\" $3 -E NOTIFY_SOCKET=%s -E WATCHDOG_USEC=80000 '%s'\n",
+            ACTIVATOR, manager.notify.address.sun_path, getenv("MOCK_SORTD"));
     ck_assert(fchmod(fileno(script), S_IRWXU) == 0 && fclose(script) == 0);
     setenv("SORTD", manager.script_path, true);
 }
@@ -82,6 +83,48 @@ START_TEST(test_activation)
 }
 END_TEST
 
+static bool take_notice(void)
+{
+    char notice[256];
+
+    return recv(manager.notify_fd, notice, sizeof notice, MSG_DONTWAIT) > 0;
+}
+
+START_TEST(test_the_watchdog_follows_progress)
+{
+    struct process *sortd = harness_start(STRINGS("--seqpacket"), NULL);
+    struct raw *client = raw_connect(sortd->socket_path);
+    struct raw_buffer *held = raw_buffer_new(client, 1000);
+
+    await_notice("WATCHDOG=1");
+    uint64_t job = raw_hold(client, held);
+
+    raw_await_metric(client, "jobs_running", 1);
+
+    /* The loop turns, and other jobs end, but one lane is stuck. */
+    while (!strstr(process_log(sortd), "seems stuck")) {
+        take_notice();
+        usleep(1000);
+    }
+    while (take_notice())
+        continue;
+    for (unsigned i = 0; i < 10; i++) {
+        raw_check_sorts(client);
+        usleep(10 * 1000);
+    }
+    ck_assert(!take_notice());
+
+    raw_let_go(held);
+    raw_wait_ok(client, job);
+    await_notice("WATCHDOG=1");
+    raw_call(client, STOP());
+    await_notice("STOPPING=1");
+    ck_assert_int_eq(process_wait(sortd), 0);
+    raw_close(client);
+    harness_stop(sortd);
+}
+END_TEST
+
 START_TEST(test_a_stream_socket_is_refused)
 {
     struct process *sortd = process_new(NULL, NULL);
@@ -108,6 +151,7 @@ int main(void)
 
     tcase_add_checked_fixture(tcase, start_manager, stop_manager);
     tcase_add_test(tcase, test_activation);
+    tcase_add_test(tcase, test_the_watchdog_follows_progress);
     tcase_add_test(tcase, test_a_stream_socket_is_refused);
     return harness_run(suite);
 }

@@ -198,7 +198,7 @@ START_TEST(test_bad_descriptors)
     refuse_descriptor(raw_memfd(BYTES, F_SEAL_SHRINK), 0, CODE(INVALID), "at least one byte");
     refuse_descriptor(raw_memfd(BYTES, F_SEAL_SHRINK | F_SEAL_WRITE), BYTES, CODE(INVALID),
                       "sealed against writing");
-    refuse_descriptor(raw_memfd(vast, F_SEAL_SHRINK), vast, CODE(LIMIT), "the machine's memory");
+    refuse_descriptor(raw_memfd(vast, F_SEAL_SHRINK), vast, CODE(LIMIT), "bytes of shared memory");
     refuse_descriptor(socket(AF_UNIX, SOCK_DGRAM, 0), BYTES, CODE(INVALID), "not a memfd");
     refuse_descriptor(open(sortd->log_path, O_RDWR), 1, CODE(INVALID), "memfd");
     if (huge >= 0) {

@@ -189,11 +189,26 @@ START_TEST(test_connections_take_turns)
 
     check_queue(other, MOCK_LANES, 4);
     raw_let_go(backlog[0]);
-    raw_let_go(backlog[1]);
     raw_wait_ok(other, lone);
-    for (unsigned i = 2; i < MOCK_LANES + 3; i++)
+    for (unsigned i = 1; i < MOCK_LANES + 3; i++)
         raw_let_go(backlog[i]);
     raw_close(other);
+}
+END_TEST
+
+START_TEST(test_small_jobs_pass_large_ones)
+{
+    struct raw_buffer *large[MOCK_LANES + 1];
+
+    for (size_t i = 0; i < MOCK_LANES + 1; i++)
+        raw_hold(client, large[i] = raw_buffer_new(client, MOCK_MAX_COUNT));
+    check_queue(client, MOCK_LANES - 1, 2);
+    check_runs_on(BACKEND(GPU), COUNT, ALGORITHM(UNSET));
+
+    for (size_t i = 0; i < MOCK_LANES + 1; i++)
+        raw_let_go(large[i]);
+    raw_await_metric(client, "jobs_completed", MOCK_LANES + 2);
+    raw_buffer_check_sorted(large[MOCK_LANES]);
 }
 END_TEST
 
@@ -387,6 +402,7 @@ int main(void)
     tcase_add_test(tcase, test_overlapping_jobs_keep_their_order);
     tcase_add_test(tcase, test_other_jobs_overtake);
     tcase_add_test(tcase, test_connections_take_turns);
+    tcase_add_test(tcase, test_small_jobs_pass_large_ones);
     tcase_add_test(tcase, test_cancel);
     tcase_add_test(tcase, test_release_under_a_job);
     tcase_add_test(tcase, test_disconnect_under_a_job);

@@ -1,0 +1,72 @@
+/*
+ * What each user holds of the things that can run out, and how much more each may take.
+ *
+ * A user may hold three quarters of what the other users leave, so that however many are greedy,
+ * some is left for the next. Root and the daemon's own user, who could as well stop it, may hold
+ * all that is left. Whatever holds a resource has a charge as a field, and refunds it when freed.
+ * Any thread may charge and refund; only the event loop adds users or walks their list.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "daemon/host.h"
+#include "daemon/sched/route.h"
+
+enum quota {
+    QUOTA_CONNECTIONS,
+    QUOTA_BUFFERS,
+    QUOTA_SHARED_BYTES,
+    QUOTA_DEVICE_BYTES,
+    QUOTA_JOBS,
+    QUOTA_COUNT,
+};
+
+struct amounts {
+    uint64_t of[QUOTA_COUNT];
+};
+
+/* It lasts as long as its ledger, so that its counters only ever grow. */
+struct user {
+    struct ledger *ledger;
+    uid_t uid;
+    bool is_trusted; /* root, or the daemon's own */
+    struct amounts held;
+    struct party party;
+    struct user *next; /* in order of first connection */
+};
+
+struct ledger {
+    struct amounts capacity;
+    struct user *users;
+    pthread_mutex_t lock; /* guards what is held, here and in each user */
+    struct amounts held;
+};
+
+/* All zero when it pays for nothing. */
+struct charge {
+    struct user *user;
+    enum quota quota;
+    uint64_t amount;
+};
+
+/* What a daemon can give out in all, on this host and with these back ends. */
+struct amounts quota_capacity(const struct host *host, const struct backends *backends);
+
+void ledger_init(struct ledger *ledger, struct amounts capacity);
+
+/* Only once every charge is refunded, and the scheduler has gone. */
+void ledger_deinit(struct ledger *ledger);
+
+/* Finds the user, or adds one. */
+struct user *ledger_user(struct ledger *ledger, uid_t uid, struct error *error);
+
+struct amounts user_held(struct user *user);
+
+/* A refusal names the quota, and leaves the charge as it was. */
+bool charge_take(struct charge *charge, struct user *user, enum quota quota, uint64_t amount,
+                 struct error *error);
+
+/* It may be called again. */
+void charge_refund(struct charge *charge);
