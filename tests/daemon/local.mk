@@ -7,12 +7,24 @@ SERVER_LIBS = daemon/libserver.la daemon/cpu/libcpu.la daemon/libcore.la
 tests_daemon_mock_sortd_LDADD = $(SERVER_LIBS)
 AM_TESTS_ENVIRONMENT += export MOCK_SORTD='$(abs_builddir)/tests/daemon/mock-sortd';
 
+check_PROGRAMS += tests/daemon/faulty-sortd
+tests_daemon_faulty_sortd_SOURCES = \
+	$(daemon_sortd_SOURCES) \
+	tests/daemon/faults.c tests/daemon/faults.h
+tests_daemon_faulty_sortd_LDADD = $(daemon_sortd_LDADD)
+tests_daemon_faulty_sortd_LDFLAGS = \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=mmap,--wrap=munmap \
+	-Wl,--wrap=sendmsg,--wrap=pthread_create,--wrap=protobuf_c_message_unpack,--wrap=volkLoadDevice
+AM_TESTS_ENVIRONMENT += export FAULTY_SORTD='$(abs_builddir)/tests/daemon/faulty-sortd';
+
 check_LTLIBRARIES += tests/daemon/libraw.la
 tests_daemon_libraw_la_SOURCES = tests/daemon/raw.c tests/daemon/raw.h
 RAW_TEST_LIBS = tests/daemon/libraw.la proto/libproto.la $(TEST_LIBS)
 
 DAEMON_TESTS = \
+	tests/daemon/test-deaths \
 	tests/daemon/test-fair \
+	tests/daemon/test-faults \
 	tests/daemon/test-lifecycle \
 	tests/daemon/test-quota \
 	tests/daemon/test-refusals \
@@ -25,7 +37,9 @@ endif
 check_PROGRAMS += $(DAEMON_TESTS)
 TESTS += $(DAEMON_TESTS)
 tests_daemon_test_activation_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_deaths_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_fair_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
+tests_daemon_test_faults_LDADD = $(sort_test_libs)
 tests_daemon_test_lifecycle_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_quota_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
 tests_daemon_test_refusals_LDADD = $(RAW_TEST_LIBS)
@@ -38,3 +52,40 @@ if HAVE_LIBSYSTEMD
 TESTS += tests/daemon/test-units.sh
 endif
 EXTRA_DIST += tests/daemon/test-units.sh
+
+check_PROGRAMS += tests/daemon/soak
+tests_daemon_soak_LDADD = tests/support/libkit.la client/lib/libsortd.la
+SOAK_FLAGS = 256 1000000
+
+.PHONY: soak
+soak: daemon/sortd tests/daemon/soak
+	SORTD=daemon/sortd tests/daemon/soak $(SOAK_FLAGS)
+
+# The next two each need the server compiled in a way of their own, so each is one command.
+server_sources = $(filter %.c,$(daemon_libserver_la_SOURCES) $(daemon_libcore_la_SOURCES) \
+	$(proto_libproto_la_SOURCES) $(nodist_proto_libproto_la_SOURCES))
+compile_server = $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) -g -o $@ $(filter %.c %.a,$^) \
+	$(UV_LIBS) $(SYSTEMD_LIBS) $(PROTOBUF_C_LIBS)
+CLEANFILES += tests/daemon/fuzzer tests/daemon/racing-sortd
+EXTRA_DIST += tests/daemon/fuzz.c tests/daemon/fuzz.sh
+
+CLANG = clang
+FUZZ_FLAGS = -max_total_time=600
+
+tests/daemon/fuzzer: tests/daemon/fuzz.c $(server_sources) daemon/libserver.la daemon/cpu/libcpu.la
+	$(AM_V_CC)$(CLANG) -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		$(compile_server) daemon/cpu/.libs/libcpu.a
+
+tests/daemon/racing-sortd: $(server_sources) $(daemon_cpu_libcpu_la_SOURCES) \
+		$(tests_daemon_mock_sortd_SOURCES) daemon/libserver.la
+	$(AM_V_CC)$(CC) -fsanitize=thread $(compile_server)
+
+.PHONY: fuzz check-threads
+fuzz: tests/daemon/fuzzer
+	bash $(srcdir)/tests/daemon/fuzz.sh $< $(srcdir)/proto/sortd.proto $(FUZZ_FLAGS)
+
+check-threads: tests/daemon/racing-sortd tests/daemon/soak \
+		tests/daemon/test-deaths tests/daemon/test-scheduling
+	MOCK_SORTD=$< tests/daemon/test-deaths
+	MOCK_SORTD=$< tests/daemon/test-scheduling
+	SORTD=$< tests/daemon/soak 8 2000

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -177,6 +178,21 @@ int raw_memfd(uint64_t size_bytes, int seals)
     ck_assert_int_eq(ftruncate(memfd, (off_t)size_bytes), 0);
     ck_assert_int_eq(fcntl(memfd, F_ADD_SEALS, seals), 0);
     return memfd;
+}
+
+unsigned raw_mapped_buffer_count(const struct process *sortd)
+{
+    char line[512];
+    unsigned count = 0;
+
+    snprintf(line, sizeof line, "/proc/%d/maps", sortd->pid);
+    FILE *maps = fopen(line, "re");
+
+    ck_assert_ptr_nonnull(maps);
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "memfd:sortd-test") != NULL;
+    fclose(maps);
+    return count;
 }
 
 struct raw_buffer *raw_buffer_from_memfd(struct raw *raw, int memfd, size_t count)

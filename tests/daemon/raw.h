@@ -86,6 +86,9 @@ void raw_await_metric(struct raw *raw, const char *name, uint64_t value);
 
 int raw_memfd(uint64_t size_bytes, int seals);
 
+/* How many mappings of such memfds the daemon has. */
+unsigned raw_mapped_buffer_count(const struct process *sortd);
+
 /* The keys count down from `count` to 1, so sorted they count up. */
 struct raw_buffer *raw_buffer_new(struct raw *raw, size_t count);
 struct raw_buffer *raw_buffer_from_memfd(struct raw *raw, int memfd, size_t count);

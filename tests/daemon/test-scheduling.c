@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -39,24 +38,9 @@ static void check_queue(struct raw *raw, uint64_t running, uint64_t queued)
     ck_assert_uint_eq(raw_metric(raw, "jobs_queued"), queued);
 }
 
-static unsigned mapped_buffer_count(void)
-{
-    char line[512];
-    unsigned count = 0;
-
-    snprintf(line, sizeof line, "/proc/%d/maps", sortd->pid);
-    FILE *maps = fopen(line, "re");
-
-    ck_assert_ptr_nonnull(maps);
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:sortd-test") != NULL;
-    fclose(maps);
-    return count;
-}
-
 static void await_no_mappings(void)
 {
-    while (mapped_buffer_count() > 0)
+    while (raw_mapped_buffer_count(sortd) > 0)
         usleep(1000);
 }
 
@@ -250,7 +234,7 @@ START_TEST(test_release_under_a_job)
 
     raw_call(client, RELEASE(held->id));
     ck_assert_uint_eq(raw_metric(client, "buffers"), 0);
-    ck_assert_uint_eq(mapped_buffer_count(), 1);
+    ck_assert_uint_eq(raw_mapped_buffer_count(sortd), 1);
     raw_let_go(held);
     raw_wait_ok(client, waiting);
     raw_buffer_check_sorted(held);

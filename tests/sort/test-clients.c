@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "daemon/util.h"
 #include "tests/sort/trial.h"
@@ -193,6 +194,7 @@ static void poison(struct rig *rig, uint64_t count, sortd_algorithm algorithm)
 struct meddler {
     volatile uint64_t *words;
     uint64_t count;
+    atomic_bool punches; /* holes, too */
     atomic_bool done;
 };
 
@@ -206,6 +208,8 @@ static void *meddle(void *argument)
 
         for (uint64_t i = 0; i < meddler->count; i++)
             meddler->words[i] = random_word(round, i) & mask;
+        if (meddler->punches && madvise((void *)meddler->words, 8 * meddler->count, MADV_REMOVE))
+            abort();
     }
     return NULL;
 }
@@ -219,7 +223,7 @@ START_TEST(a_meddler_sees_no_other_jobs_bytes)
     sortd_buffer *input = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
     sortd_buffer *output = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
     const uint64_t *results = sortd_buffer_data(output);
-    struct meddler meddler = {sortd_buffer_data(input), 2 * count, false};
+    struct meddler meddler = {sortd_buffer_data(input), 2 * count, false, false};
     sortd_job job = pairs_job(input, count, SORTD_ALGORITHM_AUTO);
     pthread_t thread;
 
@@ -227,6 +231,7 @@ START_TEST(a_meddler_sees_no_other_jobs_bytes)
     job.values_out = (sortd_array){output, 8 * count, NULL};
     ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
     for (unsigned round = 0; round < 10; round++) {
+        meddler.punches = round >= 7;
         FOR_EACH_ALGORITHM (job.algorithm, &rig) {
             uint64_t seen = 0;
 

@@ -1,0 +1,130 @@
+/*
+ * libFuzzer's way into the request path: decoding, validation, quotas, scheduling and the CPU.
+ *
+ * An input is one connection's packets, with SEPARATOR between them. The connection starts
+ * with three buffers: 1 and 2 are the same memfd, and 3 is a device buffer. Every request must
+ * be answered exactly once, and at the end nothing may be charged.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/cpu/cpu.h"
+#include "daemon/server/session.h"
+#include "daemon/util.h"
+
+#define SEPARATOR "NEXT"
+#define BUFFER_BYTES 4096
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size_bytes);
+
+static uv_loop_t loop;
+static struct service service;
+static struct user *user;
+static int sockets[2]; /* the daemon's end, then the client's */
+static int memfd;
+
+static void require(bool condition, const char *what)
+{
+    if (condition)
+        return;
+    warnx("%s", what);
+    abort();
+}
+
+static void set_up(void)
+{
+    const struct cpu_settings settings = {16 * MIB, .thread_count = 1, .cache_bytes = KIB};
+    struct error error = {0};
+
+    service.backends.cpu = cpu_backend_new_with(&settings, &error);
+    require(service.backends.cpu, error.message);
+    service.store = store_new(service.backends.cpu, &error);
+    service.scheduler = scheduler_new(&service.backends, &error);
+    service.socket_path = "";
+    TAILQ_INIT(&service.sessions);
+    ledger_init(&service.ledger, (struct amounts){{1, 16, MIB, MIB, 16}});
+    user = ledger_user(&service.ledger, geteuid(), &error);
+    require(service.store && service.scheduler && user, error.message);
+
+    memfd = memfd_create("fuzz", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    require(!uv_loop_init(&loop) && !uv_async_init(&loop, &service.stop, NULL) &&
+                !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) &&
+                !ftruncate(memfd, BUFFER_BYTES) && !fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK),
+            "cannot set up");
+}
+
+/* Returns whether the packet was a request, and so is owed a reply. */
+static bool deliver(struct session *session, const uint8_t *bytes, size_t size_bytes)
+{
+    Sortd__Wire__Request *request = sortd__wire__request__unpack(NULL, size_bytes, bytes);
+    if (!request)
+        return false;
+
+    struct packet packet = {.fds = {memfd}};
+
+    packet.fd_count = request->kind_case == SORTD__WIRE__REQUEST__KIND_REGISTER_BUFFER;
+    session_is_slow(request);
+    session_handle(session, request, &packet);
+    sortd__wire__request__free_unpacked(request, NULL);
+    return true;
+}
+
+static size_t take_replies(struct outbox *outbox)
+{
+    struct packet packet;
+    size_t count = 0;
+
+    for (; outbox_flush(outbox), !packet_receive(sockets[1], MSG_DONTWAIT, &packet); count++)
+        continue;
+    require(!outbox->broken, "a reply could not be sent");
+    return count;
+}
+
+static void open_session(struct session *session, struct outbox *outbox)
+{
+    struct error error = {0};
+    uint64_t id;
+
+    service.stopping = false;
+    outbox_init(outbox, sockets[0], &service.stop);
+    session_init(session, &service, outbox, (struct ucred){.uid = user->uid}, user);
+    for (unsigned i = 0; i < 2; i++)
+        require(registry_add_shared(&session->registry, memfd, BUFFER_BYTES, &id, &error),
+                error.message);
+    require(registry_add_device(&session->registry, BUFFER_BYTES, &id, &error), error.message);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size_bytes)
+{
+    const uint8_t *end = input + size_bytes;
+    struct session session;
+    struct outbox outbox;
+    size_t owed = 0;
+
+    if (!user)
+        set_up();
+    open_session(&session, &outbox);
+    while (input < end) {
+        const uint8_t *next = memmem(input, end - input, SEPARATOR, strlen(SEPARATOR));
+
+        owed += deliver(&session, input, (next ? next : end) - input);
+        input = next ? next + strlen(SEPARATOR) : end;
+    }
+
+    session_close(&session);
+    while (!outbox_drain(&outbox))
+        sched_yield();
+    require(take_replies(&outbox) == owed, "a request was not answered exactly once");
+    outbox_deinit(&outbox);
+    store_settle(service.store);
+
+    struct amounts held = user_held(user);
+
+    for (unsigned quota = 0; quota < QUOTA_COUNT; quota++)
+        require(held.of[quota] == 0, "a charge was not refunded");
+    return 0;
+}
