@@ -25,6 +25,9 @@ SORTD_NEED_PROG([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.4])
 PKG_CHECK_MODULES([UV], [libuv >= 1.44])
 
+dnl sortctl alone needs these: for time zones, and for compressed logs.
+PKG_CHECK_MODULES([LOGS], [glib-2.0 >= 2.68 libarchive >= 3.5 zlib])
+
 dnl volk opens the Vulkan loader at run time, so only the headers are needed here.
 AC_CHECK_HEADER([volk.h], [],
     [AC_MSG_ERROR([volk.h is missing (Debian packages libvulkan-volk-dev and libvulkan-dev)])])

@@ -4,6 +4,7 @@
 #include "client/sortctl/options.h"
 
 void submit_command(struct command_line *line);
+void logs_command(struct command_line *line);
 void status_command(struct command_line *line);
 void bench_command(struct command_line *line);
 void stop_command(struct command_line *line);

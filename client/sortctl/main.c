@@ -14,6 +14,7 @@ static const struct command {
     void (*run)(struct command_line *line);
 } commands[] = {
     {"submit", "sort numbers: text, raw binary or .npy", submit_command},
+    {"logs", "merge log records into one timeline", logs_command},
     {"status", "show what the daemon is doing", status_command},
     {"bench", "time the daemon, and check its results", bench_command},
     {"stop", "ask the daemon to finish its jobs and exit", stop_command},
@@ -30,6 +31,7 @@ static void print_help(FILE *stream)
           "\nExamples:\n"
           "  seq 1000 | shuf | sortctl submit\n"
           "  sortctl submit -t , -k price -r orders.csv\n"
+          "  sortctl logs app.log app.log.1.gz --tz Asia/Tokyo db.log\n"
           "  sortctl submit --binary --type u64 keys.bin -o keys.bin\n"
           "\nExit status: 0 done, 1 bad input or a refused job, 2 usage, 3 no daemon or it\n"
           "failed.\n",

@@ -9,6 +9,7 @@
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/memory.h"
+#include "client/sortctl/base/util.h"
 
 void print_version(void)
 {
@@ -65,6 +66,19 @@ uint64_t option_number(const char *option, const char *text, uint64_t least, uin
         die(EXIT_USAGE, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
             least, most, text);
     return value;
+}
+
+size_t option_size(const char *option, const char *text)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    size_t size_bytes = strtoull(text, &end, 10);
+    const char *unit = *end && !end[1] ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+    if (!isdigit((unsigned char)*text) || !size_bytes || (*end && !unit) ||
+        __builtin_mul_overflow(size_bytes, unit ? KIB << 10 * (unit - units) : 1, &size_bytes))
+        die(EXIT_USAGE, "%s takes a size such as 512M or 4G, not '%s'", option, text);
+    return size_bytes;
 }
 
 uint32_t option_word_size(const char *option, const char *text)

@@ -34,6 +34,9 @@ enum {
     "                        the user's, else the system's\n"                       \
     "  -h, --help            show this help\n"
 
+#define MEMORY_HELP \
+    "      --memory SIZE     spill sorted runs to $TMPDIR beyond this, such as 512M\n"
+
 /* Like getopt_long(), but deals with errors and the common options. letters includes "h". */
 int option_next(struct command_line *line, const char *letters, const struct option *options);
 
@@ -42,6 +45,7 @@ void option_refuse_operands(const struct command_line *line);
 
 /* Each reads the argument of the option that it is told the name of. Numbers may be 2^N. */
 uint64_t option_number(const char *option, const char *text, uint64_t least, uint64_t most);
+size_t option_size(const char *option, const char *text);
 uint32_t option_word_size(const char *option, const char *text);
 sortd_key_type option_key_type(const char *text);
 sortd_algorithm option_algorithm(const char *text);

@@ -31,11 +31,13 @@ if HAVE_HWY
 bench_programs += tests/bench/time-vqsort
 endif
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-programs bench-text
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)
 bench: bench-programs
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/bench.py --programs tests/bench $(BENCH_FLAGS)
+bench-text: all
+	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/text.py $(BENCH_FLAGS)
 
 .PHONY: bench-crowd
 bench-crowd: bench-programs
@@ -51,4 +53,5 @@ EXTRA_DIST += \
 	tests/bench/rows.py \
 	tests/bench/sorters.py \
 	tests/bench/test_bench.py \
+	tests/bench/text.py \
 	tests/bench/vqsort.cc

@@ -38,6 +38,11 @@ class Bench(unittest.TestCase):
         self.assertIn("sortd, shared buffer", "".join(ElementTree.fromstring(chart).itertext()))
         self.assertEqual(run("chart.py", report).stdout, chart)
 
+    def test_text_rows_agree_with_sort(self):
+        result = run("text.py", "--lines", "3000", "--runs", "1", "--daemon=--backend cpu")
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        self.assertEqual(result.stdout.count("| same |"), 3)
+
     def test_a_daemon_that_does_not_start_fails_the_run(self):
         result = run("bench.py", *SMALL, "--daemon=--no-such-option", "--out", self.out)
         self.assertEqual(result.returncode, 1)

@@ -3,8 +3,17 @@ sortctl_tests = \
 	tests/sortctl/test_binary.py \
 	tests/sortctl/test_cases.py \
 	tests/sortctl/test_commands.py \
+	tests/sortctl/test_log_layouts.py \
+	tests/sortctl/test_logs.py \
 	tests/sortctl/test_output.py \
+	tests/sortctl/test_spill.py \
 	tests/sortctl/test_text.py
 
 TESTS += $(sortctl_tests)
 EXTRA_DIST += $(sortctl_tests) tests/sortctl/support.py tests/cases
+
+if HAVE_CHECK
+check_PROGRAMS += tests/sortctl/test-fuzz
+TESTS += tests/sortctl/test-fuzz
+tests_sortctl_test_fuzz_LDADD = client/sortctl/libctl.la $(TEST_LIBS)
+endif

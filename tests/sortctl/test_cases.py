@@ -35,7 +35,10 @@ class Cases(DaemonTest):
                     self.assertEqual(done.returncode, 0, done.stderr)
                     self.assertEqual(done.stdout, (case / "expected").read_bytes())
                 else:
-                    self.assertEqual((done.returncode, done.stdout), (1, b""))
+                    named = case / "expected_status"
+                    statuses = named.read_text().split() if named.exists() else ["1"]
+                    self.assertIn(str(done.returncode), statuses)
+                    self.assertEqual(done.stdout, b"")
                     self.assertIn((case / "expected_error").read_bytes().strip(), done.stderr)
 
 

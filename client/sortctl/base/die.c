@@ -8,18 +8,33 @@
 
 #include "client/sortctl/base/progress.h"
 
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
+{
+    fputs("sortctl: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
 void die(enum exit_status status, const char *format, ...)
 {
     va_list arguments;
 
     progress_stop();
     flockfile(stderr); /* For good: of several threads that fail, one is heard. */
-    fputs("sortctl: ", stderr);
     va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
+    say(format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
     quick_exit((int)status);
+}
+
+void warning(const char *format, ...)
+{
+    va_list arguments;
+
+    progress_erase();
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
 }
 
 void die_errno(const char *name)

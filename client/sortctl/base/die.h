@@ -16,3 +16,6 @@ __attribute__((noreturn, format(printf, 2, 3))) void die(enum exit_status status
 
 /* Dies with "NAME: " and the text of errno. */
 __attribute__((noreturn)) void die_errno(const char *name);
+
+/* Reports what does not stop the work. */
+__attribute__((format(printf, 1, 2))) void warning(const char *format, ...);

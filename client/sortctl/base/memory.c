@@ -59,6 +59,14 @@ void *region_reserve(struct region *region, size_t size_bytes)
     return region->data;
 }
 
+void region_trim(struct region *region, size_t size_bytes)
+{
+    size_t kept = roundup(size_bytes, HUGE_PAGE_BYTES);
+
+    if (kept < region->capacity_bytes)
+        madvise(region->data + kept, region->capacity_bytes - kept, MADV_DONTNEED);
+}
+
 void region_deinit(struct region *region)
 {
     if (region->data)

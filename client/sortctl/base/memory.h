@@ -20,4 +20,7 @@ struct region {
 
 /* Makes room for size_bytes in all, and returns the data, which may have moved. */
 __attribute__((returns_nonnull)) void *region_reserve(struct region *region, size_t size_bytes);
+
+/* Gives back the pages that lie beyond size_bytes. */
+void region_trim(struct region *region, size_t size_bytes);
 void region_deinit(struct region *region);

@@ -35,6 +35,11 @@ void parallel_share(unsigned shares)
     thread_limit = howmany(parallel_threads(), shares);
 }
 
+void parallel_limit(size_t threads)
+{
+    thread_limit = (unsigned)MIN(parallel_threads(), threads);
+}
+
 static void *run_ranges(void *context)
 {
     struct loop *loop = context;

@@ -9,6 +9,9 @@ unsigned parallel_threads(void);
 /* Leaves room for other processes, by taking one of this many equal shares of the cores. */
 void parallel_share(unsigned shares);
 
+/* Uses no more threads than this from now on. */
+void parallel_limit(size_t threads);
+
 typedef void parallel_fn(void *context, size_t begin, size_t end);
 
 /*

@@ -56,14 +56,24 @@ void progress_start(void)
         pthread_detach(thread);
 }
 
-void progress_stop(void)
+static void erase(bool for_good)
 {
     pthread_mutex_lock(&progress.lock);
     if (progress.drawn)
         fputs(ERASE_LINE, stderr);
     progress.drawn = false;
-    progress.stopped = true;
+    progress.stopped |= for_good;
     pthread_mutex_unlock(&progress.lock);
+}
+
+void progress_erase(void)
+{
+    erase(false);
+}
+
+void progress_stop(void)
+{
+    erase(true);
 }
 
 void progress_phase(const char *name, uint64_t total)

@@ -8,7 +8,8 @@
 
 void progress_start(void);
 
-/* Erases the line, for good. */
+/* Erases the line: until it is next drawn, or for good. */
+void progress_erase(void);
 void progress_stop(void);
 
 /* name is static. total is in the unit of progress_add(); 0 means an unknown number of bytes. */

@@ -139,23 +139,12 @@ struct source {
     size_t word_size;
 };
 
-/* Each record costs two cache misses, its place and its bytes, and both are fetched ahead. */
 static void render_records(const void *context, struct sink *sink, size_t begin, size_t end)
 {
     const struct source source = *(const struct source *)context;
-    const struct order *order = &source.order;
 
     for (size_t rank = begin; rank < end; rank++) {
-        if (rank + 2 * FETCH_AHEAD < end) {
-            struct span soon = records_get(source.records, order_get(order, rank + FETCH_AHEAD));
-
-            __builtin_prefetch(&source.records->places[order_get(order, rank + 2 * FETCH_AHEAD)]);
-            __builtin_prefetch(soon.begin);
-            __builtin_prefetch(soon.begin + SHORT_BYTES - 1);
-            __builtin_prefetch(soon.end - 1);
-        }
-
-        struct span record = records_get(source.records, order_get(order, rank));
+        struct span record = gather_fetch(&source.order, source.records, rank, end);
 
         if (span_size(record) <= SHORT_BYTES) {
             memcpy(short_room(sink), record.begin, SHORT_BYTES);

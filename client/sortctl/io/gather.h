@@ -22,6 +22,24 @@ static inline size_t order_get(const struct order *order, size_t rank)
     return word_get(order->positions, order->position_size, rank);
 }
 
+/*
+ * The record at a rank, for a loop that goes on to end. Each costs two cache misses, its place and
+ * its bytes, and both are fetched ahead.
+ */
+static inline struct span gather_fetch(const struct order *order, const struct records *records,
+                                       size_t rank, size_t end)
+{
+    if (rank + 2 * FETCH_AHEAD < end) {
+        struct span soon = records_get(records, order_get(order, rank + FETCH_AHEAD));
+
+        __builtin_prefetch(&records->places[order_get(order, rank + 2 * FETCH_AHEAD)]);
+        __builtin_prefetch(soon.begin);
+        __builtin_prefetch(soon.begin + MAX(span_size(soon) / 2, TEXT_SLACK_BYTES - 1));
+        __builtin_prefetch(soon.end - 1);
+    }
+    return records_get(records, order_get(order, rank));
+}
+
 struct sink;
 
 void sink_write(struct sink *sink, const void *data, size_t size_bytes);

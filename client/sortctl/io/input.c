@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/base/progress.h"
+#include "client/sortctl/io/output.h"
 
 /* Smaller files are read as streams, since those in /proc and /sys misstate their size. */
 #define SIZED_MIN_BYTES (64 * KIB)
@@ -29,6 +31,8 @@ void input_open(struct input *input, const char *path)
     if (input->fd < 0 || fstat(input->fd, &status))
         die_errno(input->name);
 
+    input->modified_s = S_ISREG(status.st_mode) ? status.st_mtime : time(NULL);
+
     off_t offset = S_ISREG(status.st_mode) ? lseek(input->fd, 0, SEEK_CUR) : -1;
 
     if (offset >= 0 && status.st_size - offset > (off_t)SIZED_MIN_BYTES) {
@@ -45,7 +49,11 @@ void input_open(struct input *input, const char *path)
 
 void input_close(struct input *input)
 {
-    close(input->fd);
+    if (input->filter)
+        input->filter->free(input->filter);
+    else
+        close(input->fd);
+    input->filter = NULL;
     input->fd = -1;
 }
 
@@ -75,7 +83,9 @@ static size_t read_stream(struct input *input, char *to, size_t size_bytes)
     size_t done = 0;
 
     while (done < size_bytes && !input->ended) {
-        ssize_t got = read(input->fd, to + done, size_bytes - done);
+        ssize_t got = input->filter ? (ssize_t)input->filter->read(input->filter, to + done,
+                                                                   size_bytes - done)
+                                    : read(input->fd, to + done, size_bytes - done);
 
         if (got > 0)
             done += (size_t)got;
@@ -86,7 +96,7 @@ static size_t read_stream(struct input *input, char *to, size_t size_bytes)
         else if (errno != EINTR)
             die_errno(input->name);
     }
-    progress_add(done);
+    progress_add(input->filter ? 0 : done);
     return done;
 }
 
@@ -148,4 +158,35 @@ size_t input_load(struct input *input, struct region *region, size_t offset_byte
         done += got;
     } while (got);
     return done;
+}
+
+static void spool(struct input *input, struct span read_last)
+{
+    struct input spooled = {input->name, .modified_s = input->modified_s, .sized = true};
+    char *piece = allocate(STREAM_PIECE_BYTES, 1);
+    struct output scratch;
+    size_t got;
+
+    output_open_scratch(&scratch);
+    output_write(&scratch, read_last.begin, span_size(read_last));
+    spooled.fd = scratch.fd;
+    spooled.offset = spooled.end = span_size(read_last);
+    while ((got = input_read(input, piece, STREAM_PIECE_BYTES))) {
+        output_write(&scratch, piece, got);
+        spooled.end += got;
+    }
+    free(piece);
+    input_close(input);
+    *input = spooled;
+}
+
+void input_fork(struct input *input, struct span read_last, struct input *second)
+{
+    if (!input->sized)
+        spool(input, read_last);
+    *second = *input;
+    second->offset -= span_size(read_last);
+    second->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
+    if (second->fd < 0)
+        die_errno(input->name);
 }

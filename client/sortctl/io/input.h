@@ -9,15 +9,23 @@
 
 #define INPUT_PEEK_MAX 8
 
+/* What an input's bytes come from instead of a descriptor. */
+struct filter {
+    size_t (*read)(struct filter *filter, char *to, size_t size_bytes); /* 0 at the end */
+    void (*free)(struct filter *filter);
+};
+
 struct input {
     const char *name; /* for messages */
     int fd;
+    int64_t modified_s; /* now, unless it is a regular file */
 
     bool sized; /* its end is known, and it can be read at any offset */
     uint64_t offset;
     uint64_t end;
 
     /* If it is not sized: */
+    struct filter *filter;
     bool ended;
     size_t peeked_size;
     char peeked[INPUT_PEEK_MAX];
@@ -36,6 +44,12 @@ size_t input_read(struct input *input, void *to, size_t size_bytes);
 /* Reads to the end, or limit_bytes if that is less, into the region at offset_bytes. */
 size_t input_load(struct input *input, struct region *region, size_t offset_bytes,
                   size_t limit_bytes);
+
+/*
+ * Opens a second input, which gives the bytes that were read last and then the unread ones. A
+ * stream is first copied to a temporary file.
+ */
+void input_fork(struct input *input, struct span read_last, struct input *second);
 
 /* For a sized input: how much is unread, and a piece of that, which any thread may ask for. */
 uint64_t input_unread_bytes(const struct input *input);

@@ -170,6 +170,22 @@ void output_open(struct output *output, const char *path)
     output->watched = S_ISFIFO(status.st_mode) || isatty(output->fd);
 }
 
+void output_open_scratch(struct output *output)
+{
+    static char name[PATH_MAX];
+    const char *folder = getenv("TMPDIR");
+
+    folder = folder && *folder ? folder : P_tmpdir;
+    snprintf(name, sizeof name, "a temporary file in %s ($TMPDIR)", folder);
+
+    char *path = allocate_string("%s/.sortctl-XXXXXX", folder);
+
+    *output = (struct output){.name = name, .fd = mkostemp(path, O_CLOEXEC)};
+    if (output->fd < 0 || unlink(path))
+        die_errno(name);
+    free(path);
+}
+
 bool output_collides(const struct output *a, const struct output *b)
 {
     return a->target && b->target && strcmp(a->target, b->target) == 0;

@@ -21,6 +21,9 @@ struct output {
 /* NULL and "-" are stdout. The path outlives the output. */
 void output_open(struct output *output, const char *path);
 
+/* A file in $TMPDIR that has no name, so that it goes when its descriptor is closed. */
+void output_open_scratch(struct output *output);
+
 /* Whether both would replace the same file. */
 bool output_collides(const struct output *a, const struct output *b);
 

@@ -27,6 +27,9 @@ struct records {
 void records_init(struct records *records, const struct text *text, size_t capacity);
 void records_deinit(struct records *records);
 
+/* Moves records that were set in later slots to just after those that count, and counts them. */
+void records_keep(struct records *records, size_t from, size_t count);
+
 /* For records_set(). */
 size_t records_add_long(struct records *records, struct span record);
 

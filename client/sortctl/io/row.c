@@ -25,7 +25,7 @@ static const char *skip_blanks(const struct row *row, const char *at)
 
 struct row row_start(struct span text, char delimiter)
 {
-    return (struct row){text.begin, rawmemchr(text.begin, '\n'), text.end, delimiter, NULL};
+    return (struct row){text.begin, rawmemchr(text.begin, '\n'), text.end, .delimiter = delimiter};
 }
 
 bool row_is_blank(const struct row *row)
@@ -63,6 +63,7 @@ static bool next_delimited(struct row *row, const char *begin, struct span *cell
             row->line_end = rawmemchr(close, '\n');
     } else if (*begin == '"' && (!close || close > row->line_end)) {
         row->bad_quote = begin; /* To go on would swallow the rows that follow. */
+        row->open_quote = !close;
         row->at = NULL;
         return false;
     } else {

@@ -10,8 +10,9 @@ struct row {
     const char *at;       /* the next cell, or NULL after the last */
     const char *line_end; /* the newline of the line that the walk has reached */
     const char *limit;
-    char delimiter;        /* 0 for blanks */
     const char *bad_quote; /* an opening quote with no proper end, which stops the walk */
+    bool open_quote;       /* that is because the text ends first */
+    char delimiter;        /* 0 for blanks */
 };
 
 /* The row at the start of text, which ends in a newline. */

@@ -2,12 +2,21 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/parallel.h"
+#include "client/sortctl/base/progress.h"
 
 #define CHUNK_BYTES (256 * KIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Whole lines of one file, by their offsets. */
+struct text_cut {
+    size_t begin;
+    size_t end;
+    size_t lines;
+};
 
 static bool is_utf16(const char *bytes, size_t size)
 {
@@ -22,42 +31,10 @@ static bool is_utf16(const char *bytes, size_t size)
     return size >= 4;
 }
 
-/* Refuses files in which no line would be found where the user sees one. */
-static void check_lines(const char *name, const char *bytes, size_t size)
+static bool has_bare_returns(const char *bytes, size_t size)
 {
-    if (is_utf16(bytes, size))
-        die(EXIT_REFUSED, "%s:1: this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8", name);
-
-    while (size && (bytes[size - 1] == '\n' || bytes[size - 1] == '\r'))
-        size--;
-    if (!memchr(bytes, '\n', size) && memchr(bytes, '\r', size) && !memchr(bytes, '\0', size))
-        die(EXIT_REFUSED,
-            "%s:1: lines end in a carriage return alone; convert them with tr '\\r' '\\n'", name);
-}
-
-void text_append(struct text *text, struct input *input)
-{
-    size_t mark = text->size_bytes;
-    bool marked = input_starts_with(input, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
-    size_t begin = mark + (marked ? strlen(BYTE_ORDER_MARK) : 0);
-    size_t end = mark + input_load(input, &text->bytes, mark, TEXT_MAX_BYTES);
-    char *bytes = region_reserve(&text->bytes, end + 1 + TEXT_SLACK_BYTES);
-
-    if (end >= TEXT_MAX_BYTES)
-        die(EXIT_REFUSED, "%s: text input is limited to 1 TiB", input->name);
-    check_lines(input->name, bytes + begin, end - begin);
-    if (end > begin && bytes[end - 1] != '\n')
-        bytes[end++] = '\n';
-
-    text->files = reallocate(text->files, text->file_count + 1, sizeof *text->files);
-    text->files[text->file_count++] = (struct text_file){input->name, mark, begin, begin, end};
-    text->size_bytes = end;
-}
-
-void text_deinit(struct text *text)
-{
-    region_deinit(&text->bytes);
-    free(text->files);
+    return size && !memchr(bytes, '\n', size) && memchr(bytes, '\r', size - 1) &&
+           !memchr(bytes, '\0', size);
 }
 
 static size_t count_newlines(struct span text)
@@ -79,41 +56,236 @@ static size_t count_newlines(struct span text)
     return count;
 }
 
-static void count_chunk(void *context, size_t index, size_t end)
+void text_init(struct text *text, size_t budget_bytes, size_t line_cost_bytes, text_batch_fn *take,
+               void *context)
 {
-    for (struct text_chunk *chunks = context; index < end; index++)
-        chunks[index].lines_before = count_newlines(chunks[index].lines);
+    *text = (struct text){
+        .budget_bytes = MIN(budget_bytes, TEXT_MAX_BUDGET_BYTES),
+        .line_cost_bytes = line_cost_bytes,
+        .take = take,
+        .context = context,
+    };
 }
 
-struct text_chunks text_cut(const struct text *text)
+void text_deinit(struct text *text)
 {
-    size_t most = text->size_bytes / CHUNK_BYTES + text->file_count;
-    struct text_chunks cut = {.chunks = allocate(most, sizeof *cut.chunks)};
+    region_deinit(&text->bytes);
+    free(text->files);
+    free(text->cuts);
+    *text = (struct text){0};
+}
 
-    for (size_t i = 0; i < text->file_count; i++) {
-        const struct text_file *file = &text->files[i];
-        struct span rest = text_span(text, file->body, file->end);
+void text_expect(struct text *text, const char *path)
+{
+    struct stat status;
 
-        while (rest.begin < rest.end) {
-            const char *last = rest.begin + MIN(CHUNK_BYTES, span_size(rest)) - 1;
-            const char *end = (const char *)rawmemchr(last, '\n') + 1;
+    if (stat(path, &status) == 0)
+        text->expected_bytes += (size_t)status.st_size + 1;
+}
 
-            cut.chunks[cut.count++] = (struct text_chunk){file, {rest.begin, end}, 0};
-            rest.begin = end;
-        }
+static size_t cost_bytes(const struct text *text)
+{
+    return text->loaded_bytes + text->line_count * text->line_cost_bytes;
+}
+
+/* What was carried over must at least double, or a long record would be parsed too often. */
+static bool is_full(const struct text *text)
+{
+    return cost_bytes(text) >= text->budget_bytes && text->loaded_bytes >= 2 * text->carried_bytes;
+}
+
+/* So much that even the shortest of lines would overdraw the budget by just an eighth. */
+static size_t step_bytes(const struct text *text)
+{
+    size_t most = text->budget_bytes + text->budget_bytes / 8;
+    size_t step = (most - MIN(cost_bytes(text), most)) / (1 + text->line_cost_bytes / 2);
+
+    return MIN(MAX(step, TEXT_LEAST_STEP_BYTES), RECORD_MAX_BYTES);
+}
+
+struct counting {
+    const char *bytes;
+    struct text_cut *cuts;
+};
+
+static void count_cuts(void *context, size_t index, size_t end)
+{
+    const struct counting *counting = context;
+
+    for (; index < end; index++) {
+        struct text_cut *cut = &counting->cuts[index];
+
+        cut->lines =
+            count_newlines((struct span){counting->bytes + cut->begin, counting->bytes + cut->end});
+    }
+}
+
+/* Adds to the last file the whole lines that have been loaded since it last grew. */
+static void take_lines(struct text *text, size_t fresh)
+{
+    struct text_file *file = text_last(text);
+    const char *bytes = text->bytes.data;
+    const char *newline = memrchr(bytes + fresh, '\n', text->loaded_bytes - fresh);
+    size_t end = newline ? (size_t)(newline + 1 - bytes) : file->end;
+    size_t first = text->cut_count;
+
+    text->cuts = reallocate(text->cuts, first + howmany(end - file->end, CHUNK_BYTES) + 1,
+                            sizeof *text->cuts);
+    while (file->end < end) {
+        const char *last = rawmemchr(bytes + MIN(file->end + CHUNK_BYTES, end) - 1, '\n');
+        struct text_cut cut = {.begin = file->end, .end = (size_t)(last + 1 - bytes)};
+
+        text->cuts[text->cut_count++] = cut;
+        file->end = cut.end;
+    }
+    parallel_for(text->cut_count - first, 4, count_cuts,
+                 &(struct counting){bytes, text->cuts + first});
+    for (size_t i = first; i < text->cut_count; i++) {
+        file->line_count += text->cuts[i].lines;
+        text->line_count += text->cuts[i].lines;
+    }
+    text->size_bytes = end;
+}
+
+/* Refuses files in which no line would be found where the user sees one. */
+static void check_lines(const struct text *text, const struct text_file *file)
+{
+    const char *bytes = text->bytes.data + file->begin;
+    size_t size = text->loaded_bytes - file->begin;
+    bool overlong = text->loaded_bytes - file->end > RECORD_MAX_BYTES;
+
+    if (!file->continued && is_utf16(bytes, size))
+        die(EXIT_REFUSED, "%s:1: this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
+            file->name);
+    if (!file->continued && (!file->partial || overlong) && has_bare_returns(bytes, size))
+        die(EXIT_REFUSED,
+            "%s:1: lines end in a carriage return alone; convert them with tr '\\r' '\\n'",
+            file->name);
+    if (overlong)
+        text_refuse_long(text, text->bytes.data + file->end);
+}
+
+static void load_step(struct text *text, struct input *input)
+{
+    struct text_file *file = text_last(text);
+    size_t fresh = text->loaded_bytes;
+    size_t step = step_bytes(text);
+
+    text->loaded_bytes += input_load(input, &text->bytes, fresh, step);
+    file->partial = text->loaded_bytes == fresh + step;
+
+    char *bytes = region_reserve(&text->bytes, text->loaded_bytes + 1 + TEXT_SLACK_BYTES);
+
+    take_lines(text, fresh);
+    check_lines(text, file);
+    if (!file->partial && text->loaded_bytes > file->end) {
+        bytes[text->loaded_bytes++] = '\n';
+        take_lines(text, text->loaded_bytes - 1);
+    }
+}
+
+/* Has the batch taken, and starts the next with what is left of its last file. */
+static void turn_batch(struct text *text)
+{
+    text_finish(text);
+
+    const char *left = text->take(text->context, text);
+    struct text_file old = *text_last(text);
+    size_t from = old.partial ? (size_t)(left - text->bytes.data) : old.end;
+    bool continued = old.continued || from > old.begin;
+    size_t mark_bytes = continued ? 0 : old.begin - old.mark;
+    size_t lines_taken = old.line_count - count_newlines(text_span(text, from, old.end));
+
+    if (old.end - from > RECORD_MAX_BYTES)
+        text_refuse_long(text, left);
+    progress_phase("reading", 0);
+    text->file_count = old.partial;
+    text->cut_count = text->line_count = text->size_bytes = 0;
+    text->carried_bytes = text->loaded_bytes =
+        old.partial ? text->loaded_bytes - from + mark_bytes : 0;
+    if (!old.partial)
+        return;
+
+    memmove(text->bytes.data, text->bytes.data + from - mark_bytes, text->loaded_bytes);
+    text->files[0] = (struct text_file){
+        .name = old.name,
+        .number = old.number,
+        .continued = continued,
+        .lines_before = old.lines_before + lines_taken,
+        .begin = mark_bytes,
+        .body = mark_bytes,
+        .end = mark_bytes,
+    };
+    take_lines(text, mark_bytes);
+}
+
+void text_read(struct text *text, struct input *input)
+{
+    bool marked = input_starts_with(input, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
+
+    if (text->file_count && is_full(text))
+        turn_batch(text);
+    region_reserve(&text->bytes, MIN(text->expected_bytes, text->budget_bytes) + TEXT_SLACK_BYTES);
+
+    size_t mark = text->loaded_bytes;
+    size_t begin = mark + (marked ? strlen(BYTE_ORDER_MARK) : 0);
+
+    text->files = reallocate(text->files, text->file_count + 1, sizeof *text->files);
+    text->files[text->file_count++] = (struct text_file){
+        input->name, text->files_read++, .mark = mark, .begin = begin, .body = begin, .end = begin};
+    for (load_step(text, input); text_last(text)->partial; load_step(text, input)) {
+        if (is_full(text))
+            turn_batch(text);
+    }
+}
+
+void text_finish(struct text *text)
+{
+    region_trim(&text->bytes, text->loaded_bytes + TEXT_SLACK_BYTES);
+}
+
+struct text_chunks text_chunks(const struct text *text)
+{
+    struct text_chunks all = {.chunks = allocate(text->cut_count, sizeof *all.chunks)};
+    const struct text_file *file = text->files;
+
+    for (const struct text_cut *cut = text->cuts; cut < text->cuts + text->cut_count; cut++) {
+        while (cut->end > file->end)
+            file++;
+        if (cut->end <= file->body)
+            continue;
+
+        struct span lines = text_span(text, MAX(cut->begin, file->body), cut->end);
+
+        all.chunks[all.count++] = (struct text_chunk){file, lines, all.line_count};
+        all.line_count += cut->begin < file->body ? count_newlines(lines) : cut->lines;
     }
 
-    parallel_for(cut.count, 4, count_chunk, cut.chunks);
-    for (size_t i = 0; i < cut.count; i++) {
-        size_t lines = cut.chunks[i].lines_before;
+    /* Neighbouring chunks share huge pages, and threads that touch one together each clear it. */
+    all.grain = MIN(all.count / parallel_threads() / 4 + 1, 32);
+    return all;
+}
 
-        cut.chunks[i].lines_before = cut.line_count;
-        cut.line_count += lines;
-    }
-    return cut;
+const struct text_file *text_file_at(const struct text *text, const char *at)
+{
+    const struct text_file *file = text->files;
+
+    for (size_t count = text->file_count; count > 1; count -= count / 2)
+        file += text->bytes.data + file[count / 2].mark <= at ? count / 2 : 0;
+    return file;
 }
 
 size_t text_line_number(const struct text *text, const struct text_file *file, const char *at)
 {
-    return 1 + count_newlines((struct span){text->bytes.data + file->begin, at});
+    struct span before = {text->bytes.data + file->begin, at};
+
+    return file->lines_before + count_newlines(before) + 1;
+}
+
+void text_refuse_long(const struct text *text, const char *record)
+{
+    const struct text_file *file = text_file_at(text, record);
+
+    die(EXIT_REFUSED, "%s:%zu: the record that starts here is longer than the limit of %zu MiB",
+        file->name, text_line_number(text, file, record), RECORD_MAX_BYTES / MIB);
 }

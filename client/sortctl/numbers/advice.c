@@ -165,7 +165,8 @@ void advise_on_record(const struct text *text, const struct text_file *file, con
             quote(entry.cell).text);
     } else {
         describe(&advice, verdict, entry.cell, format);
-        suggest_header(&advice, whole, record, format);
+        if (!file->continued)
+            suggest_header(&advice, whole, record, format);
     }
     die(EXIT_REFUSED, "%s:%zu: %s", file->name, text_line_number(text, file, entry.cell.begin),
         advice.text);

@@ -15,6 +15,7 @@ enum verdict entry_read(struct span text, const struct number_format *format, st
     for (size_t column = 0; found && column < format->column; column++)
         found = row_next(&row, &entry->cell);
     entry->record = (struct span){text.begin, row_finish(&row)};
+    entry->open_quote = row.open_quote;
 
     if (blank)
         return ENTRY_BLANK;

@@ -29,7 +29,8 @@ struct entry {
     struct span record; /* with its line end */
     struct span cell;   /* the number, or what is at fault */
     struct decimal decimal;
-    uint64_t word; /* with a type, the key; else the significand */
+    uint64_t word;   /* with a type, the key; else the significand */
+    bool open_quote; /* a bad quote that more text might close */
 };
 
 /* The record at the start of text, which ends in a newline. */

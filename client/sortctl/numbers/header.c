@@ -34,32 +34,6 @@ static struct header find_header(const struct text *text, const struct text_file
     return header;
 }
 
-/* Consumes a line, and returns it without its end or the blanks around it. */
-static struct span take_line(struct span *lines)
-{
-    struct span line = {lines->begin, lines->begin};
-
-    if (span_size(*lines)) {
-        line.end = rawmemchr(line.begin, '\n');
-        lines->begin = line.end + 1;
-    }
-    return trim_blanks(line);
-}
-
-static void check_same(const struct text *text, struct header first, struct header other)
-{
-    while (span_size(first.lines) || span_size(other.lines)) {
-        struct span wanted = take_line(&first.lines);
-        struct span found = take_line(&other.lines);
-
-        if (span_size(found) != span_size(wanted) ||
-            memcmp(found.begin, wanted.begin, span_size(found)) != 0)
-            die(EXIT_REFUSED, "%s:%zu: the header %s differs from %s in %s", other.file->name,
-                text_line_number(text, other.file, found.begin), quote(found).text,
-                quote(wanted).text, first.file->name);
-    }
-}
-
 static bool is_named(struct span cell, const char *name, bool any_case)
 {
     for (; span_size(cell) && *name; name++) {
@@ -93,29 +67,34 @@ static size_t find_column(const struct text *text, const struct header *header,
     return found;
 }
 
-struct top header_take(struct text *text, struct number_format *format)
+static void find_named_column(const struct text *text, const struct header *header,
+                              struct number_format *format)
 {
-    struct header first = {0};
+    format->column = find_column(text, header, format, false);
+    if (!format->column)
+        format->column = find_column(text, header, format, true);
+    if (!format->column)
+        advise_on_name(text, header->file, header->last, format);
+}
 
-    for (size_t i = 0; i < text->file_count; i++) {
-        struct text_file *file = &text->files[i];
+bool header_take(struct text *text, struct number_format *format, struct top *top)
+{
+    for (struct text_file *file = text->files; file <= text_last(text); file++) {
+        if (file->continued || !format->header_lines)
+            continue;
+
         struct header header = find_header(text, file, format);
 
         file->body = (size_t)(header.lines.end - text->bytes.data);
-        if (span_size(header.lines) && first.file)
-            check_same(text, first, header);
-        else if (span_size(header.lines))
-            first = header;
+        if (file->partial && file->body == file->end)
+            return false;
+        if (span_size(header.lines) && top->file_name) {
+            top_check(top, text, file, header.lines);
+        } else if (span_size(header.lines)) {
+            top_init(top, text, file, header.lines);
+            if (format->column_name)
+                find_named_column(text, &header, format);
+        }
     }
-    if (!first.file)
-        return (struct top){0};
-
-    if (format->column_name) {
-        format->column = find_column(text, &first, format, false);
-        if (!format->column)
-            format->column = find_column(text, &first, format, true);
-        if (!format->column)
-            advise_on_name(text, first.file, first.last, format);
-    }
-    return (struct top){text_span(text, first.file->mark, first.file->begin), first.lines};
+    return true;
 }

@@ -1,17 +1,11 @@
 /* The lines above a file's numbers. */
 #pragma once
 
-#include "client/sortctl/io/text.h"
+#include "client/sortctl/io/top.h"
 #include "client/sortctl/numbers/entry.h"
-
-/* What goes on top of the output. Either part may be empty. */
-struct top {
-    struct span byte_order_mark;
-    struct span header;
-};
 
 /*
  * Moves each file's body past its header, and looks up the column if it was given by name. Dies if
- * the files' headers differ.
+ * the files' headers differ. False if the last file's header may go on in the next batch.
  */
-struct top header_take(struct text *text, struct number_format *format);
+bool header_take(struct text *text, struct number_format *format, struct top *top);

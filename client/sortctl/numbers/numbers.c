@@ -11,6 +11,7 @@
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/base/progress.h"
 #include "client/sortctl/numbers/advice.h"
+#include "client/sortctl/numbers/digits.h"
 
 #define BARE_MAX_DIGITS 19
 
@@ -19,6 +20,7 @@ struct yield {
     size_t count;
     const char *stop; /* the first record that was not read */
     bool faulty;      /* that record is at fault */
+    bool open;        /* or would be, if the file had no more to it */
     bool bare;
 };
 
@@ -27,30 +29,6 @@ struct reading {
     struct text_chunks cut;
     struct yield *yields;
 };
-
-/* The value of eight digits, one a byte, with the first in the lowest. */
-static inline uint64_t join_digits(uint64_t digits)
-{
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-    return (digits * 10000 + (digits >> 32)) & 0xffffffff;
-}
-
-/* Reads up to eight digits onto the value without a branch for each, and says how many. */
-static inline unsigned read_digits(const char *at, uint64_t *value)
-{
-    uint64_t bytes;
-
-    memcpy(&bytes, at, sizeof bytes);
-    bytes ^= 0x3030303030303030;
-
-    uint64_t others = ((bytes + 0x7676767676767676) | bytes) & 0x8080808080808080;
-    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-    unsigned half_shift = 4 * (8 - count); /* A shift by 64 is not defined. */
-
-    *value = *value * powers_of_ten[count] + join_digits(bytes << half_shift << half_shift);
-    return count;
-}
 
 /* The commonest record by far. Returns where the next starts, or NULL if this is anything else. */
 static inline const char *read_bare_integer(const char *at, uint64_t *size, struct scale *scale)
@@ -98,7 +76,8 @@ static struct yield read_chunk(struct numbers *numbers, const struct text_chunk 
                 continue;
             }
             if (verdict != ENTRY_GOOD) {
-                yield.faulty = true;
+                yield.open = entry.open_quote && chunk->file->partial;
+                yield.faulty = !yield.open;
                 break;
             }
             numbers->words[slot] = entry.word;
@@ -128,15 +107,13 @@ static void read_chunks(void *context, size_t begin, size_t end)
 
 static void keep_slots(struct numbers *numbers, size_t from, size_t count)
 {
-    uint64_t *places = numbers->records.places;
     size_t to = numbers->records.count;
 
     if (from != to) {
-        memmove(places + to, places + from, count * sizeof *places);
         memmove(numbers->words + to, numbers->words + from, count * sizeof *numbers->words);
         memmove(numbers->scales + to, numbers->scales + from, count * sizeof *numbers->scales);
     }
-    numbers->records.count += count;
+    records_keep(&numbers->records, from, count);
 }
 
 static void join_chunks(const struct reading *reading)
@@ -155,26 +132,28 @@ static void join_chunks(const struct reading *reading)
         keep_slots(numbers, chunk->lines_before, yield.count);
         numbers->bare &= yield.bare;
         reached = yield.stop;
+        if (yield.open) {
+            numbers->left = yield.stop;
+            break;
+        }
     }
 }
 
 void numbers_read(struct numbers *numbers, const struct text *text,
                   const struct number_format *format)
 {
-    struct reading reading = {.numbers = numbers, .cut = text_cut(text)};
+    struct reading reading = {.numbers = numbers, .cut = text_chunks(text)};
     size_t slots = reading.cut.line_count;
 
     *numbers = (struct numbers){.format = format, .bare = true};
+    numbers->left = text->bytes.data + text->size_bytes;
     records_init(&numbers->records, text, slots);
     numbers->words = region_reserve(&numbers->word_memory, slots * sizeof *numbers->words);
     numbers->scales = region_reserve(&numbers->scale_memory, slots * sizeof *numbers->scales);
     reading.yields = allocate(reading.cut.count, sizeof *reading.yields);
 
-    /* Neighbouring chunks share huge pages, and threads that touch one together each clear it. */
-    size_t grain = MIN(reading.cut.count / parallel_threads() / 4 + 1, 32);
-
     progress_phase("parsing", text->size_bytes);
-    parallel_for(reading.cut.count, grain, read_chunks, &reading);
+    parallel_for(reading.cut.count, reading.cut.grain, read_chunks, &reading);
     join_chunks(&reading);
     free(reading.yields);
     free(reading.cut.chunks);

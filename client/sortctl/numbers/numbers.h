@@ -7,7 +7,8 @@
 struct numbers {
     const struct number_format *format;
     struct records records;
-    uint64_t *words; /* with a type, the keys; else the significands */
+    const char *left; /* where the records end, which is early if the last is not whole yet */
+    uint64_t *words;  /* with a type, the keys; else the significands */
     struct scale *scales;
 
     /* Every record is just an integer in its shortest spelling, so it can be written from its key.

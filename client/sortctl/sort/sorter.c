@@ -63,7 +63,7 @@ static sortd_error attempt(struct sorter *sorter, sortd_job *job, sortd_buffer_k
     load(context, job);
     progress_phase("sorting", 0);
     result = sortd_run(sorter->client, job, &outcome);
-    if (!result && sorter->jobs++ == 0) {
+    if (!result && (sorter->jobs++ == 0 || !sorter->count)) {
         sorter->count = job->count;
         sorter->outcome = outcome;
     }

@@ -13,7 +13,7 @@ struct sorter {
     sortd_algorithm algorithm;
     sortd_client *client;
 
-    /* The first sort is the one that --stats describes. */
+    /* The first sort is the one that --stats describes. Whoever spills puts the count right. */
     unsigned jobs;
     uint64_t count;
     sortd_outcome outcome;

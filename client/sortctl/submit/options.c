@@ -27,8 +27,7 @@ static const char help[] =
     "  -k, --key N|NAME      sort by column N (from 1), or by a name in the header\n"
     "  -t, --delimiter C     split at C, with CSV quoting, not at blanks; \\t is a tab\n"
     "      --header[=N]      keep the first N lines (1) on top; the last names columns\n"
-    "      --decimal-comma   read 3,14 as a number\n"
-    "\n"
+    "      --decimal-comma   read 3,14 as a number\n" MEMORY_HELP "\n"
     "Examples:\n"
     "  du -s /usr/* | sortctl submit -k 1 -r\n"
     "  sortctl submit -t ';' -k ms --header=2 --decimal-comma report.csv\n"
@@ -49,6 +48,7 @@ enum {
     OPTION_STATS,
     OPTION_HEADER,
     OPTION_DECIMAL_COMMA,
+    OPTION_MEMORY,
 };
 
 static const struct option long_options[] = {
@@ -68,6 +68,7 @@ static const struct option long_options[] = {
     {"delimiter", required_argument, NULL, 't'},
     {"header", optional_argument, NULL, OPTION_HEADER},
     {"decimal-comma", no_argument, NULL, OPTION_DECIMAL_COMMA},
+    {"memory", required_argument, NULL, OPTION_MEMORY},
     COMMON_OPTIONS,
 };
 
@@ -161,6 +162,9 @@ static void parse_option(struct submit_options *options, int option, const char 
         break;
     case OPTION_STATS:
         options->stats = true;
+        break;
+    case OPTION_MEMORY:
+        options->memory_bytes = option_size("--memory", text);
         break;
     default:
         options->text_option = parse_text_option(&options->format, option, text);

@@ -8,22 +8,28 @@
 #include "client/sortctl/base/progress.h"
 #include "client/sortctl/commands.h"
 
-void submit_accept_count(struct submit *submit, uint64_t count)
+void submit_check_count(const struct submit *submit, uint64_t count, uint64_t values_bytes)
 {
     const struct submit_options *options = &submit->options;
-    struct input input;
 
     if (options->job.index_size_bytes == 4 && count > UINT64_C(1) << 32)
         die(EXIT_REFUSED, "%" PRIu64 " positions do not fit 4 bytes; use --index-size 8", count);
-    if (!options->values_path)
-        return;
-
-    input_open(&input, options->values_path);
-    if (array_append(&submit->values, &input) != count * options->job.value_size_bytes)
+    if (values_bytes != count * options->job.value_size_bytes)
         die(EXIT_REFUSED,
             "%s: %" PRIu64 " bytes are not %" PRIu32 " for each of %" PRIu64
             " keys; check --value-size",
-            input.name, submit->values.size_bytes, options->job.value_size_bytes, count);
+            options->values_path, values_bytes, options->job.value_size_bytes, count);
+}
+
+void submit_accept_count(struct submit *submit, uint64_t count)
+{
+    struct input input;
+
+    if (submit->options.values_path) {
+        input_open(&input, submit->options.values_path);
+        array_append(&submit->values, &input);
+    }
+    submit_check_count(submit, count, submit->values.size_bytes);
 }
 
 /* This comes first, so that an output that cannot be written costs no work. */

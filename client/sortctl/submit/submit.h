@@ -14,6 +14,7 @@ struct submit_options {
     bool binary;
     bool argsort;
     bool stats;
+    size_t memory_bytes; /* 0 for the default */
 
     /* The order and the element sizes that were asked for. The key type may be 0. */
     sortd_job job;
@@ -38,3 +39,6 @@ void submit_binary(struct submit *submit, struct input *input);
 
 /* Reads --values, and dies unless the options suit this many keys. */
 void submit_accept_count(struct submit *submit, uint64_t count);
+
+/* The same check, for values that have been read in pieces. */
+void submit_check_count(const struct submit *submit, uint64_t count, uint64_t values_bytes);

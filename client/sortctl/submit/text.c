@@ -1,20 +1,33 @@
 /* sortctl submit for text. Only keys go to the daemon; the lines are gathered here. */
 #include "client/sortctl/arrays/npy.h"
+#include "client/sortctl/base/budget.h"
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/numbers/header.h"
 #include "client/sortctl/numbers/ties.h"
-#include "client/sortctl/submit/submit.h"
+#include "client/sortctl/submit/runs.h"
+
+/* Its place, its number, its key and its position, and room to settle ties or to move a value. */
+#define LINE_COST_BYTES 56
+
+struct reader {
+    struct submit *submit;
+    struct top top;
+    struct runs runs;
+};
 
 static void read_text(struct text *text, char *const *paths, struct input *input)
 {
+    for (size_t i = 0; paths[i]; i++)
+        text_expect(text, paths[i]);
     for (size_t i = 0; paths[i]; i++) {
         if (i)
             input_open(input, paths[i]);
         if (npy_is_next(input))
             die(EXIT_REFUSED, "%s: a .npy array cannot be sorted together with text", input->name);
-        text_append(text, input);
+        text_read(text, input);
         input_close(input);
     }
+    text_finish(text);
 }
 
 static void make_typed_keys(const void *context, void *keys, size_t begin, size_t end)
@@ -55,7 +68,7 @@ static void write_values(struct submit *submit, const struct order *order)
 
 /* Gives an order, or just the sorted keys where the result can be written from those. */
 static struct sorted sort_numbers(struct submit *submit, const struct numbers *numbers,
-                                  struct keying *keying)
+                                  bool may_be_keys, struct keying *keying)
 {
     const struct submit_options *options = &submit->options;
     sortd_job job = options->job;
@@ -67,7 +80,7 @@ static struct sorted sort_numbers(struct submit *submit, const struct numbers *n
 
     *keying = keying_choose(numbers, job.flags & SORTD_DESCENDING);
     job.key_type = keying->type;
-    if (numbers->bare && keying->fixed && !options->argsort && !options->values_path)
+    if (may_be_keys && numbers->bare && keying->fixed)
         return sorter_sort(&submit->sorter, job, keying_make_keys, keying);
 
     struct sorted sorted = sorter_argsort(&submit->sorter, job, keying_make_keys, keying);
@@ -77,20 +90,21 @@ static struct sorted sort_numbers(struct submit *submit, const struct numbers *n
     return sorted;
 }
 
-static void sort_and_write(struct submit *submit, const struct numbers *numbers, struct top top)
+static void sort_and_write(struct submit *submit, const struct numbers *numbers,
+                           const struct top *top)
 {
     const struct records *records = &numbers->records;
     struct output *output = &submit->output;
     struct keying keying;
-    struct sorted sorted = sort_numbers(submit, numbers, &keying);
+    bool only_lines = !submit->options.argsort && !submit->options.values_path;
+    struct sorted sorted = sort_numbers(submit, numbers, only_lines, &keying);
 
     if (submit->options.values_path)
         write_values(submit, &sorted.order);
     if (submit->options.argsort) {
         gather_positions(output, &sorted.order);
     } else {
-        output_write(output, top.byte_order_mark.begin, span_size(top.byte_order_mark));
-        output_write(output, top.header.begin, span_size(top.header));
+        output_write(output, top->bytes, top->size_bytes);
         if (sorted.keys)
             gather(output, records->count, records_mean_bytes(records), render_integers,
                    &(struct integers){&keying, sorted.keys});
@@ -100,21 +114,49 @@ static void sort_and_write(struct submit *submit, const struct numbers *numbers,
     sorted_deinit(&sorted);
 }
 
+static const char *spill_batch(void *context, struct text *text)
+{
+    struct reader *reader = context;
+    struct number_format *format = &reader->submit->options.format;
+    bool headers_whole = header_take(text, format, &reader->top);
+    struct numbers numbers;
+    struct keying keying;
+
+    numbers_read(&numbers, text, format);
+
+    struct sorted sorted = sort_numbers(reader->submit, &numbers, false, &keying);
+    const char *left = headers_whole ? numbers.left : text->bytes.data + text_last(text)->begin;
+
+    runs_add(&reader->runs, &numbers, &sorted.order);
+    sorted_deinit(&sorted);
+    numbers_deinit(&numbers);
+    return left;
+}
+
 void submit_text(struct submit *submit, struct input *input)
 {
     struct submit_options *options = &submit->options;
-    struct text text = {0};
+    size_t budget_bytes = budget_adopt(options->memory_bytes);
+    struct reader reader = {submit, .runs = {submit, .spill.budget_bytes = budget_bytes}};
+    struct text text;
     struct numbers numbers;
 
     if (options->job.bit_high && !options->job.key_type)
         die(EXIT_USAGE, "--bits needs --type u32 or --type u64");
+    text_init(&text, budget_bytes, LINE_COST_BYTES, spill_batch, &reader);
     read_text(&text, options->paths, input);
 
-    struct top top = header_take(&text, &options->format);
-
-    numbers_read(&numbers, &text, &options->format);
-    submit_accept_count(submit, numbers.records.count);
-    sort_and_write(submit, &numbers, top);
-    numbers_deinit(&numbers);
-    text_deinit(&text);
+    if (reader.runs.spill.run_count) {
+        spill_batch(&reader, &text);
+        text_deinit(&text);
+        runs_merge(&reader.runs, &reader.top);
+    } else {
+        header_take(&text, &options->format, &reader.top);
+        numbers_read(&numbers, &text, &options->format);
+        submit_accept_count(submit, numbers.records.count);
+        sort_and_write(submit, &numbers, &reader.top);
+        numbers_deinit(&numbers);
+        text_deinit(&text);
+    }
+    top_deinit(&reader.top);
 }

@@ -1,0 +1,227 @@
+#include "client/sortctl/io/spill.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/progress.h"
+
+/* Each run that is being merged has a window. Runs beyond what the budget allows take a pass more.
+ */
+#define LEAST_WINDOW_BYTES (64 * KIB)
+#define MOST_WINDOW_BYTES (512 * KIB)
+#define LEAST_FAN_IN 16
+
+struct writing {
+    const struct order *order;
+    const struct records *records;
+    spill_describe_fn *describe;
+    const void *context;
+};
+
+static void write_record(const void *unused, struct sink *sink, const struct spill_head *head,
+                         struct span record)
+{
+    (void)unused;
+    sink_write(sink, head, sizeof *head);
+    sink_write(sink, record.begin, span_size(record));
+}
+
+static void render_run(const void *context, struct sink *sink, size_t begin, size_t end)
+{
+    const struct writing *writing = context;
+
+    for (size_t rank = begin; rank < end; rank++) {
+        struct span record = gather_fetch(writing->order, writing->records, rank, end);
+        struct spill_head head =
+            writing->describe(writing->context, order_get(writing->order, rank));
+
+        head.size_bytes = (uint32_t)span_size(record);
+        write_record(NULL, sink, &head, record);
+    }
+}
+
+static struct output *begin_run(struct spill *spill)
+{
+    if (!spill->run_count)
+        output_open_scratch(&spill->file);
+    return &spill->file;
+}
+
+static void end_run(struct spill *spill)
+{
+    spill->run_ends = reallocate(spill->run_ends, spill->run_count + 1, sizeof *spill->run_ends);
+    spill->run_ends[spill->run_count++] = (uint64_t)lseek(spill->file.fd, 0, SEEK_CUR);
+}
+
+void spill_add_run(struct spill *spill, const struct order *order, const struct records *records,
+                   spill_describe_fn *describe, const void *context)
+{
+    gather(begin_run(spill), order->count, records_mean_bytes(records) + sizeof(struct spill_head),
+           render_run, &(struct writing){order, records, describe, context});
+    end_run(spill);
+    spill->record_count += order->count;
+}
+
+void spill_deinit(struct spill *spill)
+{
+    if (spill->run_count)
+        close(spill->file.fd);
+    free(spill->run_ends);
+}
+
+/* A run that is being read. Only the head of a record has to fit its window. */
+struct cursor {
+    struct spill_head head;
+    struct input file; /* its offset is that of the window */
+    char *window;
+    size_t filled;
+    size_t at; /* the head's record, from the window's start */
+};
+
+struct merge {
+    const struct spill *spill;
+    size_t window_bytes;
+    struct cursor **heap;
+    size_t count;
+    struct region long_records[2];
+
+    spill_emit_fn *emit;
+    const void *context;
+};
+
+static void slide_window(const struct merge *merge, struct cursor *cursor)
+{
+    cursor->file.offset += cursor->at;
+    cursor->at = 0;
+    cursor->filled = MIN(merge->window_bytes, input_unread_bytes(&cursor->file));
+    input_read_ahead(&cursor->file, cursor->window, 0, cursor->filled);
+}
+
+/* False at the end of the run. */
+static bool cursor_next(const struct merge *merge, struct cursor *cursor)
+{
+    cursor->at += cursor->head.size_bytes;
+    if (cursor->at + sizeof cursor->head > cursor->filled)
+        slide_window(merge, cursor);
+    if (!cursor->filled)
+        return false;
+    memcpy(&cursor->head, cursor->window + cursor->at, sizeof cursor->head);
+    cursor->at += sizeof cursor->head;
+    return true;
+}
+
+/* One that is too long for the window is read into one of the merge's two places for those. */
+static struct span cursor_record(struct merge *merge, struct cursor *cursor, size_t place)
+{
+    size_t size = cursor->head.size_bytes;
+
+    if (size > merge->window_bytes) {
+        char *bytes = region_reserve(&merge->long_records[place], size + TEXT_SLACK_BYTES);
+
+        input_read_ahead(&cursor->file, bytes, cursor->at, size);
+        return (struct span){bytes, bytes + size};
+    }
+    if (cursor->at + size > cursor->filled)
+        slide_window(merge, cursor);
+    return (struct span){cursor->window + cursor->at, cursor->window + cursor->at + size};
+}
+
+static inline bool precedes(struct merge *merge, struct cursor *a, struct cursor *b)
+{
+    if (a->head.key != b->head.key)
+        return a->head.key < b->head.key;
+    if (!a->head.rough && !b->head.rough)
+        return a < b;
+
+    int order = merge->spill->compare(merge->spill->context, cursor_record(merge, a, 0),
+                                      cursor_record(merge, b, 1));
+
+    return order ? order < 0 : a < b;
+}
+
+static void sift_down(struct merge *merge, size_t hole)
+{
+    struct cursor **heap = merge->heap;
+    struct cursor *sinking = heap[hole];
+
+    for (size_t child; (child = 2 * hole + 1) < merge->count; hole = child) {
+        child += child + 1 < merge->count && precedes(merge, heap[child + 1], heap[child]);
+        if (precedes(merge, sinking, heap[child]))
+            break;
+        heap[hole] = heap[child];
+    }
+    heap[hole] = sinking;
+}
+
+static void render_merge(const void *context, struct sink *sink, size_t begin, size_t end)
+{
+    struct merge *merge = *(struct merge *const *)context;
+
+    (void)begin;
+    (void)end;
+    progress_phase("merging", 0);
+    for (size_t i = merge->count / 2; i-- > 0;)
+        sift_down(merge, i);
+    while (merge->count) {
+        struct cursor *first = merge->heap[0];
+
+        merge->emit(merge->context, sink, &first->head, cursor_record(merge, first, 0));
+        if (!cursor_next(merge, first))
+            merge->heap[0] = merge->heap[--merge->count];
+        sift_down(merge, 0);
+    }
+}
+
+static void merge_runs(const struct spill *spill, size_t first, size_t count, struct output *output,
+                       spill_emit_fn *emit, const void *context)
+{
+    size_t share_bytes = MAX(spill->budget_bytes / 2 / count, LEAST_WINDOW_BYTES);
+    struct merge merge = {spill, MIN(share_bytes, MOST_WINDOW_BYTES), .emit = emit, context};
+    struct cursor *cursors = allocate(count, sizeof *cursors);
+    char *windows = allocate(count * merge.window_bytes + TEXT_SLACK_BYTES, 1);
+
+    merge.heap = allocate(count, sizeof(struct cursor *));
+    for (size_t i = 0; i < count; i++) {
+        size_t run = first + i;
+
+        cursors[i].window = windows + i * merge.window_bytes;
+        cursors[i].file = (struct input){spill->file.name, spill->file.fd, .sized = true,
+                                         run ? spill->run_ends[run - 1] : 0, spill->run_ends[run]};
+        if (cursor_next(&merge, &cursors[i]))
+            merge.heap[merge.count++] = &cursors[i];
+    }
+    gather(output, 1, 1, render_merge, &(struct merge *){&merge});
+
+    for (size_t i = 0; i < ARRAY_LENGTH(merge.long_records); i++)
+        region_deinit(&merge.long_records[i]);
+    free(merge.heap);
+    free(windows);
+    free(cursors);
+}
+
+void spill_reduce(struct spill *spill)
+{
+    size_t fan_in = MAX(spill->budget_bytes / 2 / LEAST_WINDOW_BYTES, LEAST_FAN_IN);
+
+    while (spill->run_count > fan_in) {
+        struct spill longer = *spill;
+
+        longer.run_ends = NULL;
+        longer.run_count = 0;
+        for (size_t first = 0; first < spill->run_count; first += fan_in) {
+            merge_runs(spill, first, MIN(fan_in, spill->run_count - first), begin_run(&longer),
+                       write_record, NULL);
+            end_run(&longer);
+        }
+        spill_deinit(spill);
+        *spill = longer;
+    }
+}
+
+void spill_merge(const struct spill *spill, struct output *output, spill_emit_fn *emit,
+                 const void *context)
+{
+    merge_runs(spill, 0, spill->run_count, output, emit, context);
+}

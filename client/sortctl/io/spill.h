@@ -1,0 +1,48 @@
+/*
+ * Sorted runs of records in a temporary file, and their merge. Equal records come out in the order
+ * of their runs, so the whole sort is stable. Only the main thread calls these.
+ */
+#pragma once
+
+#include "client/sortctl/io/gather.h"
+
+/* What is kept with a record. */
+struct spill_head {
+    uint64_t key; /* the least comes first */
+    uint64_t tag; /* the caller's own */
+    uint32_t size_bytes;
+    bool rough; /* a record with the same key may still differ from this one */
+} __attribute__((packed));
+
+/* Orders two records like strcmp(), where their keys cannot. */
+typedef int spill_compare_fn(const void *context, struct span a, struct span b);
+
+/* It starts zeroed, but for the budget and, if any key will be rough, the comparison. */
+struct spill {
+    size_t budget_bytes;
+    spill_compare_fn *compare;
+    const void *context;
+
+    struct output file;
+    uint64_t *run_ends;
+    size_t run_count;
+    uint64_t record_count;
+};
+
+void spill_deinit(struct spill *spill);
+
+/* Describes the record at a position, but for its size. It is called on any thread. */
+typedef struct spill_head spill_describe_fn(const void *context, size_t position);
+
+void spill_add_run(struct spill *spill, const struct order *order, const struct records *records,
+                   spill_describe_fn *describe, const void *context);
+
+/* Merges runs until few enough are left for one last pass, which needs no more disk space. */
+void spill_reduce(struct spill *spill);
+
+typedef void spill_emit_fn(const void *context, struct sink *sink, const struct spill_head *head,
+                           struct span record);
+
+/* Has emit write every record, in order. It may be done again, for another output. */
+void spill_merge(const struct spill *spill, struct output *output, spill_emit_fn *emit,
+                 const void *context);

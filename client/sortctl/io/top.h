@@ -1,0 +1,21 @@
+/* The header that all files of a table share, and that goes on top of the output once. */
+#pragma once
+
+#include "client/sortctl/io/text.h"
+
+/* A copy of the first header, which outlives its batch. */
+struct top {
+    const char *file_name; /* NULL if there is none */
+    char *bytes;           /* with the byte-order mark */
+    size_t size_bytes;
+    struct span lines;
+};
+
+/* Keeps a header that lies in a file of the text. */
+void top_init(struct top *top, const struct text *text, const struct text_file *file,
+              struct span lines);
+void top_deinit(struct top *top);
+
+/* Dies unless another file's header is the same, but for line ends and the blanks around lines. */
+void top_check(const struct top *top, const struct text *text, const struct text_file *file,
+               struct span lines);

@@ -1,0 +1,107 @@
+#include "client/sortctl/logs/layouts.h"
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/memory.h"
+#include "client/sortctl/logs/ascii.h"
+
+#define DATE (LAYOUT_DATE_ONLY | LAYOUT_WEAK)
+#define SHORT (LAYOUT_EITHER_ORDER | LAYOUT_SHORT_YEAR)
+#define COMPACT (LAYOUT_PADDED | LAYOUT_MODERN)
+
+const struct layout layouts[] = {
+    {"ISO 8601", "%Y%/%m%/%d%_%~", LAYOUT_RFC_3339},
+    {"Common Log Format", "%d/%b/%Y:%~", LAYOUT_ROAMING},
+    {"day, month name, year", "%?%d%-%b%-%Y%_%~", 0},
+    {"day, month name, short year", "%?%d%/%b%/%y%_%~", 0},
+    {"month name, day, year", "%?%b%-%d%-%Y%_%~", 0},
+    {"year, month name, day", "%Y%-%b%-%d%_%~", LAYOUT_MODERN},
+    {"ctime", "%?%b %d %~%^ %Y", LAYOUT_MODERN},
+    {"syslog", "%?%b %d %~", LAYOUT_YEARLESS},
+    {"day, month name", "%?%d%-%b %~", LAYOUT_YEARLESS},
+    {"day and month, year", "%?%d%/%m%/%Y%_%~", LAYOUT_EITHER_ORDER},
+    {"day and month, short year", "%d%/%m%/%y%_%~", SHORT},
+    {"klog", "%!%m%d %~", LAYOUT_PADDED | LAYOUT_YEARLESS},
+    {"glog", "%!%Y%m%d %~", COMPACT},
+    {"logcat", "%m-%d %~", LAYOUT_PADDED | LAYOUT_YEARLESS},
+    {"compact date", "%Y%m%d%_%~", COMPACT},
+    {"ISO 8601 basic", "%Y%m%d%_%H%M%S%.", COMPACT},
+    {"fourteen digits", "%Y%m%d%H%M%S%.", COMPACT},
+    {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_MODERN},
+
+    {"ISO 8601 date", "%Y%/%m%/%d", DATE | LAYOUT_MODERN},
+    {"date: day, month name, year", "%?%d%-%b%-%Y", DATE},
+    {"date: month name, day, year", "%?%b%-%d%-%Y", DATE},
+    {"date: day and month, year", "%d%/%m%/%Y", DATE | LAYOUT_MODERN | LAYOUT_EITHER_ORDER},
+
+    /* layout_widen() relies on these being last. */
+    {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_WEAK | LAYOUT_LONG},
+    {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_WEAK | LAYOUT_FIELD},
+};
+
+const size_t layout_count = ARRAY_LENGTH(layouts);
+
+const struct layout *layout_widen(const struct layout *layout, bool in_field)
+{
+    if (!(layout->traits & LAYOUT_EPOCH) || layout->traits & LAYOUT_FIELD)
+        return layout;
+    return &layouts[layout_count - (in_field ? 1 : 2)];
+}
+
+/* The directives of --format, as those of a pattern. */
+static const struct {
+    const char *letters;
+    const char *pattern;
+} directives[] = {
+    {"Y", "%Y"},       {"y", "%y"},       {"m", "%m"},       {"bBh", "%b"},  {"de", "%d"},
+    {"j", "%j"},       {"aA", "%a"},      {"HIkl", "%H"},    {"M", "%M"},    {"S", "%S"},
+    {"fN", "%f"},      {"L", "%L"},       {"pP", "%p"},      {"s", "%s"},    {"zZ", "%z"},
+    {"F", "%Y-%m-%d"}, {"D", "%m/%d/%y"}, {"T", "%H:%M:%S"}, {"R", "%H:%M"}, {"r", "%H:%M:%S %p"},
+    {"nt", " "},       {"%", "%%"},
+};
+
+#define MOST_GROWTH sizeof "%H:%M:%S %p"
+
+static const char *translate(char letter, const char *format)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(directives); i++) {
+        if (is_one_of(letter, directives[i].letters))
+            return directives[i].pattern;
+    }
+    die(EXIT_USAGE, "--format '%s': '%%%.1s' is not a directive; see 'sortctl logs --help'", format,
+        &letter);
+}
+
+static bool has_directive(const char *pattern, const char *letters)
+{
+    for (; (pattern = strchr(pattern, '%')); pattern += 2) {
+        if (is_one_of(pattern[1], letters))
+            return true;
+    }
+    return false;
+}
+
+struct layout *layout_new(const char *format)
+{
+    struct layout *layout = allocate(sizeof *layout + (strlen(format) + 1) * MOST_GROWTH, 1);
+    char *pattern = (char *)(layout + 1);
+    char *end = pattern;
+
+    for (const char *at = format; *at; at++) {
+        if (*at == '%') {
+            at += 1 + strspn(at + 1, "-_:0123456789EO"); /* Padding and widths need no saying. */
+            end = stpcpy(end, translate(*at, format));
+        } else if (*at != ' ' || end == pattern || end[-1] != ' ') {
+            *end++ = *at;
+        }
+    }
+    if (!has_directive(pattern, "YymbdjHMSs") || strchr(pattern, '\n'))
+        die(EXIT_USAGE, "--format takes a pattern such as '%%d/%%m/%%Y %%H:%%M:%%S', not '%s'",
+            format);
+    if (strcmp(end - 2, "%S") == 0)
+        stpcpy(end, "%."); /* Whoever leaves the fraction out does not want it ignored. */
+
+    *layout = (struct layout){format, pattern, LAYOUT_GIVEN};
+    if (!has_directive(pattern, "Yys"))
+        layout->traits |= LAYOUT_YEARLESS;
+    return layout;
+}

@@ -1,0 +1,166 @@
+#include "client/sortctl/logs/parts.h"
+
+#include "client/sortctl/logs/ascii.h"
+#include "client/sortctl/logs/civil.h"
+#include "client/sortctl/numbers/digits.h"
+
+static const char *const months[] = {"january",   "february", "march",    "april",
+                                     "may",       "june",     "july",     "august",
+                                     "september", "october",  "november", "december"};
+static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                       "friday", "saturday", "sunday"};
+
+const char *parts_read_number(const char *at, int least_digits, int most_digits, int *value)
+{
+    int count = 0;
+
+    for (*value = 0; count < most_digits && is_digit(at[count]); count++)
+        *value = *value * 10 + at[count] - '0';
+    return count >= least_digits ? at + count : NULL;
+}
+
+/* Any start of a name that has three letters or more stands for it, as "Sept" does. */
+static const char *read_name(const char *at, const char *const *names, int count, int *index)
+{
+    for (*index = 0; *index < count; ++*index) {
+        const char *name = names[*index];
+        size_t length = 0;
+
+        while (name[length] && (at[length] | 0x20) == name[length])
+            length++;
+        if (length >= 3)
+            return at + length;
+    }
+    return NULL;
+}
+
+const char *parts_read_month(const char *at, struct parts *parts)
+{
+    at = read_name(at, months, ARRAY_LENGTH(months), &parts->month);
+    parts->month++;
+    return at;
+}
+
+const char *parts_read_weekday(const char *at)
+{
+    int index;
+
+    return read_name(at, weekdays, ARRAY_LENGTH(weekdays), &index);
+}
+
+const char *parts_read_fraction(const char *at, struct parts *parts)
+{
+    uint64_t value = 0;
+    unsigned count = read_digits(at, &value);
+
+    parts->fraction_ns = (int64_t)(value * powers_of_ten[9 - count]);
+    if (count < 8 || !is_digit(at[count]))
+        return count ? at + count : NULL;
+    parts->fraction_ns += at[count] - '0';
+    return skip_digits(at + count);
+}
+
+const char *parts_read_half_day(const char *at, struct parts *parts)
+{
+    bool afternoon = (*at | 0x20) == 'p';
+
+    if ((!afternoon && (*at | 0x20) != 'a') || (at[1] | 0x20) != 'm' || is_alphanumeric(at[2]) ||
+        (is_one_of(at[2], "-_.=") && is_alphanumeric(at[3])) || parts->hour > 12)
+        return NULL;
+    parts->hour = parts->hour % 12 + (afternoon ? 12 : 0);
+    return at + 2;
+}
+
+static const char *skip_half_day(const char *at, struct parts *parts)
+{
+    const char *word = *at == '\xe2' ? skip_word(at, "\xe2\x80\xaf") : at + (*at == ' ');
+    const char *end = word ? parts_read_half_day(word, parts) : NULL; /* Java's blank is narrow. */
+
+    return end ? end : at;
+}
+
+const char *parts_read_clock_tail(const char *at, struct parts *parts)
+{
+    if ((*at == '.' || *at == ',') && is_digit(at[1])) {
+        at = parts_read_fraction(at + 1, parts);
+    } else if (*at == ':') {
+        int milliseconds;
+        const char *end = parts_read_number(at + 1, 1, 3, &milliseconds);
+
+        if (end && !is_alphanumeric(*end) && *end != '.') {
+            parts->fraction_ns = milliseconds * (SECOND_NS / 1000);
+            at = end;
+        }
+    }
+    return *at == 'Z' ? at : skip_half_day(at, parts);
+}
+
+const char *parts_read_clock(const char *at, struct parts *parts)
+{
+    at = parts_read_number(at, 1, 2, &parts->hour);
+    if (!at || !is_one_of(*at, ":.-"))
+        return NULL;
+
+    char mark = *at;
+    const char *minute = at + 1;
+
+    at = parts_read_number(minute, mark == ':' ? 1 : 2, 2, &parts->minute);
+    if (!at)
+        return NULL;
+    if (*at != mark || !is_digit(at[1]))
+        return mark == ':' && at == minute + 2 ? skip_half_day(at, parts) : NULL;
+    return parts_read_clock_tail(parts_read_number(at + 1, 1, 2, &parts->second), parts);
+}
+
+const char *parts_read_joint(const char *at)
+{
+    static const char *const joints[] = {"T", "_", "-", ":", ",", "@", "|", "at ", "]["};
+    const char *next = skip_spaces(at);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(joints) && !is_digit(*next); i++) {
+        const char *end = skip_word(next, joints[i]);
+
+        if (end)
+            return skip_spaces(end);
+    }
+    return next > at ? next : NULL;
+}
+
+/* The decimal places of a nanosecond in the unit of a count with this many whole digits. */
+static int epoch_places(long digits)
+{
+    if (digits <= 14)
+        return digits <= 11 ? 9 : 6;
+    return digits <= 17 ? 3 : 0;
+}
+
+const char *parts_read_epoch(const char *at, bool whole, struct parts *parts)
+{
+    const long beyond_any_instant = 21;
+    bool negative = *at == '-';
+    const char *digit = at + negative;
+    const char *point = skip_digits(digit);
+    const char *end = point;
+    int exponent = 0;
+
+    if (point == digit)
+        return NULL;
+    if (!whole && *end == '.' && is_digit(end[1]))
+        end = skip_digits(end + 1);
+    at = end;
+    if (end > point && (*at | 0x20) == 'e' && is_digit(at[1 + (at[1] == '+')]))
+        at = parts_read_number(at + 1 + (at[1] == '+'), 1, 2, &exponent);
+    while (digit + 1 < point && *digit == '0')
+        digit++;
+
+    long digits = MIN(point - digit + exponent, beyond_any_instant);
+    __int128 ns = 0;
+
+    for (long left = digits + epoch_places(digits); left > 0; left--) {
+        digit += digit == point && digit < end;
+        ns = ns * 10 + (digit < end ? *digit++ - '0' : 0);
+    }
+    parts->is_epoch = true;
+    parts->epoch_ns = negative ? -ns : ns;
+    return at;
+}

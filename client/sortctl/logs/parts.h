@@ -1,0 +1,44 @@
+/* Reads the parts of a stamp. Each reader returns the end of its part, or NULL if it is not there.
+ */
+#pragma once
+
+#include "client/sortctl/logs/designator.h"
+
+struct parts {
+    int year;
+    int month;
+    int day;
+    int day_of_year; /* 0 unless it stands for month and day */
+    int hour;
+    int minute;
+    int second;
+    int64_t fraction_ns;
+    designator zone;
+
+    bool is_epoch;
+    __int128 epoch_ns;
+};
+
+const char *parts_read_number(const char *at, int least_digits, int most_digits, int *value);
+
+/* Names are English, short or long, in any case. */
+const char *parts_read_month(const char *at, struct parts *parts);
+const char *parts_read_weekday(const char *at);
+
+/* Digits after a decimal mark. Those beyond the ninth are skipped. */
+const char *parts_read_fraction(const char *at, struct parts *parts);
+
+/* AM or PM, once the hour has been read. */
+const char *parts_read_half_day(const char *at, struct parts *parts);
+
+/* Hours and minutes, with seconds, a fraction and AM or PM if they are there. */
+const char *parts_read_clock(const char *at, struct parts *parts);
+
+/* What may follow the seconds of a clock. Never NULL. */
+const char *parts_read_clock_tail(const char *at, struct parts *parts);
+
+/* What stands between a date and a clock. */
+const char *parts_read_joint(const char *at);
+
+/* A count since 1970, whose size gives its unit. Unless whole, it may have a fraction. */
+const char *parts_read_epoch(const char *at, bool whole, struct parts *parts);

@@ -1,0 +1,28 @@
+/* Reads log files in batches, each of which ends up as records with their instants. */
+#pragma once
+
+#include "client/sortctl/io/top.h"
+#include "client/sortctl/logs/options.h"
+
+/* What goes on top of the output, in this order. */
+struct headers {
+    struct top *comments;
+    size_t comment_count;
+    struct top table;
+};
+
+/* Takes the records of a batch. If it is the last, all headers are known. */
+typedef void reader_take_fn(void *context, struct scan *scan, bool last);
+
+struct reader {
+    struct logs_options *options;
+    size_t budget_bytes;
+    reader_take_fn *take;
+    void *context;
+
+    struct headers headers;
+    struct input input;
+};
+
+void reader_run(struct reader *reader);
+void reader_deinit(struct reader *reader);

@@ -1,0 +1,39 @@
+/* The records of a batch and the stamp of each, read on all cores. */
+#pragma once
+
+#include "client/sortctl/io/records.h"
+#include "client/sortctl/logs/shape.h"
+
+/* Lines that their file's reader must hear of. */
+enum sighting {
+    SIGHTED_PROOF = 0, /* plus the enum proof */
+    SIGHTED_IMPOSSIBLE = PROOF_COUNT,
+    SIGHTED_OTHER_LAYOUT,
+    SIGHTED_STRAY_QUOTE,
+    SIGHTED_TOO_DEEP,
+    SIGHTED_COUNT,
+};
+
+/* What goes with each file of the text. */
+struct piece {
+    const struct shape *shape; /* set by the caller; NULL to pass the file over */
+
+    size_t first; /* record */
+    size_t count;
+    bool has_wall_times;
+    const char *sighted[SIGHTED_COUNT]; /* the first of each kind */
+    const char *left; /* the last record of a partial file, which is left out: it may go on */
+};
+
+struct scan {
+    struct records records;
+    int64_t *times; /* instants where the zone is spent, else what the wall clock showed */
+    designator *zones;
+
+    struct region time_memory;
+    struct region zone_memory;
+};
+
+/* Reads the files' bodies. There is a piece for each file. */
+void scan_read(struct scan *scan, const struct text *text, struct piece *pieces);
+void scan_deinit(struct scan *scan);

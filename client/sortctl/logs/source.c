@@ -1,0 +1,224 @@
+#include "client/sortctl/logs/source.h"
+
+#include <stdlib.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/escape.h"
+#include "client/sortctl/io/row.h"
+#include "client/sortctl/logs/ascii.h"
+#include "client/sortctl/logs/pairs.h"
+
+void source_deinit(struct source *source)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(source->proofs); i++)
+        free(source->proofs[i]);
+}
+
+static struct quoted quote_line(const char *line)
+{
+    return quote(trim_blanks((struct span){line, rawmemchr(line, '\n')}));
+}
+
+__attribute__((noreturn)) static void refuse_depth(struct stretch stretch, const char *line)
+{
+    die(EXIT_REFUSED, "%s:%zu: JSON is nested deeper than the limit of %d levels",
+        stretch.file->name, text_line_number(stretch.text, stretch.file, line), JSON_MAX_DEPTH);
+}
+
+__attribute__((noreturn)) static void refuse_stampless(const struct source *source,
+                                                       struct stretch stretch, const char *line)
+{
+    const struct hints *hints = &source->hints;
+    const char *end = stretch.text->bytes.data + stretch.file->end;
+
+    while (line < end && is_one_of(*line, "\r\n"))
+        line++;
+    if (line == end)
+        die(EXIT_REFUSED, "%s: no line has a timestamp; leave the file out", source->name);
+
+    size_t number = text_line_number(stretch.text, stretch.file, line);
+
+    if (hints->field)
+        die(EXIT_REFUSED, "%s:%zu: no line has a timestamp in field '%s', starting with %s; %s",
+            source->name, number, hints->field, quote_line(line).text,
+            hints->format ? "check --field and --format" : "check --field, or add --format");
+    if (hints->format)
+        die(EXIT_REFUSED,
+            "%s:%zu: no line has a timestamp that fits --format '%s', starting with %s",
+            source->name, number, hints->format->name, quote_line(line).text);
+    die(EXIT_REFUSED,
+        "%s:%zu: no line has a timestamp that is known, starting with %s; if there are any, "
+        "describe them with --format or point to them with --field",
+        source->name, number, quote_line(line).text);
+}
+
+void source_adopt(struct source *source, const struct detection *detection, struct zone *utc,
+                  const struct text *text, const struct text_file *file)
+{
+    struct stretch stretch = {text, .file = file};
+
+    if (detection->verdict == DETECTED_DEEP_JSON)
+        refuse_depth(stretch, detection->fault);
+    if (detection->verdict == DETECTED_SPREAD_JSON)
+        die(EXIT_REFUSED,
+            "%s:%zu: this JSON does not have one object on each line; convert it with jq -c '%s'",
+            source->name, text_line_number(text, file, detection->fault),
+            *detection->fault == '[' ? ".[]" : ".");
+    if (detection->verdict != DETECTED)
+        refuse_stampless(source, stretch, detection->fault);
+
+    source->detected = true;
+    source->shape = detection->shape;
+    source->timeline = (struct timeline){
+        .zone = detection->utc ? utc : source->zone,
+        .yearless = source->shape.layout->traits & LAYOUT_YEARLESS,
+        .years.year = source->year,
+    };
+    year_survey_init(&source->year_survey);
+    source->tally.lines -= text_line_number(text, file, detection->header.end) - 1;
+}
+
+static bool needs_year(const struct source *source)
+{
+    return source->timeline.yearless && !source->year;
+}
+
+bool source_needs_survey(const struct source *source)
+{
+    return source->detected && !source->surveyed &&
+           (needs_year(source) || source->shape.layout->traits & LAYOUT_EITHER_ORDER);
+}
+
+/* The first stamp from a line on, as LINE: 'STAMP'. The caller frees it. */
+static char *cite_stamp(const struct source *source, struct stretch stretch, const char *at)
+{
+    struct span rest = {at, stretch.text->bytes.data + stretch.file->end};
+    struct line line;
+
+    for (shape_read(&source->shape, rest, &line); !line.stamped && line.next < rest.end;
+         shape_read(&source->shape, rest, &line))
+        rest.begin = line.next;
+    return allocate_string("%zu: %s", text_line_number(stretch.text, stretch.file, rest.begin),
+                           quote(line.stamp.text).text);
+}
+
+void source_survey(struct source *source, struct stretch stretch)
+{
+    const struct piece *piece = stretch.piece;
+
+    for (int proof = PROOF_NONE + 1; proof < PROOF_COUNT; proof++) {
+        if (piece->sighted[SIGHTED_PROOF + proof] && !source->proofs[proof])
+            source->proofs[proof] =
+                cite_stamp(source, stretch, piece->sighted[SIGHTED_PROOF + proof]);
+    }
+    for (size_t i = 0; needs_year(source) && i < piece->count; i++)
+        year_survey_add(&source->year_survey, stretch.scan->times[piece->first + i]);
+}
+
+bool source_conclude(struct source *source)
+{
+    const char *day_first = source->proofs[PROOF_DAY_FIRST];
+    const char *month_first = source->proofs[PROOF_MONTH_FIRST];
+    bool guessed = source->shape.month_first;
+
+    source->surveyed = true;
+    if (needs_year(source))
+        source->timeline.years.year = source->year =
+            year_survey_conclude(&source->year_survey, source->timeline.zone, source->modified_s);
+    if (day_first && month_first)
+        die(EXIT_REFUSED,
+            "%s:%s has the day first, but line %s has the month first; choose with --format",
+            source->name, day_first, month_first);
+    if (!day_first && !month_first && source->proofs[PROOF_NEEDED])
+        die(EXIT_REFUSED,
+            "%s:%s could have the day or the month first, and no line settles it; choose with "
+            "--format, such as '%%d/%%m/%%Y %%H:%%M:%%S' or '%%m/%%d/%%Y %%H:%%M:%%S'",
+            source->name, source->proofs[PROOF_NEEDED]);
+    source->shape.month_first = month_first;
+    return source->shape.month_first != guessed;
+}
+
+static void warn_of_impossible(struct source *source, struct stretch stretch, const char *at)
+{
+    if (!at || source->warned[SIGHTED_IMPOSSIBLE])
+        return;
+
+    char *citation = cite_stamp(source, stretch, at);
+
+    warning("%s:%s is an impossible date or time (warning: such lines stay with the record before)",
+            source->name, citation);
+    source->warned[SIGHTED_IMPOSSIBLE] = true;
+    free(citation);
+}
+
+static void warn_of_line(struct source *source, struct stretch stretch, enum sighting what,
+                         const char *message)
+{
+    const char *line = stretch.piece->sighted[what];
+
+    if (!line || source->warned[what])
+        return;
+    warning("%s:%zu: warning: %s %s", source->name,
+            text_line_number(stretch.text, stretch.file, line), quote_line(line).text, message);
+    source->warned[what] = true;
+}
+
+__attribute__((noreturn)) static void refuse_zone(const struct source *source,
+                                                  struct stretch stretch, size_t index)
+{
+    die(EXIT_REFUSED, "%s:%s is in %s, which is no time of the zone %s; name its zone with --tz",
+        source->name, cite_stamp(source, stretch, records_get(&stretch.scan->records, index).begin),
+        designator_abbreviation(stretch.scan->zones[index]), zone_name(source->timeline.zone));
+}
+
+/* A 29 February of the wrong year gets the instant of its neighbour, and so stays beside it. */
+static void place_times(struct source *source, struct stretch stretch)
+{
+    const designator *zones = stretch.scan->zones;
+    int64_t *times = stretch.scan->times;
+    size_t first = stretch.piece->first;
+
+    for (size_t i = first; i < first + stretch.piece->count; i++) {
+        bool opens = source->timeline.yearless && !source->timeline.years.started;
+        enum placing placing = zones[i] == DESIGNATOR_SPENT
+                                   ? PLACED
+                                   : timeline_place(&source->timeline, zones[i], &times[i]);
+
+        if (placing == PLACED_FOREIGN_ZONE)
+            refuse_zone(source, stretch, i);
+        if (placing == PLACED_NO_SUCH_DAY) {
+            warn_of_impossible(source, stretch, records_get(&stretch.scan->records, i).begin);
+            times[i] = source->placed_ns;
+            continue;
+        }
+        for (size_t before = first; opens && before < i; before++)
+            times[before] = times[i];
+        source->placed_ns = times[i];
+    }
+}
+
+void source_settle(struct source *source, struct stretch stretch)
+{
+    const struct piece *piece = stretch.piece;
+    const struct text_file *file = stretch.file;
+
+    if (piece->sighted[SIGHTED_TOO_DEEP])
+        refuse_depth(stretch, piece->sighted[SIGHTED_TOO_DEEP]);
+    if (!source->tally.records && piece->count && source->shape.layout->traits & LAYOUT_SHORT_YEAR)
+        warning("%s: warning: the last two digits of a date are taken for its year; if they are "
+                "not, use --format",
+                source->name);
+    warn_of_impossible(source, stretch, piece->sighted[SIGHTED_IMPOSSIBLE]);
+    if (piece->has_wall_times)
+        place_times(source, stretch);
+    source->tally.records += piece->count;
+    if (!file->partial &&
+        (!source->tally.records || (source->timeline.yearless && !source->timeline.years.started)))
+        refuse_stampless(source, stretch, stretch.text->bytes.data + file->body);
+
+    warn_of_line(source, stretch, SIGHTED_OTHER_LAYOUT,
+                 "has a timestamp of another layout, so the file seems to change layout; such "
+                 "lines stay with the record before, unless the file is split or given --format");
+    warn_of_line(source, stretch, SIGHTED_STRAY_QUOTE,
+                 "has a quote that is not closed; such a row is taken to end with its line");
+}

@@ -1,0 +1,110 @@
+#include "client/sortctl/logs/words.h"
+
+#include "client/sortctl/logs/ascii.h"
+
+/* A stamp that starts later is part of a message. */
+#define REACH_BYTES 1024
+
+static const char *const levels[] = {
+    "trace", "debug",  "info",  "notice", "warn",     "warning", "error",
+    "err",   "severe", "fatal", "crit",   "critical", "alert",   "panic",
+};
+
+static const char *skip_colours(const char *at)
+{
+    while (at[0] == '\033' && at[1] == '[') {
+        const char *end = at + 2;
+
+        while (is_digit(*end) || *end == ';')
+            end++;
+        if (!is_letter(*end))
+            break;
+        at = end + 1;
+    }
+    return at;
+}
+
+const char *words_skip_preamble(const char *line)
+{
+    while (!*line)
+        line++;
+    if (*line == '\xef' && skip_word(line, "\xef\xbb\xbf")) /* from files that were joined */
+        line += 3;
+    if (*line == '<' && is_digit(line[1])) {
+        const char *end = skip_digits(line + 1);
+
+        if (*end == '>' && end - line <= 4)
+            line = end + 1 + (end[1] == '1' && end[2] == ' ' ? 2 : 0);
+    }
+    return skip_colours(line);
+}
+
+static bool is_in_word(char byte)
+{
+    return is_alphanumeric(byte) || is_one_of(byte, "_-./\\") || byte & 0x80;
+}
+
+bool words_next(struct words *words)
+{
+    struct position *position = &words->position;
+    const char *at = words->next;
+
+    if (words->at)
+        position->lead = 'a';
+    while (*(at = skip_colours(at)) != '\n' && at - words->line < REACH_BYTES) {
+        const char *begin = at;
+
+        if (is_space(*at)) {
+            position->words += position->lead && !words->depth;
+            while (is_space(*at))
+                at = skip_colours(at + 1);
+        } else if (is_in_word(*at)) {
+            while (is_in_word(*at) && at - words->line < REACH_BYTES)
+                at++;
+            if (is_alphanumeric(*begin)) {
+                words->at = begin;
+                words->next = at;
+                return true;
+            }
+            position->lead = 'a';
+        } else {
+            words->depth += *at == '[' || *at == '(';
+            words->depth -= words->depth && (*at == ']' || *at == ')');
+            position->lead = *at++;
+        }
+    }
+    return false;
+}
+
+bool words_is_whole(struct span stamp)
+{
+    const char *at = stamp.end;
+
+    if (*at == ' ')
+        return true;
+    if (is_alphanumeric(*at))
+        return false;
+    return !is_one_of(*at, "_-./") || !is_alphanumeric(at[1]) ||
+           memchr(stamp.begin, ' ', span_size(stamp));
+}
+
+static struct span first_word(const char *line)
+{
+    struct words words = words_start(line);
+
+    return letters_at(words_next(&words) ? words.at : line);
+}
+
+bool words_has_level(const char *line)
+{
+    return is_listed(first_word(line), levels, ARRAY_LENGTH(levels));
+}
+
+bool words_has_capitals(const char *line)
+{
+    struct span word = first_word(line);
+
+    while (word.begin < word.end && *word.begin <= 'Z')
+        word.begin++;
+    return word.begin == word.end;
+}

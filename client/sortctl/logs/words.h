@@ -1,0 +1,40 @@
+/* Walks the places in a line of plain text where a stamp could start. The line ends in a newline.
+ */
+#pragma once
+
+#include "client/sortctl/base/util.h"
+
+/* How a place is reached from the start of its line, whatever the widths of the words. */
+struct position {
+    unsigned words; /* before the one that it is in; blanks within brackets part none */
+    char lead;      /* the last mark before it, 'a' for a word, or 0 for nothing */
+};
+
+struct words {
+    const char *at;
+    struct position position;
+
+    const char *next;
+    const char *line;
+    unsigned depth;
+};
+
+/* Skips what is not shown or is no part of the message: NULs, colours and syslog's priority. */
+const char *words_skip_preamble(const char *line);
+
+static inline struct words words_start(const char *line)
+{
+    return (struct words){.next = line, .line = line};
+}
+
+/* A word that goes on from another, or from a path, is passed over. */
+bool words_next(struct words *words);
+
+/* Whether a stamp ends there, and is not the start of a longer word or of a file name. */
+bool words_is_whole(struct span stamp);
+
+/* Whether the first word of a line is a level, such as WARN, in any case. */
+bool words_has_level(const char *line);
+
+/* Whether it has no small letters. */
+bool words_has_capitals(const char *line);

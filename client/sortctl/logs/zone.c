@@ -1,0 +1,127 @@
+#include "client/sortctl/logs/zone.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/sortctl/base/die.h"
+#include "client/sortctl/base/memory.h"
+#include "client/sortctl/logs/civil.h"
+
+#define KEPT_DAYS 1024
+
+/* No zone is further from UTC. */
+#define MOST_OFFSET_S (INT64_C(16) * 3600)
+
+/* An abbreviation is looked for in steps shorter than any summer, back to 1970 and beyond. */
+#define SEARCH_STEP_S (20 * DAY_S)
+#define SEARCH_STEPS 2000
+
+/* One day of the wall clock, on which the offset changes once at most. */
+struct day {
+    bool known;
+    int64_t number;
+    int before_s;
+    int after_s;
+    int64_t change_s;
+
+    designator abbreviation; /* the last that was looked up */
+    int abbreviation_s;
+};
+
+struct zone {
+    GTimeZone *rules;
+    struct day days[KEPT_DAYS];
+};
+
+struct zone *zone_new(const char *name)
+{
+    struct zone *zone = allocate(1, sizeof *zone);
+
+    zone->rules = name ? g_time_zone_new_identifier(name) : g_time_zone_new_local();
+    if (!zone->rules)
+        die(EXIT_USAGE, "--tz takes a zone such as Europe/Berlin, UTC or +05:30, not '%s'", name);
+    return zone;
+}
+
+void zone_free(struct zone *zone)
+{
+    if (zone)
+        g_time_zone_unref(zone->rules);
+    free(zone);
+}
+
+const char *zone_name(const struct zone *zone)
+{
+    return g_time_zone_get_identifier(zone->rules);
+}
+
+static int interval_at(const struct zone *zone, int64_t instant_s)
+{
+    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, instant_s);
+}
+
+static int offset_at(const struct zone *zone, int64_t instant_s)
+{
+    return g_time_zone_get_offset(zone->rules, interval_at(zone, instant_s));
+}
+
+static struct day learn_day(const struct zone *zone, int64_t number)
+{
+    int64_t low = number * DAY_S - MOST_OFFSET_S;
+    int64_t high = (number + 1) * DAY_S + MOST_OFFSET_S;
+    struct day day = {true, number, offset_at(zone, low), .after_s = offset_at(zone, high)};
+
+    while (day.before_s != day.after_s && high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+
+        if (offset_at(zone, middle) == day.before_s)
+            low = middle;
+        else
+            high = middle;
+    }
+    day.change_s = high;
+    return day;
+}
+
+static struct day *find_day(struct zone *zone, int64_t wall_s)
+{
+    int64_t number = floor_divide(wall_s, DAY_S);
+    struct day *day = &zone->days[(uint64_t)number % KEPT_DAYS];
+
+    if (!day->known || day->number != number)
+        *day = learn_day(zone, number);
+    return day;
+}
+
+struct zone_offsets zone_find(struct zone *zone, int64_t wall_s)
+{
+    const struct day *day = find_day(zone, wall_s);
+    bool fits_before = wall_s - day->before_s < day->change_s;
+    bool fits_after = wall_s - day->after_s >= day->change_s;
+
+    return (struct zone_offsets){
+        .earlier_s = fits_after && !fits_before ? day->after_s : day->before_s,
+        .later_s = fits_after ? day->after_s : day->before_s,
+        .change_s = day->change_s,
+    };
+}
+
+bool zone_find_abbreviation(struct zone *zone, int64_t wall_s, designator abbreviation,
+                            int *offset_s)
+{
+    struct day *day = find_day(zone, wall_s);
+
+    for (int step = 0; step < 2 * SEARCH_STEPS && day->abbreviation != abbreviation; step++) {
+        int64_t distance_s = (step + 1) / 2 * SEARCH_STEP_S;
+        int interval = interval_at(zone, wall_s + (step % 2 ? -distance_s : distance_s));
+
+        if (strcmp(g_time_zone_get_abbreviation(zone->rules, interval),
+                   designator_abbreviation(abbreviation)) == 0) {
+            day->abbreviation = abbreviation;
+            day->abbreviation_s = g_time_zone_get_offset(zone->rules, interval);
+        }
+    }
+    *offset_s = day->abbreviation_s;
+    return day->abbreviation == abbreviation;
+}

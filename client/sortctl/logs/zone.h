@@ -1,0 +1,29 @@
+/*
+ * The rules of a time zone, from GLib. They are asked for a day at a time and kept, so that a stamp
+ * costs a look in a table. One thread at a time.
+ */
+#pragma once
+
+#include "client/sortctl/logs/designator.h"
+
+struct zone;
+
+/* NULL is the local zone. An unknown name ends the process. */
+struct zone *zone_new(const char *name);
+void zone_free(struct zone *zone);
+
+const char *zone_name(const struct zone *zone);
+
+/* The offsets around a wall-clock time. They differ only in an hour that is repeated. */
+struct zone_offsets {
+    int earlier_s;
+    int later_s;
+    int64_t change_s; /* when the clocks went back */
+};
+
+/* In an hour that is skipped, both are the offset from before it. */
+struct zone_offsets zone_find(struct zone *zone, int64_t wall_s);
+
+/* What the abbreviation means in this zone, around then. False if the zone has never used it. */
+bool zone_find_abbreviation(struct zone *zone, int64_t wall_s, designator abbreviation,
+                            int *offset_s);

@@ -1,0 +1,19 @@
+/* Numbers that outgrow memory: each sorted batch is spilled as a run, and the runs are merged. */
+#pragma once
+
+#include "client/sortctl/io/spill.h"
+#include "client/sortctl/io/top.h"
+#include "client/sortctl/numbers/numbers.h"
+#include "client/sortctl/submit/submit.h"
+
+struct runs {
+    struct submit *submit;
+    struct spill spill;
+    struct input values; /* read a batch at a time */
+    uint64_t values_bytes;
+};
+
+void runs_add(struct runs *runs, const struct numbers *numbers, const struct order *order);
+
+/* Writes the outputs, and frees the runs. */
+void runs_merge(struct runs *runs, const struct top *top);

@@ -1,0 +1,188 @@
+"""The rules of sortctl logs: zones, years, headers, warnings, and what it refuses."""
+
+import bz2
+import gzip
+import lzma
+import os
+import random
+import unittest
+from datetime import UTC, datetime
+
+from support import TIMEOUT_S, DaemonTest
+
+BOM = b"\xef\xbb\xbf"
+
+
+def lines(*texts):
+    return "".join(f"{text}\n" for text in texts).encode()
+
+
+class Logs(DaemonTest):
+    def setUp(self):
+        super().setUp()
+        self.env["TZ"] = "UTC"
+
+    def explain(self, *words, data=b""):
+        report = self.sortctl("logs", "--explain", *words, data=data).decode()
+        pairs = (line.partition(":") for line in report.splitlines()[1:])
+        return {name.strip(): value.strip() for name, _, value in pairs}
+
+    def span(self, stamps, *words, modified=None):
+        path = self.write("log", lines(*(f"{stamp} x" for stamp in stamps)))
+        if modified:
+            os.utime(path, (0, datetime(*modified, tzinfo=UTC).timestamp()))
+        return self.explain(*words, "log")["time span"]
+
+    def warned(self, data, *words):
+        process = self.start("logs", *words)
+        output, errors = process.communicate(data, TIMEOUT_S)
+        self.assertEqual(process.returncode, 0, errors)
+        return output, errors.decode()
+
+    def test_explain(self):
+        data = lines("# note", "May 14 10:00:02.5 a", " more", "May 14 10:00:01 b", "")
+        self.assertEqual(
+            self.explain("--year", "2024", "--tz", "Asia/Tokyo", data=data),
+            {
+                "layout": "syslog, in word 1",
+                "zone": "Asia/Tokyo",
+                "year": "2024, from --year",
+                "records": "2",
+                "stampless lines": "2",
+                "backward steps": "1",
+                "time span": "2024-05-14T01:00:01Z to 2024-05-14T01:00:02.500Z",
+            },
+        )
+
+    def test_years_from_the_modification_time(self):
+        for stamps, modified, first in [
+            (["Mar  2 09:00:00"], (2025, 3, 1, 9), 2025),
+            (["Mar  2 09:00:01"], (2025, 3, 1, 9), 2024),
+            (["Dec 30 09:00:00", "Jun  1 09:00:00", "Jan  2 09:00:00"], (2025, 1, 3), 2023),
+            (["Jan  1 00:00:01", "Dec 31 23:59:59"], (2025, 1, 3), 2024),
+            (["Feb 28 09:00:00", "Feb 29 09:00:00", "Mar  1 09:00:00"], (2026, 6, 1), 2024),
+        ]:
+            with self.subTest(stamps):
+                self.assertEqual(self.span(stamps, modified=modified)[:4], str(first))
+
+    def test_a_step_back_of_35_days_keeps_the_year(self):
+        for stamp, span in [
+            ("Apr 10 09:00:00", "2023-04-10T09:00:00Z to 2023-05-15T09:00:00Z"),
+            ("Apr 10 08:59:59", "2023-05-15T09:00:00Z to 2024-04-10T08:59:59Z"),
+        ]:
+            self.assertEqual(self.span(["May 15 09:00:00", stamp], "--year", "2023"), span)
+
+    def test_clock_changes(self):
+        for stamps, span in [
+            (["2024-03-31 02:30:00"], "2024-03-31T01:30:00Z to 2024-03-31T01:30:00Z"),
+            (
+                ["2024-10-27 02:30", "2024-10-27 02:20"],
+                "2024-10-27T00:20:00Z to 2024-10-27T00:30:00Z",
+            ),
+            (
+                ["2024-10-27 02:30", "2024-10-27 02:19"],
+                "2024-10-27T00:30:00Z to 2024-10-27T01:19:00Z",
+            ),
+            (["2060-07-01 12:00:00 CET"], "2060-07-01T11:00:00Z to 2060-07-01T11:00:00Z"),
+        ]:
+            self.assertEqual(self.span(stamps, "--tz", "Europe/Berlin"), span)
+
+    def test_the_local_zone_is_the_default(self):
+        self.env["TZ"] = "America/New_York"
+        self.write("a", lines("2024-05-14 06:00:01 a", "2024-05-14 06:00:03 a"))
+        self.write("b", lines("2024-05-14 10:00:02 b"))
+        words = ("--tz", "UTC", "b", "--tz", "auto", "a", "--until", "2024-05-14T06:00:03")
+        self.assertEqual(
+            self.sortctl("logs", *words), lines("2024-05-14 06:00:01 a", "2024-05-14 10:00:02 b")
+        )
+
+    def test_far_instants_clamp(self):
+        late = ["9999-01-01T00:00:00Z", "3000-01-01 00:00:00"]
+        early = ["1500-01-01T00:00:00Z", "0001-01-01 00:00:00"]
+        data = lines(*late, "2024-01-01T00:00:00Z", *early)
+        self.assertEqual(
+            self.sortctl("logs", data=data), lines(*early, "2024-01-01T00:00:00Z", *late)
+        )
+
+    def test_the_size_of_an_epoch_gives_its_unit(self):
+        ordered = [10**11, 10**14, 10**17, 2 * 10**9, 10**11 - 1, 10**14 - 1, 10**17 - 1, 10**30]
+        data = lines(*ordered[3:], *ordered[:3])
+        self.assertEqual(self.sortctl("logs", data=data), lines(*ordered))
+
+    def test_an_impossible_date_is_no_stamp(self):
+        for first, wrong, second in [
+            ("2023-03-02 10:00:00 a", "2023-02-30 10:00:00 b", "2023-03-01 10:00:00 c"),
+            ("Mar  2 10:00:00 a", "Feb 29 10:00:00 b", "Mar  1 10:00:00 c"),
+        ]:
+            output, errors = self.warned(lines(first, wrong, second), "--year", "2023")
+            self.assertEqual(output, lines(second, first, wrong))
+            self.assertIn(f"stdin:2: '{wrong[:-2]}' is an impossible", errors)
+
+    def test_a_change_of_layout_is_reported(self):
+        data = lines(*["2024-05-14T10:00:00Z a"] * 3, "May 14 10:00:01 b", "May 14 10:00:02 c")
+        output, errors = self.warned(data)
+        self.assertEqual(output, data)
+        self.assertRegex(errors, "stdin:4: .*change layout")
+
+    def test_headers_and_marks(self):
+        self.write("a", BOM + lines("at,n\r", "2024-05-14T10:00:02Z,a\r"))
+        self.write("b", BOM + lines("at,n", "2024-05-14T10:00:01Z,b"))
+        self.write("c", BOM + lines("2024-05-14T10:00:00Z c"))
+        self.assertEqual(self.sortctl("logs", "c"), lines("2024-05-14T10:00:00Z c"))
+        self.assertEqual(
+            self.sortctl("logs", "--label", "a", "b"),
+            BOM + lines("a: at,n\r", "b: 2024-05-14T10:00:01Z,b", "a: 2024-05-14T10:00:02Z,a\r"),
+        )
+
+    def test_refusals(self):
+        deep = "[" * 2000 + "]" * 2000
+        for data, words, message in [
+            (
+                lines("25/03/2024 09:00 a", "03/25/2024 09:00 b"),
+                (),
+                "stdin:1: .* line 2: .*--format",
+            ),
+            (lines("x", "2024-05-14 10:00:00 JST a"), (), "stdin:2: .*JST.*--tz"),
+            (lines("plain", "order 1715680800 sent", "words"), (), "stdin:1: no line has"),
+            (lines("backup-2024-05-14T10:00:00.tar"), (), "no line has"),
+            (lines("2024-02-30 10:00:00 a"), (), "no line has"),
+            (lines("2024-05-14 10:00:00"), ("--format", "%d.%m.%Y"), "--format '%d.%m.%Y'"),
+            (lines("{", '  "time": "2024-05-14T10:00:00Z"', "}"), (), "jq -c"),
+            (lines('{"ts":1715680800}', f'{{"a":{deep},"ts":1}}'), (), "stdin:2: .*1000 levels"),
+            ("2024-05-14 10:00:00\n".encode("utf-16"), (), "UTF-16"),
+        ]:
+            with self.subTest(message):
+                self.assertRegex(self.refusal(1, "logs", *words, data=data), message)
+        for words in [
+            ("--format", "%Q"),
+            ("--since", "soon"),
+            ("--year", "24"),
+            ("--memory", "1X"),
+        ]:
+            self.assertIn(words[0], self.refusal(2, "logs", *words))
+
+    def test_compressed_files(self):
+        rng = random.Random(1)
+        records = [f"{1715680800 + i} {rng.getrandbits(128)}" for i in range(9000)]
+        for pack in (gzip.compress, bz2.compress, lzma.compress):
+            with self.subTest(pack.__module__):
+                packed = pack(lines(*records[4000:])) + pack(lines(*records[:4000]))
+                flipped = bytearray(packed)
+                flipped[-6] ^= 1
+                self.assert_same(self.sortctl("logs", data=packed), lines(*records))
+                self.assertEqual(self.sortctl("logs", data=pack(b"")), b"")
+                for damaged in (packed[:7], packed[:40], packed[:50000], packed[:-1], flipped):
+                    self.write("bad", damaged)
+                    self.assertIn("bad: the", self.refusal(1, "logs", "bad"))
+
+    def test_thousands_of_files(self):
+        records = [f"2024-05-14T10:00:00.{i:04}Z" for i in range(2000)]
+        for record in records:
+            self.write(record, record.encode())
+        for memory in ("1G", "8K"):
+            output = self.sortctl("logs", "--memory", memory, *reversed(records))
+            self.assert_same(output, lines(*records))
+
+
+if __name__ == "__main__":
+    unittest.main()
