@@ -46,7 +46,7 @@
 #define MAX_TILE 32768U
 #define MAX_CAPACITY 8192U
 
-/* Keys that a thread of the count and move kernels loads at once. */
+/* Keys that a thread of the histogram and move kernels loads at once. */
 #define STREAM_KEYS_PER_THREAD 16U
 
 /* Digits of the radix sort in shared memory. */
@@ -88,7 +88,7 @@ STRUCT(Pass)
     Grid grid;
     uint32_t shift;
     uint32_t first_bin;
-    uint32_t ties_alike; /* equal keys cannot be told apart, so their order does not matter */
+    uint32_t ties_alike; /* equal keys cannot be told apart, so may swap */
 };
 
 /* A run of radix passes, least significant digit first. */
@@ -157,7 +157,7 @@ STRUCT(State)
     uint32_t chunk_count;
     uint32_t clump_count;
     Grid finish_grid;
-    uint32_t unused;
+    Grid mend_grid;
 };
 
 #define PLAIN_SWEEP 0
@@ -189,5 +189,10 @@ STRUCT(Push)
 #define GATHER_OUT 0
 #define GATHER_BACK 1
 #define GATHER_ONWARD 2
+
+#ifndef VULKAN
+_Static_assert(sizeof(Window) == WINDOW_BYTES, "GLSL has no sizeof");
+_Static_assert(sizeof(Push) <= 128, "Vulkan promises no more push constants than this");
+#endif
 
 #endif

@@ -27,17 +27,24 @@ struct Walk {
     uint sum;
 };
 
-// Walks until no tile is left, or until POLLS reads have found the next one still unpublished.
-// Vulkan does not promise that another workgroup makes progress while this one waits.
-void walk_back(inout Walk walk, uint digit)
+// How often this thread may still find a link unpublished, for all its digits together. Vulkan does
+// not promise that another workgroup makes progress while this one waits.
+uint polls_left = POLLS;
+
+// Walks until no tile is left, or the next is unpublished and patience has run out. With POLLS of
+// 0, which forces the path for late tiles, the first tile of a walk counts as late unseen.
+void walk_back(inout Walk walk, uint digit, uint own_tile)
 {
-    ROLLED (uint polls = 0; walk.tiles_left != 0 && polls < POLLS;) {
+    bool patient = POLLS != 0 || walk.tiles_left != own_tile;
+
+    ROLLED (; walk.tiles_left != 0 && patient;) {
         uint links[LOOK_AHEAD];
         UNROLLED (uint i = 0; i < LOOK_AHEAD; i++) {
             uint tile = max(walk.tiles_left, i + 1) - (i + 1);
             links[i] = atomicLoad(links_of(push.step, tile).at[digit], gl_ScopeDevice, 0, 0);
         }
-        polls += uint(links[0] == LINK_EMPTY);
+        patient = links[0] != LINK_EMPTY || polls_left != 0;
+        polls_left -= uint(links[0] == LINK_EMPTY && patient);
 
         bool unbroken = true;
         UNROLLED (uint i = 0; i < LOOK_AHEAD; i++) {

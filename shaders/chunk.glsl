@@ -32,6 +32,10 @@ const uint CLUMP_SIZE = 32;
 // Each key looks at this many items from its bin's start, without asking how many are in the bin.
 const uint GLANCE = 4;
 
+// An item's fields, from the top: 3 bits of its bin's start, 16 of fraction, 13 of index.
+const uint ITEM_START_MASK = 2 * GLANCE - 1;
+const uint INDEX_BITS = 13;
+
 const uint SETBACK_CLUMPED = 1;
 const uint SETBACK_MISORDERED = 2;
 
@@ -176,13 +180,13 @@ void place_items(uint spots[ROWS], out uint notes[ROWS], out uint items[ROWS])
         notes[row] = atomicAdd(stage[spots[row] >> opaque(16)], one);
     barrier();
     EACH_ROW (row) {
-        uint above_index = (notes[row] & 0x70000) | (spots[row] & 0xffff);
-        items[row] = (above_index << 13) + opaque(THREAD) + row * THREADS;
+        uint above_index = (notes[row] & ITEM_START_MASK << 16) | (spots[row] & 0xffff);
+        items[row] = (above_index << INDEX_BITS) + opaque(THREAD) + row * THREADS;
         stage[slot_of(notes[row])] = items[row];
         notes[row] &= opaque(~0xffu);
     }
     if (THREAD < GLANCE) // for glances past the last slot
-        stage[CAPACITY + THREAD] = (CAPACITY + THREAD) << 29;
+        stage[CAPACITY + THREAD] = (CAPACITY + THREAD) << (16 + INDEX_BITS);
     barrier();
 }
 
@@ -206,7 +210,7 @@ void compare_items(inout uint notes[ROWS], uint items[ROWS])
 
     // Keys that are alone in their bin all read one place, and so clash in no bank.
     EACH_ROW (row) {
-        bool alone = (notes[row] & 0xfe00) == 0;
+        bool alone = (notes[row] & 0xfe00) == 0; // a size under 2
         uint start = alone ? ~opaque(~0u) : start_of(notes[row]);
         uint lesser = 0;
         UNROLLED (uint i = 0; i < GLANCE; i++)

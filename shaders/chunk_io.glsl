@@ -13,7 +13,8 @@ void load_chunk(Arrays from, Span chunk)
         chunk_keys[row] = load_key(from.keys, position_in(chunk, row), 0);
 }
 
-// The barriers keep the compiler from moving each shared load into its store's branch.
+// The values pass through the stage after the keys, hence the barriers. The lane barriers only keep
+// the compiler from moving each shared load into its store's branch.
 void store_chunk(Arrays from, Arrays to, Span chunk)
 {
     Value values[ROWS];

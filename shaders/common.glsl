@@ -1,7 +1,8 @@
 // The start of every kernel: its parameters, its threads and the job's state.
 //
 // Each kernel is compiled for KEY_BYTES of 4 and of 8; all else is a specialization constant.
-// Subgroups are full and exactly LANES wide, which may be anything from 4 to 128.
+// Subgroups are full and exactly LANES wide, which may be anything from 4 to 128. Their lanes are
+// taken to stay together through a branch that all of them take; see docs/architecture.md.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
@@ -85,6 +86,11 @@ Grid grid_of(uint groups)
 {
     uint rows = max(divide_up(groups, MAX_GROUPS), 1);
     return Grid(divide_up(groups, rows), rows, 1);
+}
+
+uint group_count()
+{
+    return gl_NumWorkGroups.x * gl_NumWorkGroups.y;
 }
 
 uint group_index()

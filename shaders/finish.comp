@@ -9,6 +9,14 @@
 #include "chunk_io.glsl"
 #include "window.glsl"
 
+void list_clump(Span chunk)
+{
+    uint index = atomicAdd(state.clump_count, 1);
+    clump_at(index) = chunk;
+    atomicMax(state.mend_grid.x, min(index + 1, MAX_GROUPS));
+    atomicMax(state.mend_grid.y, index / MAX_GROUPS + 1);
+}
+
 void main()
 {
     // The chunk is read before it is known to exist, which saves a wait.
@@ -18,10 +26,8 @@ void main()
         return;
 
     load_chunk(from, chunk);
-    if (sort_chunk_by_bins()) {
+    if (sort_chunk_by_bins())
         store_chunk(from, push.route.to, chunk);
-    } else if (THREAD == 0) {
-        uint index = atomicAdd(state.clump_count, 1);
-        clump_at(index) = chunk;
-    }
+    else if (THREAD == 0)
+        list_clump(chunk);
 }

@@ -1,6 +1,6 @@
 # Each kernel is compiled for both key widths, into a header that holds its SPIR-V.
 kernel_sources = \
-	shaders/bounds.comp shaders/count.comp shaders/enlist.comp shaders/finish.comp \
+	shaders/bounds.comp shaders/histogram.comp shaders/enlist.comp shaders/finish.comp \
 	shaders/gather.comp shaders/mend.comp shaders/merge.comp shaders/move.comp \
 	shaders/open.comp shaders/pass.comp shaders/plan.comp shaders/sample.comp shaders/triage.comp \
 	shaders/weave.comp

@@ -13,19 +13,19 @@
 
 void main()
 {
-    bool whole = push.state_address == 0;
-    uint count = whole ? divide_up(push.count, CAPACITY) : state.clump_count;
+    uint index = group_index();
+    Arrays from = push.route.from;
+    Span chunk = Span(index * CAPACITY, min((index + 1) * CAPACITY, push.count));
 
-    ROLLED (uint i = gl_WorkGroupID.x; i < count; i += gl_NumWorkGroups.x) {
-        Arrays from = push.route.from;
-        Span chunk = Span(i * CAPACITY, min((i + 1) * CAPACITY, push.count));
-        if (!whole) {
-            from = sweep.result;
-            chunk = clump_at(i);
-        }
-        load_chunk(from, chunk);
-        sort_chunk();
-        store_chunk(from, push.route.to, chunk);
-        barrier();
+    if (push.state_address != 0) {
+        if (index >= state.clump_count)
+            return;
+        from = sweep.result;
+        chunk = clump_at(index);
+    } else if (chunk.begin >= push.count) {
+        return;
     }
+    load_chunk(from, chunk);
+    sort_chunk();
+    store_chunk(from, push.route.to, chunk);
 }

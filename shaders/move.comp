@@ -35,7 +35,7 @@ void main()
         return;
 
     uint blocks = divide_up(count, BLOCK);
-    ROLLED (uint block = gl_WorkGroupID.x; block < blocks; block += gl_NumWorkGroups.x) {
+    ROLLED (uint block = group_index(); block < blocks; block += group_count()) {
         uint first = block * BLOCK;
         if (count - first >= BLOCK)
             move_whole_block(from, to, first);

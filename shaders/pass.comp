@@ -231,7 +231,7 @@ void find_offsets(uint totals[OWNED_DIGITS], uint first_slot)
             uint d = owned_digit(i);
             if (d < RADIX) {
                 uint digit_start = sweep.bins[pass.first_bin + d];
-                walk_back(walks[i], d);
+                walk_back(walks[i], d, tile);
                 if (walks[i].tiles_left == 0)
                     publish(tile, d, LINK_INCLUSIVE + walks[i].sum + totals[i]);
                 else

@@ -211,5 +211,6 @@ void main()
         state.gathered_count = 0;
         state.chunk_count = 0;
         state.clump_count = 0;
+        state.mend_grid = grid_of(0);
     }
 }

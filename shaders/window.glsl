@@ -1,4 +1,4 @@
-// How hybrid shares out its buckets, which may be of any size, with no list and no scan.
+// How hybrid shares out its buckets, which may be of any size and number, with no table of them.
 //
 // The positions are cut into windows of WINDOW, which is at most CAPACITY. A window sorts the
 // bucket at its start, unless that runs on into the next window, and the buckets that lie wholly

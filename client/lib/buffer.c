@@ -122,11 +122,16 @@ static sortd_error buffer_create_shared(sortd_client *client, uint64_t size_byte
     return error;
 }
 
+static sortd_error refuse_flags(sortd_client *client, uint32_t flags)
+{
+    return fail(client, SORTD_E_UNSUPPORTED, "this library knows no buffer flags 0x%x", flags);
+}
+
 sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
                              uint32_t flags, sortd_buffer **buffer)
 {
     if (flags)
-        return fail(client, SORTD_E_UNSUPPORTED, "this library knows no buffer flags 0x%x", flags);
+        return refuse_flags(client, flags);
     if (kind == SORTD_BUFFER_SHARED)
         return buffer_create_shared(client, size_bytes, buffer);
     if (kind == SORTD_BUFFER_DEVICE)
@@ -136,11 +141,13 @@ sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint6
 }
 
 sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
-                                    sortd_buffer **buffer)
+                                    uint32_t flags, sortd_buffer **buffer)
 {
     struct stat status;
     int seals = fcntl(memfd, F_GET_SEALS);
 
+    if (flags)
+        return refuse_flags(client, flags);
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || (seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)))
         return fail(client, SORTD_E_INVALID,
                     "descriptor %d is not a writable memfd that is sealed with F_SEAL_SHRINK",

@@ -86,10 +86,13 @@ __attribute__((format(printf, 2, 3))) void client_explain(sortd_client *client, 
 /* Why a system call failed, going by errno. */
 sortd_error system_error(void);
 
+/* A public struct's size in the version whose last field was this one. */
+#define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof((type *)0)->field)
+
 /* For a failure after the first byte was written, when "untouched" can no longer be promised. */
 static inline sortd_error past_refusing(sortd_error error)
 {
-    return error != SORTD_OK && error < SORTD_E_DEVICE_LOST ? SORTD_E_FAILED : error;
+    return sortd_error_is_refusal(error) ? SORTD_E_FAILED : error;
 }
 
 static inline uint64_t least(uint64_t a, uint64_t b)

@@ -35,7 +35,7 @@ const struct role_traits role_traits[ROLE_COUNT] = {
 /* A struct from an older header is padded with zeros. One from a newer may use nothing new. */
 static sortd_error read_options(sortd_client *client, const sortd_job *given, sortd_job *options)
 {
-    if (given->struct_size < offsetof(sortd_job, keys_out) ||
+    if (given->struct_size < SIZE_THROUGH(sortd_job, index_size_bytes) ||
         given->struct_size > MOST_STRUCT_BYTES)
         return fail(client, SORTD_E_INVALID,
                     "the job's struct_size is %u; set it to sizeof(sortd_job)", given->struct_size);

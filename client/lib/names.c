@@ -31,6 +31,11 @@ const char *sortd_error_name(sortd_error error)
     return LOOK_UP(names, error);
 }
 
+int sortd_error_is_refusal(sortd_error error)
+{
+    return error >= SORTD_E_INVALID && error <= SORTD_E_NO_DAEMON;
+}
+
 const char *sortd_key_type_name(sortd_key_type type)
 {
     static const char *const names[] = {

@@ -135,7 +135,7 @@ static sortd_error request_result(const sortd_request *request)
 
 sortd_error outcome_check(sortd_client *client, const sortd_outcome *outcome)
 {
-    if (outcome && (outcome->struct_size < offsetof(sortd_outcome, algorithm) ||
+    if (outcome && (outcome->struct_size < SIZE_THROUGH(sortd_outcome, total_ns) ||
                     outcome->struct_size > MOST_STRUCT_BYTES))
         return fail(client, SORTD_E_INVALID,
                     "the outcome's struct_size is %u; set it to sizeof(sortd_outcome)",

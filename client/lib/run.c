@@ -57,7 +57,7 @@ static sortd_error check_overlaps(sortd_client *client, const struct job *job)
 static void adopt_shared_memory(sortd_client *client, struct job *job)
 {
     for (enum role role = 0; role < ROLE_COUNT; role++) {
-        char *memory = job->arrays[role].memory;
+        const char *memory = job->arrays[role].memory;
         if (!memory || (uintptr_t)memory % job->element_bytes[role] != 0)
             continue;
 
@@ -114,7 +114,7 @@ static sortd_error run_in(sortd_client *client, sortd_buffer *room, const struct
     for (enum role role = 0; role < ROLE_COUNT && !error; role++)
         if (loan->is_lent[role] && role_traits[role].is_output)
             error = past_refusing(sortd_buffer_read(room, loan->offsets_bytes[role],
-                                                    job->arrays[role].memory,
+                                                    (void *)job->arrays[role].memory,
                                                     job_array_bytes(job, role)));
     if (!error)
         error = sortd_request_wait(request, 0, outcome);
@@ -163,7 +163,9 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
     struct loan loan = loan_for(&checked);
     if (is_worth_streaming(client, &checked, &loan)) {
         error = run_in_new(client, SORTD_BUFFER_DEVICE, &checked, &loan, outcome);
-        if (error != SORTD_E_NO_MEMORY && error != SORTD_E_LIMIT)
+
+        /* What is too much for the GPU may suit the CPU, which needs a shared buffer. */
+        if (error != SORTD_E_NO_MEMORY && error != SORTD_E_LIMIT && error != SORTD_E_UNSUPPORTED)
             return error;
     }
     if (loan.size_bytes > MOST_STAGE_BYTES)

@@ -86,6 +86,10 @@ const char *sortd_key_type_name(sortd_key_type type);
 const char *sortd_algorithm_name(sortd_algorithm algorithm);
 const char *sortd_backend_name(sortd_backend backend);
 
+/* 1 if the error leaves every buffer untouched, else 0. Later versions may add errors of each kind.
+ */
+int sortd_error_is_refusal(sortd_error error);
+
 /* 4 or 8, or 0 for an unknown type. */
 size_t sortd_key_size(sortd_key_type type);
 
@@ -129,7 +133,7 @@ sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint6
 
 /* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller still owns memfd. */
 sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
-                                    sortd_buffer **buffer);
+                                    uint32_t flags, sortd_buffer **buffer);
 
 /* Safe while requests that use the buffer are in flight. Accepts NULL. */
 void sortd_buffer_free(sortd_buffer *buffer);
@@ -166,7 +170,7 @@ sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint
 typedef struct sortd_array {
     sortd_buffer *buffer;
     uint64_t offset_bytes; /* into the buffer; a multiple of the element size */
-    void *memory;          /* instead of a buffer, for sortd_run() only */
+    const void *memory;    /* instead of a buffer, in sortd_run() only; written if an output */
 } sortd_array;
 
 #define SORTD_DESCENDING 0x1U
@@ -174,8 +178,9 @@ typedef struct sortd_array {
 /*
  * One sort. An output is either exactly its own input or overlaps no other array of the job.
  *
- *     sortd_job job = {sizeof job, .key_type = SORTD_F32, .count = n, .keys.buffer = depths,
- *                      .indices_out.buffer = order, .index_size_bytes = 4};
+ *     sortd_job job = {.struct_size = sizeof job, .key_type = SORTD_F32, .count = n,
+ *                      .keys = {.buffer = depths}, .indices_out = {.buffer = order},
+ *                      .index_size_bytes = 4};
  */
 typedef struct sortd_job {
     uint32_t struct_size;

@@ -7,7 +7,7 @@
 
 #include "daemon/util.h"
 
-#define MAX_FAMILIES 16
+#define MAX_QUEUE_FAMILIES 16
 
 #define SUBGROUP_OPERATIONS                                         \
     (VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | \
@@ -61,8 +61,8 @@ static bool imports_host_memory(VkPhysicalDevice device)
 static void find_queues(struct adapter *adapter)
 {
     const VkQueueFlags heavy = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
-    VkQueueFamilyProperties families[MAX_FAMILIES];
-    uint32_t count = MAX_FAMILIES;
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
 
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
     for (uint32_t i = 0; i < count; i++) {
@@ -81,7 +81,7 @@ static void find_queues(struct adapter *adapter)
 }
 
 /* Where the subgroup size can vary, a driver may run fewer lanes than it reports unless told. */
-static const char *study_subgroups(struct adapter *adapter)
+static const char *study_limits(struct adapter *adapter)
 {
     const VkPhysicalDeviceLimits *limits = &adapter->properties.limits;
     VkPhysicalDeviceVulkan13Properties v13 = {VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES)};
@@ -95,7 +95,8 @@ static const char *study_subgroups(struct adapter *adapter)
     if (v11.subgroupSize < 4)
         return "subgroups of at least 4 lanes";
 
-    adapter->lanes = v11.subgroupSize;
+    adapter->max_buffer_bytes = v13.maxBufferSize;
+    adapter->subgroup_size = v11.subgroupSize;
     adapter->max_threads =
         min_u64(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
     if (v13.minSubgroupSize == v13.maxSubgroupSize)
@@ -103,9 +104,9 @@ static const char *study_subgroups(struct adapter *adapter)
     if (!(v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
         return "a way to fix the subgroup size";
 
-    adapter->lanes_must_be_required = true;
-    adapter->max_threads =
-        min_u64(adapter->max_threads, (uint64_t)v13.maxComputeWorkgroupSubgroups * adapter->lanes);
+    adapter->subgroup_size_varies = true;
+    adapter->max_threads = min_u64(
+        adapter->max_threads, (uint64_t)v13.maxComputeWorkgroupSubgroups * adapter->subgroup_size);
     return NULL;
 }
 
@@ -136,7 +137,7 @@ static const char *study(struct adapter *adapter)
     adapter->imports_host_memory = imports_host_memory(adapter->handle);
     adapter->reports_statistics =
         has_extension(adapter->handle, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME);
-    return study_subgroups(adapter);
+    return study_limits(adapter);
 }
 
 static bool enumerate(struct adapters *adapters, struct error *error)
@@ -242,6 +243,6 @@ void adapters_print(const struct adapters *adapters, FILE *stream)
             fprintf(stream, "; unusable: it lacks %s)\n", adapter->shortfall);
         else
             fprintf(stream, ", %" PRIu64 " MiB, subgroups of %" PRIu32 ")\n",
-                    adapter->memory_bytes / MIB, adapter->lanes);
+                    adapter->memory_bytes / MIB, adapter->subgroup_size);
     }
 }

@@ -24,11 +24,12 @@ struct adapter {
     struct queue_family transfer; /* copy engines that do nothing else */
     uint32_t timestamp_bits;
 
-    uint32_t lanes; /* the subgroup size that kernels are built for */
-    bool lanes_must_be_required;
-    uint32_t max_threads; /* in a workgroup of such subgroups */
+    uint32_t subgroup_size;    /* that kernels are built for */
+    bool subgroup_size_varies; /* unless a pipeline requires one */
+    uint32_t max_threads;      /* in a workgroup of such subgroups */
 
     uint64_t memory_bytes; /* in the largest device-local heap */
+    uint64_t max_buffer_bytes;
     bool imports_host_memory;
     bool reports_statistics;
 };

@@ -1,6 +1,9 @@
 #include "daemon/gpu/block.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "daemon/util.h"
 
 #define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 #define COHERENT (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
@@ -43,6 +46,10 @@ static bool create_buffer(struct block *block, const struct adapter *adapter,
     };
     VkBuffer buffer;
 
+    /* maxMemoryAllocationSize is not checked: it only warns, and NVIDIA grants far more. */
+    if (recipe->size_bytes > adapter->max_buffer_bytes)
+        return error_set(error, ERROR_NO_MEMORY, "the GPU's largest buffer is %" PRIu64 " MiB",
+                         adapter->max_buffer_bytes / MIB);
     if (!VK_TRY(error, vkCreateBuffer, block->device, &info, NULL, &buffer))
         return false;
     block->buffer = buffer;

@@ -10,7 +10,7 @@
 #include "daemon/log.h"
 #include "daemon/util.h"
 
-#define LANES 6
+#define LANE_COUNT 6
 
 /* A larger job fills the bus for longer than its submission takes, so gains nothing in a batch. */
 #define MOST_BATCHED_KEYS (1 << 17)
@@ -23,7 +23,7 @@ struct gpu {
     struct pool *pool;
     struct kernels *kernels;
     struct plans *plans;
-    struct lane lanes[LANES];
+    struct lane lanes[LANE_COUNT];
 
     /* Zeroes new device buffers, for whichever thread attaches one. */
     struct lane chores;
@@ -56,7 +56,7 @@ static void gpu_free(struct backend *backend)
     struct gpu *gpu = gpu_of(backend);
 
     lane_deinit(&gpu->chores);
-    for (unsigned i = 0; i < LANES; i++)
+    for (unsigned i = 0; i < LANE_COUNT; i++)
         lane_deinit(&gpu->lanes[i]);
     plans_free(gpu->plans);
     kernels_free(gpu->kernels);
@@ -126,9 +126,11 @@ static bool gpu_accepts(struct backend *backend, const struct job *job, struct e
         return true;
     if (job->algorithm == ALGORITHM_CPU)
         return error_set(error, ERROR_UNSUPPORTED, "the GPU back end lacks the algorithm 'cpu'");
-    if (job->count > MAX_KEYS)
+
+    uint64_t most_keys = tuning_most_keys(&gpu->tuning, kernels_family(gpu->kernels, job)->shape);
+    if (job->count > most_keys)
         return error_set(error, ERROR_UNSUPPORTED,
-                         "the GPU sorts at most %u keys at once, not %" PRIu64, MAX_KEYS,
+                         "the GPU sorts at most %" PRIu64 " keys at once, not %" PRIu64, most_keys,
                          job->count);
 
     struct plan plan = plans_draft(gpu->plans, job);
@@ -247,11 +249,11 @@ static bool equip(struct gpu *gpu, uint64_t memory_limit_bytes, struct error *er
     if (!gpu->plans)
         return false;
 
-    for (unsigned i = 0; i < LANES; i++) {
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
         if (!lane_init(&gpu->lanes[i], i, gpu->device, &gpu->tuning, error))
             return false;
     }
-    return lane_init(&gpu->chores, LANES - 1, gpu->device, &gpu->tuning, error);
+    return lane_init(&gpu->chores, LANE_COUNT - 1, gpu->device, &gpu->tuning, error);
 }
 
 struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)
@@ -271,7 +273,7 @@ struct backend *gpu_backend_new(const struct gpu_options *options, struct error 
         .ops = &gpu_ops,
         .kind = BACKEND_GPU,
         .device_name = gpu->device->adapter->properties.deviceName,
-        .lane_count = LANES,
+        .lane_count = LANE_COUNT,
         .worthwhile_count = gpu->tuning.gpu_from,
     };
     return &gpu->backend;

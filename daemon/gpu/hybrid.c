@@ -33,7 +33,7 @@ static void write_hybrid(struct script *script)
     gather(script, GATHER_ONWARD, windows);
 
     script_add_planned(script, KERNEL_FINISH, offsetof(State, finish_grid));
-    script_add_looping(script, KERNEL_MEND, windows);
+    script_add_planned(script, KERNEL_MEND, offsetof(State, mend_grid));
 }
 
 const struct method hybrid_method = {
@@ -63,8 +63,7 @@ static void write_few_chunks(struct script *script)
     uint32_t count = script->push.count;
 
     script->push.route = (Route){.from = route.from, .to = route.spare};
-    script_add_looping(script, KERNEL_MEND,
-                       divide_up(count, shape_capacity(script->family->shape)));
+    script_add(script, KERNEL_MEND, divide_up(count, shape_capacity(script->family->shape)));
     script->push.route = (Route){.from = route.spare, .to = route.to};
     script_add(script, KERNEL_WEAVE, divide_up(count, script->family->helper_workgroup));
 }

@@ -35,19 +35,19 @@ static const struct source {
     unsigned traits;
 } sources[KERNELS] = {
     [KERNEL_OPEN] = {"open", SPIRV(open), 0},
-    [KERNEL_COUNT] = {"count", SPIRV(count), 0},
+    [KERNEL_HISTOGRAM] = {"histogram", SPIRV(histogram), 0},
     [KERNEL_PLAN] = {"plan", SPIRV(plan), WRITES_GRIDS},
     [KERNEL_PASS] = {"pass", SPIRV(pass), TILED},
     [KERNEL_MOVE] = {"move", SPIRV(move), 0},
     [KERNEL_SAMPLE] = {"sample", SPIRV(sample), COARSE | CHUNKED | ALONE},
-    [KERNEL_COARSE_COUNT] = {"coarse-count", SPIRV(count), COARSE},
+    [KERNEL_COARSE_HISTOGRAM] = {"coarse-histogram", SPIRV(histogram), COARSE},
     [KERNEL_COARSE_PLAN] = {"coarse-plan", SPIRV(plan), COARSE | WRITES_GRIDS},
     [KERNEL_COARSE_PASS] = {"coarse-pass", SPIRV(pass), COARSE | TILED},
     [KERNEL_BOUNDS] = {"bounds", SPIRV(bounds), COARSE},
     [KERNEL_ENLIST] = {"enlist", SPIRV(enlist), COARSE},
     [KERNEL_TRIAGE] = {"triage", SPIRV(triage), COARSE | WRITES_GRIDS},
     [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
-    [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED},
+    [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED | WRITES_GRIDS},
     [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED | ALONE},
     [KERNEL_WEAVE] = {"weave", SPIRV(weave), 0},
     [KERNEL_MERGE] = {"merge", SPIRV(merge), 0},
@@ -91,8 +91,9 @@ struct kernels *kernels_new(const struct device *device, const struct tuning *tu
         kernels->families[i] = (struct family){
             .id = family_at(i),
             .shape = &tuning->shapes[i],
-            .helper_workgroup = min_u64(device->adapter->max_threads,
-                                        min_u64(256, 16 * (uint64_t)device->adapter->lanes)),
+            .helper_workgroup =
+                min_u64(device->adapter->max_threads,
+                        min_u64(256, 16 * (uint64_t)device->adapter->subgroup_size)),
             .layout = kernels->layout,
             .lock = PTHREAD_MUTEX_INITIALIZER,
         };
@@ -135,7 +136,7 @@ static uint32_t workgroup_of(const struct family *family, unsigned traits,
     /* Twice the threads halve a lone workgroup's time, if their counters need no more memory. */
     if (traits & ALONE && shape->finish_keys_per_thread % 2 == 0 &&
         doubled <= adapter->max_threads &&
-        doubled / adapter->lanes << LOCAL_DIGIT_BITS <= shape_capacity(shape))
+        doubled / adapter->subgroup_size << LOCAL_DIGIT_BITS <= shape_capacity(shape))
         return doubled;
     return shape->finish_workgroup;
 }
@@ -144,7 +145,7 @@ static void specialize(const struct kernels *kernels, const struct family *famil
                        uint32_t constants[SPEC_COUNT])
 {
     constants[SPEC_THREADS] = workgroup_of(family, traits, kernels->device->adapter);
-    constants[SPEC_LANES] = kernels->device->adapter->lanes;
+    constants[SPEC_LANES] = kernels->device->adapter->subgroup_size;
     constants[SPEC_FLOAT_KEYS] = family->id.float_keys;
     constants[SPEC_VALUE_WORDS] = family->id.value_bytes / 4;
     constants[SPEC_DIGIT_BITS] = kernels->tuning->digit_bits;
@@ -189,7 +190,7 @@ static void create_pipeline(const struct kernels *kernels, struct family *family
     const VkSpecializationInfo specialization = {SPEC_COUNT, entries, sizeof constants, constants};
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo lanes = {
         VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO),
-        .requiredSubgroupSize = adapter->lanes,
+        .requiredSubgroupSize = adapter->subgroup_size,
     };
     const VkComputePipelineCreateInfo info = {
         VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
@@ -198,7 +199,7 @@ static void create_pipeline(const struct kernels *kernels, struct family *family
         .stage =
             {
                 VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
-                .pNext = adapter->lanes_must_be_required ? &lanes : NULL,
+                .pNext = adapter->subgroup_size_varies ? &lanes : NULL,
                 .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,

@@ -20,12 +20,12 @@ extern const struct method hybrid_method;
 extern const struct method one_chunk_method;
 extern const struct method few_chunks_method;
 
-#define PLAIN_SWEEP_KERNELS                                                         \
-    (KERNEL_BIT(KERNEL_COUNT) | KERNEL_BIT(KERNEL_PLAN) | KERNEL_BIT(KERNEL_PASS) | \
+#define PLAIN_SWEEP_KERNELS                                                             \
+    (KERNEL_BIT(KERNEL_HISTOGRAM) | KERNEL_BIT(KERNEL_PLAN) | KERNEL_BIT(KERNEL_PASS) | \
      KERNEL_BIT(KERNEL_MOVE))
 
-#define COARSE_SWEEP_KERNELS                                            \
-    (KERNEL_BIT(KERNEL_COARSE_COUNT) | KERNEL_BIT(KERNEL_COARSE_PLAN) | \
+#define COARSE_SWEEP_KERNELS                                                \
+    (KERNEL_BIT(KERNEL_COARSE_HISTOGRAM) | KERNEL_BIT(KERNEL_COARSE_PLAN) | \
      KERNEL_BIT(KERNEL_COARSE_PASS))
 
 /* Runs PLAIN_SWEEP or COARSE_SWEEP, which an earlier kernel has asked for. */

@@ -6,23 +6,24 @@
 #include "daemon/util.h"
 
 static const struct {
-    enum kernel count;
+    enum kernel histogram;
     enum kernel plan;
     enum kernel pass;
 } sweeps[] = {
-    [PLAIN_SWEEP] = {KERNEL_COUNT, KERNEL_PLAN, KERNEL_PASS},
-    [COARSE_SWEEP] = {KERNEL_COARSE_COUNT, KERNEL_COARSE_PLAN, KERNEL_COARSE_PASS},
+    [PLAIN_SWEEP] = {KERNEL_HISTOGRAM, KERNEL_PLAN, KERNEL_PASS},
+    [COARSE_SWEEP] = {KERNEL_COARSE_HISTOGRAM, KERNEL_COARSE_PLAN, KERNEL_COARSE_PASS},
 };
 
 void add_sweep(struct script *script, unsigned sweep)
 {
     uint32_t blocks = script_blocks_in(script, script->push.count);
+    uint32_t tiles = divide_up(script->push.count, shape_tile(script->family->shape));
     uint32_t digit_bits = script->tuning->digit_bits;
     uint32_t passes = sweep == COARSE_SWEEP
                           ? MAX_COARSE_PASSES(script->family->id.key_bytes, digit_bits)
                           : divide_up(script->key_bits, digit_bits);
 
-    script_add_looping(script, sweeps[sweep].count, blocks);
+    script_add_looping(script, sweeps[sweep].histogram, max_u64(blocks, tiles));
     script_add(script, sweeps[sweep].plan, 1);
     for (uint32_t pass = 0; pass < passes; pass++) {
         script->push.step = pass;

@@ -46,7 +46,7 @@ static const struct method *choose_method(const struct job *job, const struct sh
     return &onesweep_method;
 }
 
-static struct plan shape_of(struct plans *plans, const struct job *job)
+static struct plan outline_of(struct plans *plans, const struct job *job)
 {
     struct family *family = kernels_family(plans->kernels, job);
 
@@ -76,7 +76,7 @@ static void lay_out(struct plan *plan, const struct tuning *tuning)
 
 struct plan plans_draft(struct plans *plans, const struct job *job)
 {
-    struct plan plan = shape_of(plans, job);
+    struct plan plan = outline_of(plans, job);
 
     lay_out(&plan, plans->tuning);
     return plan;
@@ -116,7 +116,7 @@ static bool touch(struct plans *plans, struct plan *plan, bool insert)
 bool plans_get(struct plans *plans, const struct job *job, struct plan *plan, bool *cached,
                struct error *error)
 {
-    *plan = shape_of(plans, job);
+    *plan = outline_of(plans, job);
     *cached = touch(plans, plan, false);
     if (*cached)
         return true;

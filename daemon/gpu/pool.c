@@ -72,10 +72,9 @@ static bool has_room(const struct pool *pool, uint64_t need_bytes, struct error 
     if (need_bytes <= pool->limit_bytes - pool->pinned_bytes)
         return true;
     return error_set(error, ERROR_NO_MEMORY,
-                     "too little GPU memory: %" PRIu64 " MiB are needed, and device buffers leave "
-                     "%" PRIu64 " of the daemon's %" PRIu64 " MiB (--device-memory)",
-                     divide_up(need_bytes, MIB), (pool->limit_bytes - pool->pinned_bytes) / MIB,
-                     pool->limit_bytes / MIB);
+                     "too little GPU memory: %" PRIu64 " MiB are needed, and the limit is %" PRIu64
+                     " MiB (--device-memory), of which device buffers hold %" PRIu64,
+                     divide_up(need_bytes, MIB), pool->limit_bytes / MIB, pool->pinned_bytes / MIB);
 }
 
 bool pool_could_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count,

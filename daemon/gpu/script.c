@@ -4,6 +4,9 @@
 
 #include "daemon/util.h"
 
+/* Lavapipe silently ends a shader's loops after 65,535 iterations in all. */
+#define MOST_PIECES_PER_GROUP 64
+
 uint32_t script_blocks_in(const struct script *script, uint32_t count)
 {
     return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * script->family->helper_workgroup);
@@ -22,9 +25,9 @@ void script_add(struct script *script, enum kernel kernel, uint32_t groups)
 
 void script_add_looping(struct script *script, enum kernel kernel, uint64_t pieces)
 {
-    const struct tuning *tuning = script->tuning;
+    uint64_t filling = min_u64(pieces, script->tuning->stream_groups);
 
-    script_add(script, kernel, min_u64(pieces, min_u64(tuning->stream_groups, tuning->max_groups)));
+    script_add(script, kernel, max_u64(filling, divide_up(pieces, MOST_PIECES_PER_GROUP)));
 }
 
 void script_add_planned(struct script *script, enum kernel kernel, size_t grid_offset)

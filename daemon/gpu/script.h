@@ -29,7 +29,7 @@ struct script {
     size_t step_count;
 };
 
-/* How many of the count, move and merge kernels' blocks these keys fill. */
+/* How many of the histogram, move and merge kernels' blocks these keys fill. */
 uint32_t script_blocks_in(const struct script *script, uint32_t count);
 
 void script_add(struct script *script, enum kernel kernel, uint32_t groups);

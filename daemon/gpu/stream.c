@@ -108,6 +108,8 @@ bool stream_wait(struct stream *stream, uint64_t submission, struct error *error
         if (!VK_TRY(error, vkGetSemaphoreCounterValue, stream->device, stream->timeline, &reached))
             return false;
     }
+
+    /* Also after a successful poll: only a wait is sure to make the GPU's writes visible. */
     if (!VK_TRY(error, vkWaitSemaphores, stream->device, &info, UINT64_MAX))
         return false;
     stream->completed = submission;

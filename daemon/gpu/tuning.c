@@ -9,6 +9,10 @@
 #include "shaders/abi.h"
 
 #define VENDOR_NVIDIA 0x10de
+#define PROMISED_GRID_ROWS 65535
+
+/* What no device has had reason to change. */
+#define COMMON_SETTINGS .plans = 256, .import = 1, .max_groups = INT32_MAX
 
 /*
  * A row serves its vendor's devices that can hold it. docs/performance.md has the method.
@@ -40,8 +44,12 @@ static const struct row {
                     {256, 15, 256, 18, 1 << 18},
                 },
             .gpu_from = 24000,
+            .digit_bits = 8,
+            .few_chunks = 28,
             .polls = 1024,
             .stream_groups = 1056,
+            .slice_bytes = 32 * MIB,
+            COMMON_SETTINGS,
         },
     },
 };
@@ -53,14 +61,18 @@ static const struct row {
 static struct tuning cautious_tuning(const struct adapter *adapter)
 {
     bool software = adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    uint32_t workgroup =
-        min_u64(min_u64((software ? 16 : 4) * (uint64_t)adapter->lanes, 256), adapter->max_threads);
+    uint32_t workgroup = min_u64(
+        min_u64((software ? 16 : 4) * (uint64_t)adapter->subgroup_size, 256), adapter->max_threads);
     uint32_t depth = software ? 3 : min_u64(1280 / workgroup, 11);
     struct tuning tuning = {
         .hardware = "no particular device",
         .gpu_from = 1 << 17,
+        .digit_bits = 8,
+        .few_chunks = 16,
         .polls = 64,
         .stream_groups = 256,
+        .slice_bytes = 16 * MIB,
+        COMMON_SETTINGS,
     };
 
     for (unsigned family = 0; family < FAMILIES; family++)
@@ -141,11 +153,11 @@ static bool check_workgroup(const char *name, uint32_t threads, const struct ada
                          "--tune: %s=%" PRIu32 " is over the device's limit of %" PRIu32
                          " threads to a workgroup",
                          name, threads, adapter->max_threads);
-    if (threads % adapter->lanes != 0)
+    if (threads % adapter->subgroup_size != 0)
         return error_set(error, ERROR_INVALID,
                          "--tune: %s=%" PRIu32
                          " is not a multiple of the device's subgroup size, %" PRIu32,
-                         name, threads, adapter->lanes);
+                         name, threads, adapter->subgroup_size);
     return true;
 }
 
@@ -163,14 +175,14 @@ static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroup
                      culprits, size_bytes, limit_bytes);
 }
 
-/* The sizes are those of the shared arrays in pass.comp, count.comp and chunk.glsl. */
+/* The sizes are those of the shared arrays in pass.comp, histogram.comp and chunk.glsl. */
 static bool check_shape(const struct tuning *tuning, struct family_id id,
                         const struct adapter *adapter, struct error *error)
 {
     const struct shape *shape = &tuning->shapes[family_index(id)];
     uint64_t radix = UINT64_C(1) << tuning->digit_bits;
-    uint64_t subgroups = shape->workgroup / adapter->lanes;
-    uint64_t finish_subgroups = shape->finish_workgroup / adapter->lanes;
+    uint64_t subgroups = shape->workgroup / adapter->subgroup_size;
+    uint64_t finish_subgroups = shape->finish_workgroup / adapter->subgroup_size;
     uint64_t tile_words = shape_tile(shape) * max_u64(id.key_bytes, id.value_bytes) / 4;
     uint64_t capacity = shape_capacity(shape);
 
@@ -202,27 +214,15 @@ static bool check(const struct tuning *tuning, const struct adapter *adapter, st
     return true;
 }
 
-static struct tuning with_common_settings(struct tuning tuning)
-{
-    tuning.digit_bits = 8;
-    tuning.slice_bytes = 32 * MIB;
-    tuning.few_chunks = 32;
-    tuning.plans = 256;
-    tuning.import = 1;
-    tuning.max_groups = INT32_MAX;
-    return tuning;
-}
-
 static struct tuning row_for(const struct adapter *adapter)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
-        struct tuning tuning = with_common_settings(rows[i].tuning);
+    for (const struct row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
         struct error ignored;
 
-        if (rows[i].vendor == adapter->properties.vendorID && check(&tuning, adapter, &ignored))
-            return tuning;
+        if (row->vendor == adapter->properties.vendorID && check(&row->tuning, adapter, &ignored))
+            return row->tuning;
     }
-    return with_common_settings(cautious_tuning(adapter));
+    return cautious_tuning(adapter);
 }
 
 bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
@@ -237,6 +237,14 @@ bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const cha
     tuning->max_groups =
         min_u64(tuning->max_groups, adapter->properties.limits.maxComputeWorkGroupCount[0]);
     return check(tuning, adapter, error);
+}
+
+uint64_t tuning_most_keys(const struct tuning *tuning, const struct shape *shape)
+{
+    uint64_t groups = (uint64_t)tuning->max_groups * PROMISED_GRID_ROWS;
+
+    /* A window may hold two chunks. */
+    return min_u64(groups * min_u64(shape_tile(shape), shape_window(shape) / 2), MAX_KEYS);
 }
 
 void tuning_log(const struct tuning *tuning)

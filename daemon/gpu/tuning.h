@@ -56,6 +56,9 @@ struct tuning {
 bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
                  size_t override_count, struct error *error);
 
+/* In one job. Only an override makes this less than MAX_KEYS. */
+uint64_t tuning_most_keys(const struct tuning *tuning, const struct shape *shape);
+
 bool tuning_override(struct tuning *tuning, const char *override, struct error *error);
 void tuning_print_keys(FILE *stream);
 void tuning_log(const struct tuning *tuning);

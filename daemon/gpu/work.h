@@ -13,8 +13,7 @@ enum scratch {
     SCRATCHES,
 };
 
-/* The keys, or the values, on their way through the GPU. Places of absent values are in no block.
- */
+/* The keys, or the values, on their way through the GPU. Absent values lie in no block. */
 struct column {
     uint32_t width_bytes;
     const struct array *upload;   /* into `from`; NULL if the input is there already, or absent */

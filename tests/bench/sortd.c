@@ -125,7 +125,7 @@ uint64_t sorter_run(const struct task *task)
     uint64_t start_ns = now_ns();
 
     if (job.keys.memory && !job.algorithm)
-        must(sortd_sort(client, job.key_type, job.keys.memory, job.count));
+        must(sortd_sort(client, job.key_type, task->block, job.count));
     else
         must(sortd_run(client, &job, &outcome));
     return is_resident ? outcome.sort_ns : now_ns() - start_ns;

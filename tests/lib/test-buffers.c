@@ -81,13 +81,16 @@ START_TEST(test_a_callers_memfd)
     sortd_buffer *buffer;
 
     ck_assert_int_eq(write(memfd, keys, sizeof keys), sizeof keys);
-    assert_fails(sortd_buffer_from_memfd(client, memfd, 12, &buffer), SORTD_E_INVALID,
+    assert_fails(sortd_buffer_from_memfd(client, memfd, 12, 0, &buffer), SORTD_E_INVALID,
                  "F_SEAL_SHRINK");
-    assert_result(client, sortd_buffer_from_memfd(client, -1, 12, &buffer), SORTD_E_INVALID);
+    assert_result(client, sortd_buffer_from_memfd(client, -1, 12, 0, &buffer), SORTD_E_INVALID);
     ck_assert_int_eq(fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
-    assert_fails(sortd_buffer_from_memfd(client, memfd, 17, &buffer), SORTD_E_INVALID, "16 bytes");
+    assert_fails(sortd_buffer_from_memfd(client, memfd, 17, 0, &buffer), SORTD_E_INVALID,
+                 "16 bytes");
 
-    assert_ok(client, sortd_buffer_from_memfd(client, memfd, 12, &buffer));
+    assert_fails(sortd_buffer_from_memfd(client, memfd, 12, 1, &buffer), SORTD_E_UNSUPPORTED,
+                 "flags");
+    assert_ok(client, sortd_buffer_from_memfd(client, memfd, 12, 0, &buffer));
     sortd_job job = {sizeof job, SORTD_U32, 3, .keys.buffer = buffer};
     assert_ok(client, sortd_run(client, &job, NULL));
     sortd_buffer_free(buffer);

@@ -222,13 +222,9 @@ START_TEST(test_jobs_of_other_versions)
     assert_ok(client, sortd_run(client, &longer.job, NULL));
     ck_assert_int_eq(keys[0], -1);
 
-    sortd_job shorter = {
-        offsetof(sortd_job, keys_out), SORTD_I32, 2, SORTD_DESCENDING, .keys.memory = keys,
-        .value_size_bytes = 99};
-    assert_ok(client, sortd_run(client, &shorter, NULL));
-    ck_assert_int_eq(keys[0], 2);
-    shorter.struct_size = 0;
-    assert_fails(sortd_run(client, &shorter, NULL), SORTD_E_INVALID, "struct_size");
+    /* No version has had a shorter one, and this would end in the middle of a field. */
+    longer.job.struct_size = offsetof(sortd_job, keys_out) + 4;
+    assert_fails(sortd_run(client, &longer.job, NULL), SORTD_E_INVALID, "struct_size");
 }
 END_TEST
 
@@ -236,7 +232,7 @@ START_TEST(test_outcomes_of_other_versions)
 {
     int32_t keys[] = {2, -1};
     sortd_job job = {sizeof job, SORTD_I32, 2, .keys.memory = keys};
-    sortd_outcome shorter = {.struct_size = 0, .sort_ns = 7};
+    sortd_outcome shorter = {.struct_size = offsetof(sortd_outcome, sort_ns)};
     struct {
         sortd_outcome known;
         uint64_t future;
@@ -245,10 +241,7 @@ START_TEST(test_outcomes_of_other_versions)
     assert_fails(sortd_run(client, &job, &shorter), SORTD_E_INVALID, "struct_size");
     ck_assert_int_eq(keys[0], 2);
 
-    shorter.struct_size = offsetof(sortd_outcome, sort_ns);
-    assert_ok(client, sortd_run(client, &job, &shorter));
-    ck_assert(shorter.backend == SORTD_BACKEND_CPU && !shorter.plan_cached && shorter.sort_ns == 7);
-
+    assert_ok(client, sortd_run(client, &job, NULL));
     assert_ok(client, sortd_run(client, &job, &longer.known));
     ck_assert(longer.known.struct_size == sizeof longer && longer.future == 0);
     ck_assert(longer.known.algorithm == SORTD_ALGORITHM_CPU && longer.known.plan_cached == 1);

@@ -84,31 +84,49 @@ static unsigned count_faults(struct rig *rig, const struct sort *sort)
     return faults;
 }
 
-/* Every distribution with both key widths at each size, as the other choices take turns. */
+static const uint64_t counts[] = {POWER(18) + 1, POWER(20),     POWER(22) - 1,
+                                  POWER(24),     POWER(25) - 3, POWER(26) + 12345};
+
+/* Every distribution with both key widths, as the other choices take turns. */
+static unsigned count_faults_at(struct rig *rig, uint64_t count, size_t round)
+{
+    static const uint32_t value_sizes[] = {4, 0, 4, 8};
+    unsigned faults = 0;
+
+    rig_buffer(rig, SORTD_BUFFER_SHARED, 16 * count);
+    for (unsigned i = 0; i < 2 * KEYS_DISTRIBUTION_COUNT; i++) {
+        size_t turn = round + i / 2;
+        struct sort sort = {
+            .order.type = (i % 2 ? SORTD_U64 : SORTD_U32) + turn % 3,
+            .order.descending = random_word(round, i) & 1,
+            .count = count,
+            .distribution = i / 2,
+            .value_size_bytes = value_sizes[turn % ARRAY_LENGTH(value_sizes)],
+            .is_argsort = turn % ARRAY_LENGTH(value_sizes) == 2,
+        };
+
+        faults += count_faults(rig, &sort);
+    }
+    return faults;
+}
+
 START_TEST(every_distribution)
 {
-    static const uint64_t counts[] = {POWER(18) + 1, POWER(20),         POWER(22) - 1, POWER(24),
-                                      POWER(25) - 3, POWER(26) + 12345, POWER(28)};
-    static const uint32_t value_sizes[] = {4, 0, 4, 8};
     struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
     unsigned faults = 0;
 
-    rig_buffer(&rig, SORTD_BUFFER_SHARED, 16 * POWER(28));
-    for (size_t c = 0; c < ARRAY_LENGTH(counts); c++) {
-        for (unsigned i = 0; i < 2 * KEYS_DISTRIBUTION_COUNT; i++) {
-            size_t turn = c + i / 2;
-            struct sort sort = {
-                .order.type = (i % 2 ? SORTD_U64 : SORTD_U32) + turn % 3,
-                .order.descending = random_word(c, i) & 1,
-                .count = counts[c],
-                .distribution = i / 2,
-                .value_size_bytes = value_sizes[turn % ARRAY_LENGTH(value_sizes)],
-                .is_argsort = turn % ARRAY_LENGTH(value_sizes) == 2,
-            };
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++)
+        faults += count_faults_at(&rig, counts[i], i);
+    rig_stop(&rig);
+    ck_assert_uint_eq(faults, 0);
+}
+END_TEST
 
-            faults += count_faults(&rig, &sort);
-        }
-    }
+START_TEST(every_distribution_at_full_size)
+{
+    struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
+    unsigned faults = count_faults_at(&rig, POWER(28), 0);
+
     rig_stop(&rig);
     ck_assert_uint_eq(faults, 0);
 }
@@ -155,6 +173,7 @@ int main(void)
     Suite *suite = suite_create("large");
 
     tcase_add_test(rig_case(suite, "distributions"), every_distribution);
+    tcase_add_test(rig_case(suite, "full-size"), every_distribution_at_full_size);
     tcase_add_test(rig_case(suite, "limits"), around_the_limits);
     return harness_run(suite);
 }

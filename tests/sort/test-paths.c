@@ -59,6 +59,26 @@ static const struct {
     {{"digits-9", STRINGS(ON_TINY_GPU, TUNE("digit_bits=9")), NULL, 2000},
      SORTD_U64,
      PAYLOAD_INDICES_4},
+    /* Deep enough for the kernels that run alone to get twice the threads. */
+    {{"doubled",
+      STRINGS(ON_TINY_GPU, TUNE("finish_workgroup=32"), TUNE("finish_keys_per_thread=32")),
+      STRINGS(SUBGROUPS_OF_16), 6000},
+     SORTD_U32,
+     PAYLOAD_VALUES_4},
+};
+
+/* Lavapipe silently ends a shader's loops after 65,535 iterations in all. These come closest. */
+static const struct {
+    const char *const *arguments;
+    struct trial trial;
+} long_loops[] = {
+    {STRINGS(ON_TINY_GPU, TUNE("polls=4096"), TUNE("digit_bits=9")),
+     {.order.type = SORTD_U64, .count = 30000, .algorithm = SORTD_ALGORITHM_ONESWEEP}},
+    {STRINGS(ON_TINY_GPU, TUNE("max_groups=1"), TUNE("hybrid_passes=2")),
+     {.order.type = SORTD_U32,
+      .count = 1000000,
+      .distribution = KEYS_STAMPS,
+      .algorithm = SORTD_ALGORITHM_HYBRID}},
 };
 
 START_TEST(with_a_switch)
@@ -84,6 +104,15 @@ START_TEST(in_another_shape)
 }
 END_TEST
 
+START_TEST(loops_stay_short)
+{
+    struct rig rig = rig_start(long_loops[_i].arguments, STRINGS(EIGHT_THREADS));
+
+    trial_run(&rig, &long_loops[_i].trial);
+    rig_stop(&rig);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("paths");
@@ -92,5 +121,6 @@ int main(void)
         tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
         tcase_add_loop_test(rig_case(suite, shapes[i].path.name), in_another_shape, i, i + 1);
+    tcase_add_loop_test(rig_case(suite, "loops"), loops_stay_short, 0, ARRAY_LENGTH(long_loops));
     return harness_run(suite);
 }

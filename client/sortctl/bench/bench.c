@@ -140,6 +140,8 @@ static void print_table(struct trial trial, const uint64_t *counts, size_t rows)
                result.median_ms, result.p99_ms, result.jobs_per_s,
                result.jobs_per_s * (double)counts[row] / 1e6);
         finish_stdout();
+        if (result.median_ms > TABLE_ROW_MS)
+            break; /* the next size would take minutes, as on a software device */
     }
 }
 

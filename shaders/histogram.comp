@@ -25,7 +25,7 @@ bool saw_odd_float = false;
 
 void clear_chain(uint count)
 {
-    for (uint tile = gl_WorkGroupID.x; tile < divide_up(count, TILE); tile += gl_NumWorkGroups.x) {
+    for (uint tile = group_index(); tile < divide_up(count, TILE); tile += group_count()) {
         for (uint digit = THREAD; digit < RADIX; digit += THREADS)
             links_of(0, tile).at[digit] = LINK_EMPTY;
     }
@@ -114,7 +114,7 @@ void main()
     barrier();
 
     uint blocks = divide_up(count, BLOCK);
-    ROLLED (uint block = gl_WorkGroupID.x; block < blocks; block += gl_NumWorkGroups.x) {
+    ROLLED (uint block = group_index(); block < blocks; block += group_count()) {
         uint first = block * BLOCK;
         if (count - first >= BLOCK)
             count_whole_block(first);
