@@ -3,7 +3,7 @@
 enum {
     CREDIT_NS = 20 * 1000 * 1000, /* the most that can be saved up by leaving time to others */
     LEAD_NS = CREDIT_NS / 2,      /* how far a user may get ahead before it is held back */
-    LINGER_NS = 250 * 1000,       /* a client that is back this soon was never away */
+    LINGER_NS = 250 * 1000,       /* a user who is back this soon was never away */
     PARTS_PER_LANE = 1680,
 };
 
@@ -235,7 +235,6 @@ static void occupy(struct fair_queue *queue, struct task *const *tasks, size_t c
         meter_change(&share->meter, change, count, time_ns);
         meter_change(&task_flow(tasks[i])->meter, change, count, time_ns);
         share->running[tasks[i]->weight] += change;
-        share->lingers_until_ns = time_ns + LINGER_NS;
         if (tasks[i]->weight > heaviest)
             heaviest = tasks[i]->weight;
     }
@@ -247,6 +246,8 @@ void fair_queue_begin(struct fair_queue *queue, struct task *const *tasks, size_
                       uint64_t time_ns)
 {
     occupy(queue, tasks, count, 1, time_ns);
+    for (size_t i = 0; i < count; i++)
+        tasks[i]->begun_ns = time_ns;
     if (may_jump_queue(queue, tasks[0], time_ns))
         queue->overdue = tasks[0];
 }
@@ -254,7 +255,12 @@ void fair_queue_begin(struct fair_queue *queue, struct task *const *tasks, size_
 void fair_queue_end(struct fair_queue *queue, struct task *const *tasks, size_t count,
                     uint64_t time_ns)
 {
+    /* A client needs longer between larger jobs, to read one result and write the next keys. */
+    uint64_t linger_ns = max_u64(LINGER_NS, min_u64(time_ns - tasks[0]->begun_ns, CREDIT_NS));
+
     occupy(queue, tasks, count, -1, time_ns);
+    for (size_t i = 0; i < count; i++)
+        task_share(tasks[i])->lingers_until_ns = time_ns + linger_ns;
     if (queue->overdue == tasks[0])
         queue->overdue = NULL;
 }

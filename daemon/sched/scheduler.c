@@ -74,7 +74,6 @@ static bool lane_take_batch(struct lane *lane)
     fair_queue_begin(&pool->ready, batch->tasks, batch->count, time_ns);
     for (size_t i = 0; i < batch->count; i++) {
         batch->tasks[i]->running = true;
-        batch->tasks[i]->begun_ns = time_ns;
         pool->running_bytes += task_bytes(batch->tasks[i]);
     }
 

@@ -43,12 +43,12 @@ struct task {
     struct stream *stream;
     unsigned blocker_count; /* earlier tasks of the stream that must end first */
     bool running;
-    uint64_t begun_ns;
     TAILQ_ENTRY(task) stream_link;
 
     /* The fair queue's own. */
     enum weight weight;
     uint64_t ready_ns;
+    uint64_t begun_ns;
     TAILQ_ENTRY(task) flow_link;
     TAILQ_ENTRY(task) age_link;
 };

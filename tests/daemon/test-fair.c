@@ -30,6 +30,8 @@ struct client {
     struct habit habit;
     struct stream stream;
     struct task tasks[MOST_DEPTH];
+    uint64_t pause_ns; /* between its jobs, if it has one in flight */
+    uint64_t back_ns;  /* when that ends; 0 outside a pause */
     uint64_t spent_ns; /* by the simulation's own count */
     uint64_t longest_wait_ns;
     uint64_t begun;
@@ -104,25 +106,50 @@ static void fill_lanes(void)
 }
 
 /* As in the daemon, a lane looks for work before its clients can send more. */
+static void lane_finish(struct lane *lane)
+{
+    struct batch ended = lane->batch;
+
+    fair_queue_end(&world.queue, ended.tasks, ended.count, world.time_ns);
+    lane_start(lane);
+    for (size_t i = 0; i < ended.count; i++) {
+        struct client *client = CONTAINER_OF(ended.tasks[i]->stream, struct client, stream);
+
+        if (client->pause_ns)
+            client->back_ns = world.time_ns + client->pause_ns;
+        else
+            fair_queue_push(&world.queue, ended.tasks[i], world.time_ns);
+    }
+}
+
+static void take_next_event(void)
+{
+    struct lane *first = NULL;
+
+    for (struct lane *lane = world.lanes; lane < world.lanes + LANES; lane++)
+        if (lane->batch.count > 0 && (!first || lane->free_ns < first->free_ns))
+            first = lane;
+    if (!first)
+        abort();
+
+    /* No test has two clients that pause. */
+    for (struct client *each = world.clients; each < world.clients + world.client_count; each++) {
+        if (each->back_ns && each->back_ns < first->free_ns) {
+            world.time_ns = each->back_ns;
+            each->back_ns = 0;
+            fair_queue_push(&world.queue, each->tasks, world.time_ns);
+            return;
+        }
+    }
+    world.time_ns = first->free_ns;
+    lane_finish(first);
+}
+
 static void run_for(uint64_t duration_ns)
 {
     for (uint64_t end_ns = world.time_ns + duration_ns; world.time_ns < end_ns;) {
-        struct lane *first = NULL;
-
         fill_lanes();
-        for (struct lane *lane = world.lanes; lane < world.lanes + LANES; lane++)
-            if (lane->batch.count > 0 && (!first || lane->free_ns < first->free_ns))
-                first = lane;
-        if (!first)
-            abort();
-
-        struct batch ended = first->batch;
-
-        world.time_ns = first->free_ns;
-        fair_queue_end(&world.queue, ended.tasks, ended.count, world.time_ns);
-        lane_start(first);
-        for (size_t i = 0; i < ended.count; i++)
-            fair_queue_push(&world.queue, ended.tasks[i], world.time_ns);
+        take_next_event();
     }
 }
 
@@ -171,6 +198,26 @@ START_TEST(test_users_get_equal_time)
     run_for(30 * SECOND_NS);
     assert_near(user_spent_ns(0), user_spent_ns(1));
     assert_near(world.users[0].shares[contests[_i].kind].meter.spent_ns, user_spent_ns(0));
+}
+END_TEST
+
+START_TEST(test_a_short_pause_loses_no_share)
+{
+    begin_world(BACKEND_GPU);
+    add_clients(16, (struct habit){0, 1, SMALL, 7 * MS});
+    add_clients(1, (struct habit){1, 1, SMALL, 30 * MS})->pause_ns = MS;
+    run_for(30 * SECOND_NS);
+    assert_near(user_spent_ns(0), user_spent_ns(1));
+}
+END_TEST
+
+START_TEST(test_an_occasional_user_holds_nobody_back)
+{
+    begin_world(BACKEND_GPU);
+    add_clients(16, (struct habit){0, 1, SMALL, 100 * US});
+    add_clients(1, (struct habit){1, 1, SMALL, 100 * US})->pause_ns = 20 * MS;
+    run_for(SECOND_NS);
+    assert_near(user_spent_ns(0), LANES * world.time_ns);
 }
 END_TEST
 
@@ -257,6 +304,8 @@ int main(void)
     TCase *tcase = harness_case(suite, "fair");
 
     tcase_add_loop_test(tcase, test_users_get_equal_time, 0, ARRAY_LENGTH(contests));
+    tcase_add_test(tcase, test_a_short_pause_loses_no_share);
+    tcase_add_test(tcase, test_an_occasional_user_holds_nobody_back);
     tcase_add_test(tcase, test_a_users_connections_get_equal_time);
     tcase_add_loop_test(tcase, test_absence_earns_no_credit, 0, 2);
     tcase_add_loop_test(tcase, test_lighter_jobs_never_wait_for_a_lane, 0, 2);
