@@ -18,7 +18,11 @@ const Key INFINITY = KEY_BYTES == 8 ? Key(0x7ff0000000000000ul) : Key(0x7f800000
 // A payload of one word leaves y unused.
 #define Value uvec2
 
-layout(buffer_reference, buffer_reference_align = KEY_BYTES) buffer Keys { Key at[]; };
+#ifndef KEY_ACCESS
+#define KEY_ACCESS
+#endif
+
+layout(buffer_reference, buffer_reference_align = KEY_BYTES) KEY_ACCESS buffer Keys { Key at[]; };
 layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
 layout(buffer_reference, buffer_reference_align = 8) buffer WordPairs { uvec2 at[]; };
 

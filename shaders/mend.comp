@@ -4,6 +4,9 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
+// A small job's keys may lie in a client's memory, and change. No load of one may be repeated.
+#define KEY_ACCESS volatile
+
 #include "common.glsl"
 #include "keys.glsl"
 #include "chunk.glsl"

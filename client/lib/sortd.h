@@ -227,9 +227,10 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
 /* Requests in flight -------------------------------------------------------------------------- */
 
 /*
- * Start a job on buffers, or a copy between them, without waiting. Requests on overlapping ranges
- * take effect in the order submitted if either writes; others may overtake. The daemon's verdict
- * comes from sortd_request_wait(). Leave the ranges alone until then.
+ * Start a job on buffers, or a copy between them, without waiting for it. A call that sends blocks
+ * only while over a thousand of this client's requests are in flight. Requests on overlapping
+ * ranges take effect in the order submitted if either writes; others may overtake. The daemon's
+ * verdict comes from sortd_request_wait(). Leave the ranges alone until then.
  */
 sortd_error sortd_submit(sortd_client *client, const sortd_job *job, sortd_request **request);
 sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const sortd_array *from,

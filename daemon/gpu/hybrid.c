@@ -54,6 +54,7 @@ static void write_one_chunk(struct script *script)
 const struct method one_chunk_method = {
     .algorithm = ALGORITHM_HYBRID,
     .kernels = KERNEL_BIT(KERNEL_MEND),
+    .reads_once = true,
     .write = write_one_chunk,
 };
 
@@ -72,5 +73,6 @@ const struct method few_chunks_method = {
     .algorithm = ALGORITHM_HYBRID,
     .kernels = KERNEL_BIT(KERNEL_MEND) | KERNEL_BIT(KERNEL_WEAVE),
     .uses_spares = true,
+    .reads_once = true,
     .write = write_few_chunks,
 };

@@ -8,6 +8,7 @@ struct method {
     uint32_t kernels; /* a KERNEL_BIT for each one that it runs */
     bool uses_spares;
     bool uses_state;
+    bool reads_once; /* each input byte, so the input may be a shared buffer itself */
 
     /* Sorts push.count keys, at least one, along push.route. */
     void (*write)(struct script *script);

@@ -27,7 +27,7 @@ bool sort_takes_one_submission(const struct job *job, const struct tuning *tunin
         const struct array *array = job_array(job, i).array;
 
         if (array->buffer && array->buffer->kind == BUFFER_SHARED &&
-            (!array_place(array).block || array->size_bytes > tuning->slice_bytes))
+            (!array_place(array).block || array->size_bytes > tuning->inline_bytes))
             return false;
     }
     return true;

@@ -3,7 +3,7 @@
  * the result out.
  *
  * Kernels sort only in memory that no client can write: scratch and device buffers. A shared buffer
- * is copied in once and out once.
+ * is read once, by a copy or by a small sort's first kernel, and written once.
  */
 #pragma once
 

@@ -49,6 +49,8 @@ static const struct row {
             .polls = 1024,
             .stream_groups = 1056,
             .slice_bytes = 32 * MIB,
+            .inline_bytes = 32 * MIB,
+            .direct_reads = 1,
             COMMON_SETTINGS,
         },
     },
@@ -72,6 +74,8 @@ static struct tuning cautious_tuning(const struct adapter *adapter)
         .polls = 64,
         .stream_groups = 256,
         .slice_bytes = 16 * MIB,
+        .inline_bytes = 2 * MIB,
+        .direct_reads = 1,
         COMMON_SETTINGS,
     };
 
@@ -100,6 +104,8 @@ static const struct key {
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
+    {GLOBAL(inline_bytes), 0, 1 << 30, "bytes up to which copies go with the kernels"},
+    {GLOBAL(direct_reads), 0, 1, "1 lets small sorts read shared buffers over the bus"},
     {GLOBAL(plans), 1, 4096, "plans in the cache"},
     {GLOBAL(polls), 0, 4096, "looks at a late tile before counting it afresh"},
     {GLOBAL(import), 0, 1, "0 copies shared buffers through staging memory"},
@@ -233,6 +239,7 @@ bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const cha
         if (!tuning_override(tuning, overrides[i], error))
             return false;
     }
+    tuning->inline_bytes = min_u64(tuning->inline_bytes, tuning->slice_bytes);
     tuning->import = tuning->import && adapter->imports_host_memory;
     tuning->max_groups =
         min_u64(tuning->max_groups, adapter->properties.limits.maxComputeWorkGroupCount[0]);

@@ -18,13 +18,15 @@ void work_size_scratch(const struct job *job, const struct plan *plan,
     sizes_bytes[SCRATCH_CONTROL] = plan->control_bytes;
 }
 
-static struct column column_of(uint32_t width_bytes, const struct array *in,
+/* With `direct`, kernels read an imported input over the bus themselves, which saves a copy. */
+static struct column column_of(uint32_t width_bytes, const struct array *in, bool direct,
                                const struct array *out, const struct block *scratch,
                                const struct block *spare)
 {
+    bool is_at_hand = !is_kind(in, BUFFER_SHARED) || (direct && array_place(in).block);
     struct column column = {
         .width_bytes = width_bytes,
-        .upload = is_kind(in, BUFFER_SHARED) ? in : NULL,
+        .upload = is_at_hand ? NULL : in,
         .download = is_kind(out, BUFFER_SHARED) ? out : NULL,
         .to = scratch ? (struct place){scratch, 0} : array_place(out),
         .spare = {spare, 0},
@@ -53,10 +55,11 @@ static Push push_of(const struct job *job, const struct plan *plan, struct place
 struct work work_of(struct lane *lane, size_t seat, const struct job *job, const struct plan *plan,
                     struct block *const scratch[SCRATCHES])
 {
+    bool direct = plan->method->reads_once && lane->tuning->direct_reads;
     struct place control = {scratch[SCRATCH_CONTROL], 0};
-    struct column keys = column_of(plan->family->id.key_bytes, &job->keys, &job->keys_out,
+    struct column keys = column_of(plan->family->id.key_bytes, &job->keys, direct, &job->keys_out,
                                    scratch[SCRATCH_KEYS], scratch[SCRATCH_SPARE_KEYS]);
-    struct column values = column_of(job->value_size_bytes, &job->values, &job->values_out,
+    struct column values = column_of(job->value_size_bytes, &job->values, direct, &job->values_out,
                                      scratch[SCRATCH_VALUES], scratch[SCRATCH_SPARE_VALUES]);
     struct script script = {
         .tuning = lane->tuning,

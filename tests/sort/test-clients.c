@@ -214,6 +214,18 @@ static void *meddle(void *argument)
     return NULL;
 }
 
+static void check_no_leak(struct rig *rig, sortd_client *client, const sortd_job *job)
+{
+    const uint64_t *results = sortd_buffer_data(job->keys_out.buffer);
+    uint64_t seen = 0;
+
+    poison(rig, job->count, job->algorithm);
+    assert_ok(client, sortd_run(client, job, NULL));
+    for (uint64_t i = 0; i < 2 * job->count; i++)
+        seen |= results[i];
+    ck_assert_msg(!(seen & LOW_BITS), "%s leaks", sortd_algorithm_name(job->algorithm));
+}
+
 /* The meddler writes only even bytes, so an odd one in its output is another job's. */
 START_TEST(a_meddler_sees_no_other_jobs_bytes)
 {
@@ -222,7 +234,6 @@ START_TEST(a_meddler_sees_no_other_jobs_bytes)
     sortd_client *client = client_connect(rig.daemon);
     sortd_buffer *input = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
     sortd_buffer *output = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
-    const uint64_t *results = sortd_buffer_data(output);
     struct meddler meddler = {sortd_buffer_data(input), 2 * count, false, false};
     sortd_job job = pairs_job(input, count, SORTD_ALGORITHM_AUTO);
     pthread_t thread;
@@ -232,15 +243,12 @@ START_TEST(a_meddler_sees_no_other_jobs_bytes)
     ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
     for (unsigned round = 0; round < 10; round++) {
         meddler.punches = round >= 7;
-        FOR_EACH_ALGORITHM (job.algorithm, &rig) {
-            uint64_t seen = 0;
+        FOR_EACH_ALGORITHM (job.algorithm, &rig)
+            check_no_leak(&rig, client, &job);
 
-            poison(&rig, count, job.algorithm);
-            assert_ok(client, sortd_run(client, &job, NULL));
-            for (uint64_t i = 0; i < 2 * count; i++)
-                seen |= results[i];
-            ck_assert_msg(!(seen & LOW_BITS), "%s leaks", sortd_algorithm_name(job.algorithm));
-        }
+        /* Left to choose, the GPU reads so small a job straight from the meddler's memory. */
+        job.algorithm = SORTD_ALGORITHM_AUTO;
+        check_no_leak(&rig, client, &job);
     }
     meddler.done = true;
     pthread_join(thread, NULL);
