@@ -108,6 +108,7 @@ TABLES = {
     "Zeek": ("#separator \\x09\n#fields\tts\tuid\n", "{s}.{u:%6}\tC1", US),
     "CSV": ("id,note,at\n", '{number},"a, ""b""\n1,c,2020-01-01T00:00:00Z\n",{u:%FT%TZ}', S),
     "number after a clock": ("at,status\n", "{t:%F %T},{number}", S),
+    "comma fraction": ("asctime,level\n", "{t:%F %T,%3},{level}", MS),
     "semicolons": ("Report;;\n\nHost;Zeit;Wert\n", "{host};{t:%d.%m.%Y %T,%3};1,5", MS),
     "tabs": ("msg\tcreated\n", "{clients}\t{ms}", MS),
     "date and time apart": ("Host,Date,Time\n", "{host},{t:%m/%d/%Y,%I:%M:%S %p}", S),

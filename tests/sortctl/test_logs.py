@@ -143,6 +143,7 @@ class Logs(DaemonTest):
                 "stdin:1: .* line 2: .*--format",
             ),
             (lines("x", "2024-05-14 10:00:00 JST a"), (), "stdin:2: .*JST.*--tz"),
+            (lines("2024-05-14 10:00:00 EST"), ("--tz", "America/Chicago"), "EST.*--tz"),
             (lines("plain", "order 1715680800 sent", "words"), (), "stdin:1: no line has"),
             (lines("backup-2024-05-14T10:00:00.tar"), (), "no line has"),
             (lines("2024-02-30 10:00:00 a"), (), "no line has"),
@@ -155,6 +156,7 @@ class Logs(DaemonTest):
                 self.assertRegex(self.refusal(1, "logs", *words, data=data), message)
         for words in [
             ("--format", "%Q"),
+            ("--tz", "UTC+2"),
             ("--since", "soon"),
             ("--year", "24"),
             ("--memory", "1X"),

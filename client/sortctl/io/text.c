@@ -260,10 +260,31 @@ struct text_chunks text_chunks(const struct text *text)
         all.chunks[all.count++] = (struct text_chunk){file, lines, all.line_count};
         all.line_count += cut->begin < file->body ? count_newlines(lines) : cut->lines;
     }
-
-    /* Neighbouring chunks share huge pages, and threads that touch one together each clear it. */
-    all.grain = MIN(all.count / parallel_threads() / 4 + 1, 32);
+    all.size_bytes = text->size_bytes;
     return all;
+}
+
+struct parsing {
+    const struct text_chunk *chunks;
+    text_parse_fn *parse;
+    void *context;
+};
+
+static void parse_range(void *context, size_t index, size_t end)
+{
+    for (const struct parsing *parsing = context; index < end; index++) {
+        parsing->parse(parsing->context, &parsing->chunks[index], index);
+        progress_add(span_size(parsing->chunks[index].lines));
+    }
+}
+
+void text_parse(const struct text_chunks *all, text_parse_fn *parse, void *context)
+{
+    /* Neighbouring chunks share huge pages, and threads that touch one together each clear it. */
+    size_t grain = MIN(all->count / parallel_threads() / 4 + 1, 32);
+
+    progress_phase("parsing", all->size_bytes);
+    parallel_for(all->count, grain, parse_range, &(struct parsing){all->chunks, parse, context});
 }
 
 const struct text_file *text_file_at(const struct text *text, const char *at)

@@ -92,10 +92,14 @@ struct text_chunks {
     struct text_chunk *chunks; /* the caller frees them */
     size_t count;
     size_t line_count;
-    size_t grain; /* how many a thread should take at once */
+    size_t size_bytes;
 };
 
 struct text_chunks text_chunks(const struct text *text);
+
+/* Has each chunk parsed, on all cores. */
+typedef void text_parse_fn(void *context, const struct text_chunk *chunk, size_t index);
+void text_parse(const struct text_chunks *all, text_parse_fn *parse, void *context);
 
 const struct text_file *text_file_at(const struct text *text, const char *at);
 

@@ -92,7 +92,7 @@ static const char *read_name(const char *at, designator *zone)
     const char(*found)[sizeof name] =
         bsearch(name, abbreviations, ARRAY_LENGTH(abbreviations), sizeof name, compare_names);
 
-    if (!found)
+    if (!found || (*word.end == '-' && is_digit(word.end[1])))
         return NULL;
     *zone = (designator)(DESIGNATOR_ABBREVIATION + (found - abbreviations));
     return word.end;

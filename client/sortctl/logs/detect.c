@@ -40,7 +40,7 @@ static const char *next_line(const char *line)
 
 static bool is_same(const struct shape *a, const struct shape *b)
 {
-    return a->container == b->container && a->layout == b->layout && a->split == b->split &&
+    return a->container == b->container && a->layout == b->layout && a->joint == b->joint &&
            a->position.words == b->position.words && a->position.lead == b->position.lead &&
            a->indented == b->indented && a->prefixed == b->prefixed && strcmp(a->key, b->key) == 0;
 }

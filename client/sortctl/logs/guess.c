@@ -82,11 +82,11 @@ struct guess guess_field(const struct field *field, const struct hints *hints)
 
     if ((layout ? layout->traits & (LAYOUT_DATE_ONLY | LAYOUT_FIELD) : value.size) &&
         guess_has_clock(field->next)) {
-        value_append(&value, field->next);
+        value_append(&value, ' ', field->next);
 
         const struct layout *joined = find_layout(&value, hints, false);
 
-        guess.shape.split = joined;
+        guess.shape.joint = joined ? ' ' : '\0';
         layout = joined ? joined : layout;
     }
     if (layout) {

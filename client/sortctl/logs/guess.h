@@ -29,7 +29,7 @@ struct field {
     bool clock_nearby; /* so a date alone is not the whole stamp */
 };
 
-/* Sets just the layout of the shape, and whether it is split. */
+/* Sets just the layout of the shape, and its joint. */
 struct guess guess_field(const struct field *field, const struct hints *hints);
 
 /* Whether this is the name in --field, or without one, a usual name for the time. */

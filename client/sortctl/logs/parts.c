@@ -1,23 +1,12 @@
 #include "client/sortctl/logs/parts.h"
 
-#include "client/sortctl/logs/ascii.h"
 #include "client/sortctl/logs/civil.h"
-#include "client/sortctl/numbers/digits.h"
 
 static const char *const months[] = {"january",   "february", "march",    "april",
                                      "may",       "june",     "july",     "august",
                                      "september", "october",  "november", "december"};
 static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                        "friday", "saturday", "sunday"};
-
-const char *parts_read_number(const char *at, int least_digits, int most_digits, int *value)
-{
-    int count = 0;
-
-    for (*value = 0; count < most_digits && is_digit(at[count]); count++)
-        *value = *value * 10 + at[count] - '0';
-    return count >= least_digits ? at + count : NULL;
-}
 
 /* Any start of a name that has three letters or more stands for it, as "Sept" does. */
 static const char *read_name(const char *at, const char *const *names, int count, int *index)
@@ -46,18 +35,6 @@ const char *parts_read_weekday(const char *at)
     int index;
 
     return read_name(at, weekdays, ARRAY_LENGTH(weekdays), &index);
-}
-
-const char *parts_read_fraction(const char *at, struct parts *parts)
-{
-    uint64_t value = 0;
-    unsigned count = read_digits(at, &value);
-
-    parts->fraction_ns = (int64_t)(value * powers_of_ten[9 - count]);
-    if (count < 8 || !is_digit(at[count]))
-        return count ? at + count : NULL;
-    parts->fraction_ns += at[count] - '0';
-    return skip_digits(at + count);
 }
 
 const char *parts_read_half_day(const char *at, struct parts *parts)
@@ -92,7 +69,7 @@ const char *parts_read_clock_tail(const char *at, struct parts *parts)
             at = end;
         }
     }
-    return *at == 'Z' ? at : skip_half_day(at, parts);
+    return skip_half_day(at, parts);
 }
 
 const char *parts_read_clock(const char *at, struct parts *parts)

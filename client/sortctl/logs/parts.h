@@ -2,7 +2,9 @@
  */
 #pragma once
 
+#include "client/sortctl/logs/ascii.h"
 #include "client/sortctl/logs/designator.h"
+#include "client/sortctl/numbers/digits.h"
 
 struct parts {
     int year;
@@ -19,14 +21,32 @@ struct parts {
     __int128 epoch_ns;
 };
 
-const char *parts_read_number(const char *at, int least_digits, int most_digits, int *value);
+static inline const char *parts_read_number(const char *at, int least_digits, int most_digits,
+                                            int *value)
+{
+    int count = 0;
+
+    for (*value = 0; count < most_digits && is_digit(at[count]); count++)
+        *value = *value * 10 + at[count] - '0';
+    return count >= least_digits ? at + count : NULL;
+}
 
 /* Names are English, short or long, in any case. */
 const char *parts_read_month(const char *at, struct parts *parts);
 const char *parts_read_weekday(const char *at);
 
 /* Digits after a decimal mark. Those beyond the ninth are skipped. */
-const char *parts_read_fraction(const char *at, struct parts *parts);
+static inline const char *parts_read_fraction(const char *at, struct parts *parts)
+{
+    uint64_t value = 0;
+    unsigned count = read_digits(at, &value);
+
+    parts->fraction_ns = (int64_t)(value * powers_of_ten[9 - count]);
+    if (count < 8 || !is_digit(at[count]))
+        return count ? at + count : NULL;
+    parts->fraction_ns += at[count] - '0';
+    return skip_digits(at + count);
+}
 
 /* AM or PM, once the hour has been read. */
 const char *parts_read_half_day(const char *at, struct parts *parts);

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#include "client/sortctl/base/parallel.h"
-#include "client/sortctl/base/progress.h"
 #include "client/sortctl/logs/ascii.h"
 #include "client/sortctl/logs/guess.h"
 
@@ -114,16 +112,11 @@ static struct yield read_chunk(const struct reading *reading, const struct text_
     return yield;
 }
 
-static void read_chunks(void *context, size_t begin, size_t end)
+static void read_on_guess(void *context, const struct text_chunk *chunk, size_t index)
 {
     const struct reading *reading = context;
 
-    for (size_t i = begin; i < end; i++) {
-        const struct text_chunk *chunk = &reading->cut.chunks[i];
-
-        reading->yields[i] = read_chunk(reading, chunk, chunk->lines.begin);
-        progress_add(span_size(chunk->lines));
-    }
+    reading->yields[index] = read_chunk(reading, chunk, chunk->lines.begin);
 }
 
 static void keep_slots(struct scan *scan, size_t from, size_t count)
@@ -192,8 +185,7 @@ void scan_read(struct scan *scan, const struct text *text, struct piece *pieces)
     scan->zones = region_reserve(&scan->zone_memory, slots * sizeof *scan->zones);
     reading.yields = allocate(reading.cut.count, sizeof *reading.yields);
 
-    progress_phase("parsing", text->size_bytes);
-    parallel_for(reading.cut.count, reading.cut.grain, read_chunks, &reading);
+    text_parse(&reading.cut, read_on_guess, &reading);
     for (size_t i = 0, chunk = 0; i < text->file_count; i++)
         chunk = join_file(&reading, &text->files[i], chunk);
     free(reading.yields);

@@ -118,9 +118,9 @@ void value_init(struct value *value, struct span origin)
     value_copy(value, value->origin);
 }
 
-void value_append(struct value *value, struct span origin)
+void value_append(struct value *value, char joint, struct span origin)
 {
-    value->text[value->size++] = ' ';
+    value->text[value->size++] = joint;
     value->origin.end = origin.end;
     value_copy(value, origin);
 }
@@ -172,8 +172,8 @@ static void read_in_pairs(const struct shape *shape, struct span text, struct li
             strncasecmp(pairs.key.begin, shape->key, key_size) != 0)
             continue;
         value_init(&value, pairs.value);
-        if (shape->split && pairs_next(&pairs))
-            value_append(&value, pairs.value);
+        if (shape->joint && pairs_next(&pairs))
+            value_append(&value, shape->joint, pairs.value);
         line->stamped = read_in_field(shape, &value, &line->stamp);
     }
     line->too_deep = pairs.too_deep;
@@ -190,8 +190,8 @@ static void read_in_csv(const struct shape *shape, struct span text, struct line
         column++;
     if (column == shape->column) {
         value_init(&value, cell);
-        if (shape->split && row_next(&row, &cell))
-            value_append(&value, cell);
+        if (shape->joint && row_next(&row, &cell))
+            value_append(&value, shape->joint, cell);
         line->stamped = read_in_field(shape, &value, &line->stamp);
     }
     line->next = row_finish(&row);

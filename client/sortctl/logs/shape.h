@@ -33,7 +33,7 @@ struct shape {
     /* Columns and CSV */
     size_t column; /* from 1 */
     char delimiter;
-    bool split; /* the clock is in the next column */
+    char joint; /* if the stamp goes on in the next field, what to put between the two */
 };
 
 struct line {
@@ -58,8 +58,8 @@ struct value {
 
 void value_init(struct value *value, struct span origin);
 
-/* Adds a blank and another field. */
-void value_append(struct value *value, struct span origin);
+/* Adds another field. */
+void value_append(struct value *value, char joint, struct span origin);
 
 /* Reads the stamp that a value starts with, or that --format finds in it. */
 bool value_read(const struct value *value, const struct layout *layout, bool month_first,

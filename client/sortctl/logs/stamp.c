@@ -154,7 +154,13 @@ static inline const char *read_rfc_3339(const char *at, struct parts *parts)
     parts->hour = clock[0];
     parts->minute = clock[3];
     parts->second = clock[6];
-    return parts_read_clock_tail(at + 19, parts);
+
+    const char *end = at[19] == '.' ? parts_read_fraction(at + 20, parts) : at + 19;
+
+    if (!end || *end != 'Z' || is_alphanumeric(end[1]))
+        return parts_read_clock_tail(at + 19, parts);
+    parts->zone = DESIGNATOR_UTC;
+    return end + 1;
 }
 
 /* The pattern has put the first number in the day. */

@@ -14,6 +14,7 @@ struct sample_row {
     bool names_time;
     bool has_clock;
     bool opens_with_digit;
+    bool has_number;
 };
 
 /* The first rows that have anything in them, split at one delimiter. */
@@ -32,6 +33,7 @@ static void take_sample(struct sample *sample, struct span text, const struct hi
         struct span cell;
 
         for (; row_next(&row, &cell); taken.cells++) {
+            taken.has_number |= span_size(cell) && is_digit(*cell.begin);
             taken.filled += span_size(cell) > 0;
             taken.names_time |= !hints->column && guess_is_wanted(cell, hints);
         }
@@ -61,7 +63,7 @@ static size_t find_first_row(const struct sample *sample)
         const struct sample_row *row = &sample->rows[i];
         bool usual = row->cells == sample->usual_cells;
 
-        if (row->names_time && !row->has_clock && (usual || row->filled > 2))
+        if (row->names_time && !row->has_clock && (usual || (row->filled > 1 && !row->has_number)))
             return i;
         if (usual && row->filled >= 2 && 2 * row->filled > row->cells)
             return i;
@@ -167,6 +169,12 @@ static bool try_with_header(const struct sample *sample, size_t index, const str
         guess = (struct guess){WEIGHT_FULL, .shape = {IN_ANYWHERE, .layout = hints->format}};
     if (!guess.weight)
         return false;
+
+    /* A logger that writes "10:00:01,005" unquoted gives each row a cell too many. */
+    if (sample->delimiter == ',' && sample->rows[index + count].filled == header->cells + 1 &&
+        !guess.shape.joint && !(guess.shape.layout->traits & (LAYOUT_EPOCH | LAYOUT_DATE_ONLY)) &&
+        sample->usual_cells == header->cells + 1)
+        guess.shape.joint = ',';
     detection->shape = guess.shape;
     detection->header = header->text;
     return true;

@@ -6,6 +6,7 @@
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/memory.h"
+#include "client/sortctl/logs/ascii.h"
 #include "client/sortctl/logs/civil.h"
 
 #define KEPT_DAYS 1024
@@ -13,9 +14,9 @@
 /* No zone is further from UTC. */
 #define MOST_OFFSET_S (INT64_C(16) * 3600)
 
-/* An abbreviation is looked for in steps shorter than any summer, back to 1970 and beyond. */
+/* An abbreviation is looked for in steps shorter than any summer, for five years either way. */
 #define SEARCH_STEP_S (20 * DAY_S)
-#define SEARCH_STEPS 2000
+#define SEARCH_STEPS 100
 
 /* One day of the wall clock, on which the offset changes once at most. */
 struct day {
@@ -34,12 +35,18 @@ struct zone {
     struct day days[KEPT_DAYS];
 };
 
+/* GLib would take "UTC+2" for a POSIX rule, in which that is two hours west. */
+static bool is_bare_rule(const char *name)
+{
+    return is_letter(*name) && !strpbrk(name, "/,") && is_digit(name[strlen(name) - 1]);
+}
+
 struct zone *zone_new(const char *name)
 {
     struct zone *zone = allocate(1, sizeof *zone);
 
     zone->rules = name ? g_time_zone_new_identifier(name) : g_time_zone_new_local();
-    if (!zone->rules)
+    if (!zone->rules || (name && is_bare_rule(name)))
         die(EXIT_USAGE, "--tz takes a zone such as Europe/Berlin, UTC or +05:30, not '%s'", name);
     return zone;
 }

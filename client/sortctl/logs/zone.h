@@ -24,6 +24,6 @@ struct zone_offsets {
 /* In an hour that is skipped, both are the offset from before it. */
 struct zone_offsets zone_find(struct zone *zone, int64_t wall_s);
 
-/* What the abbreviation means in this zone, around then. False if the zone has never used it. */
+/* What the abbreviation means in this zone, around then. False if the zone did not use it. */
 bool zone_find_abbreviation(struct zone *zone, int64_t wall_s, designator abbreviation,
                             int *offset_s);

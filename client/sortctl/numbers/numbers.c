@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/sortctl/base/parallel.h"
-#include "client/sortctl/base/progress.h"
 #include "client/sortctl/numbers/advice.h"
 #include "client/sortctl/numbers/digits.h"
 
@@ -93,16 +91,11 @@ static struct yield read_chunk(struct numbers *numbers, const struct text_chunk 
     return yield;
 }
 
-static void read_chunks(void *context, size_t begin, size_t end)
+static void read_on_guess(void *context, const struct text_chunk *chunk, size_t index)
 {
     const struct reading *reading = context;
 
-    for (size_t i = begin; i < end; i++) {
-        const struct text_chunk *chunk = &reading->cut.chunks[i];
-
-        reading->yields[i] = read_chunk(reading->numbers, chunk, chunk->lines.begin);
-        progress_add(span_size(chunk->lines));
-    }
+    reading->yields[index] = read_chunk(reading->numbers, chunk, chunk->lines.begin);
 }
 
 static void keep_slots(struct numbers *numbers, size_t from, size_t count)
@@ -152,8 +145,7 @@ void numbers_read(struct numbers *numbers, const struct text *text,
     numbers->scales = region_reserve(&numbers->scale_memory, slots * sizeof *numbers->scales);
     reading.yields = allocate(reading.cut.count, sizeof *reading.yields);
 
-    progress_phase("parsing", text->size_bytes);
-    parallel_for(reading.cut.count, reading.cut.grain, read_chunks, &reading);
+    text_parse(&reading.cut, read_on_guess, &reading);
     join_chunks(&reading);
     free(reading.yields);
     free(reading.cut.chunks);
