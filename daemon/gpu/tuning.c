@@ -49,7 +49,7 @@ static const struct row {
             .polls = 1024,
             .stream_groups = 1056,
             .slice_bytes = 32 * MIB,
-            .inline_bytes = 32 * MIB,
+            .inline_bytes = 2 * MIB,
             .direct_reads = 1,
             COMMON_SETTINGS,
         },
