@@ -220,6 +220,7 @@ class Layout(DaemonTest):
             ("-k 1 -t ,", b'1,"a\n2,"b"\n', "stdin:1: the quote"),
             ("-k n", b"a,n\n", "no column of 'a,n' is named 'n'", "-t ,"),
             ("-k n", b"Title\nn\n1\n", "--header=2"),
+            ("-k n", b"Title\nN\n1\n", "--header=2"),
             ("-k n", b"n n\n", "columns 1 and 2"),
             ("-k 1 -t , --type i32", b",\n", "an empty cell does not fit i32"),
             ("-k 1", b"2 a\r1 b\r", "carriage return"),

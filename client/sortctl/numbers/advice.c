@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/escape.h"
@@ -172,6 +173,16 @@ void advise_on_record(const struct text *text, const struct text_file *file, con
         advice.text);
 }
 
+/* In any case, as -k matches. */
+static bool mentions(struct span row, struct span name)
+{
+    for (; span_size(row) >= span_size(name); row.begin++) {
+        if (strncasecmp(row.begin, name.begin, span_size(name)) == 0)
+            return true;
+    }
+    return false;
+}
+
 void advise_on_name(const struct text *text, const struct text_file *file, const char *names,
                     const struct number_format *format)
 {
@@ -184,7 +195,7 @@ void advise_on_name(const struct text *text, const struct text_file *file, const
     for (size_t line = 1; line <= TOP_LINES && span_size(rest); line++) {
         struct span row = {rest.begin, rawmemchr(rest.begin, '\n')};
 
-        if (line != names_line && memmem(row.begin, span_size(row), name.begin, span_size(name))) {
+        if (line != names_line && mentions(row, name)) {
             say(&advice, "; if line %zu names the columns, use --header=%zu", line, line);
             break;
         }
