@@ -124,6 +124,47 @@ class Logs(DaemonTest):
         self.assertEqual(output, data)
         self.assertRegex(errors, "stdin:4: .*change layout")
 
+    def test_prefixes_that_come_and_go(self):
+        for prefixes in [
+            ("", "*", "."),
+            ("<189>12: *", "<189>13: ", "<189>14: ."),
+            ("\033(B\033[m", "\033[38:5:1m", "\033[?25l"),
+            ("INFO ", "ERROR ", "Information "),
+        ]:
+            with self.subTest(prefixes):
+                records = [f"{prefix}May 14 10:00:0{i}: x" for i, prefix in enumerate(prefixes)]
+                output = self.sortctl("logs", data=lines(*reversed(records)))
+                self.assertEqual(output, lines(*records))
+
+    def test_spellings_of_one_instant(self):
+        for stamp in [
+            "[2024-05-14] [13:00:00]",
+            "\033[2m2024-05-14\033[0m \033[2m13:00:00\033[0m",
+            "5/14/2024 1:00:00 p.m.",
+            "14/5/2024 1:00:00 p. m.",
+            "5/14/2024 1:00:00\u00a0PM",
+            "2024-05-14 10:00:00 -03 LOG:",
+            "2024-05-14 13:00:00 -12 degrees",
+            "2024-05-14 15:00:00 (UTC+02:00)",
+            "2024-05-14 13:00:00 (CAT)",
+            "May 14 13:00:00 2001:db8::1 sshd:",
+            "Tue May 14 13:00:00 2024:12:",
+        ]:
+            with self.subTest(stamp):
+                span = self.span([stamp], modified=(2024, 6, 1))
+                self.assertEqual(span, "2024-05-14T13:00:00Z to 2024-05-14T13:00:00Z")
+
+    def test_a_header_may_have_numbers_for_names(self):
+        rows = ["a,2024-05-14T10:00:00Z,1", "b,2024-05-14T10:00:01Z,2"]
+        for header in ("1st,time,n", "name,time,10:00"):
+            output = self.sortctl("logs", data=lines(header, *reversed(rows)))
+            self.assertEqual(output, lines(header, *rows))
+
+    def test_a_zone_name_that_is_not_applied_is_reported(self):
+        data = lines("start", "[14-May-2024 12:00:00 America/New_York] PHP Warning: x")
+        self.assertRegex(self.warned(data)[1], "stdin:2: .*'America/New_York'.*--tz")
+        self.assertEqual(self.sortctl("logs", "--tz", "America/New_York", data=data), data)
+
     def test_headers_and_marks(self):
         self.write("a", BOM + lines("at,n\r", "2024-05-14T10:00:02Z,a\r"))
         self.write("b", BOM + lines("at,n", "2024-05-14T10:00:01Z,b"))

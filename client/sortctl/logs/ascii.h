@@ -47,6 +47,21 @@ static inline const char *skip_digits(const char *at)
     return at;
 }
 
+/* Skips ECMA-48's control sequences, and the choice of a character set that `tput sgr0` writes. */
+static inline const char *skip_colours(const char *at)
+{
+    while (at[0] == '\033' && is_one_of(at[1], "[(")) {
+        const char *end = at + 2;
+
+        while (is_digit(*end) || is_one_of(*end, ";:?"))
+            end++;
+        if (!is_letter(*end))
+            break;
+        at = end + 1;
+    }
+    return at;
+}
+
 static inline struct span letters_at(const char *at)
 {
     struct span word = {at, at};

@@ -27,10 +27,10 @@ static int two_digits(const char *at)
     return (at[0] - '0') * 10 + at[1] - '0';
 }
 
-/* After a blank, "-12" may start a message. PostgreSQL's offsets are followed by one of these. */
+/* After a blank, "-12" may start a message. PostgreSQL's offsets show a zero or a mark. */
 static bool ends_bare_hours(const char *at)
 {
-    return is_one_of(*at, "\r\n,:]\"") || (at[0] == ' ' && at[1] == '[');
+    return is_one_of(*at, "\r\n,:]\"") || (at[0] == ' ' && (at[1] == '[' || at[-2] == '0'));
 }
 
 static const char *read_offset(const char *at, bool doubtful, designator *zone)
@@ -98,11 +98,25 @@ static const char *read_name(const char *at, designator *zone)
     return word.end;
 }
 
+/* As in "(UTC+02:00)". Anything else in parentheses may be a thread's name or a count. */
+static const char *read_enclosed(const char *at, designator *zone)
+{
+    designator found;
+    const char *end = read_name(at, &found);
+
+    if (!end || *end != ')' || !designator_is_offset(found))
+        return NULL;
+    *zone = found;
+    return end + 1;
+}
+
 const char *designator_read(const char *at, bool expected, designator *zone)
 {
     bool apart = *at == ' ';
 
     at += apart;
+    if (*at == '(')
+        return read_enclosed(at + 1, zone);
     if (*at == '+' || *at == '-')
         return read_offset(at, apart && !expected, zone);
     if ((*at == 'Z' || (*at == 'z' && !apart)) && !is_alphanumeric(at[1])) {
@@ -110,4 +124,17 @@ const char *designator_read(const char *at, bool expected, designator *zone)
         return at + 1;
     }
     return read_name(at, zone);
+}
+
+struct span designator_find_place(const char *at)
+{
+    static const char *const areas[] = {"Africa",   "America",   "Antarctica", "Arctic", "Asia",
+                                        "Atlantic", "Australia", "Europe",     "Indian", "Pacific"};
+    struct span name = letters_at(at + (*at == ' '));
+
+    if (*name.end != '/' || !is_listed(name, areas, ARRAY_LENGTH(areas)))
+        return (struct span){at, at};
+    while (is_letter(*name.end) || is_one_of(*name.end, "/_-"))
+        name.end++;
+    return name;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/sortctl/base/util.h"
+
 /* In two bytes, since one is kept for each record whose instant is not known yet. */
 typedef uint16_t designator;
 
@@ -31,3 +33,6 @@ const char *designator_abbreviation(designator zone);
  * is expected here, what could as well be the start of a message is left alone.
  */
 const char *designator_read(const char *at, bool expected, designator *zone);
+
+/* A name such as Europe/Berlin after one blank, or an empty span. It is no designator. */
+struct span designator_find_place(const char *at);

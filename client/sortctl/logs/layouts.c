@@ -15,7 +15,7 @@ const struct layout layouts[] = {
     {"day, month name, short year", "%?%d%/%b%/%y%_%~", 0},
     {"month name, day, year", "%?%b%-%d%-%Y%_%~", 0},
     {"year, month name, day", "%Y%-%b%-%d%_%~", LAYOUT_MODERN},
-    {"ctime", "%?%b %d %~%^ %Y", LAYOUT_MODERN},
+    {"ctime", "%?%b %d %~%^ %#%Y", LAYOUT_MODERN},
     {"syslog", "%?%b %d %~", LAYOUT_YEARLESS},
     {"day, month name", "%?%d%-%b %~", LAYOUT_YEARLESS},
     {"day and month, year", "%?%d%/%m%/%Y%_%~", LAYOUT_EITHER_ORDER},

@@ -37,21 +37,38 @@ const char *parts_read_weekday(const char *at)
     return read_name(at, weekdays, ARRAY_LENGTH(weekdays), &index);
 }
 
+/* The end of "PM", "p.m." or "p. m.", given what follows the first letter. */
+static const char *skip_meridiem(const char *at)
+{
+    if (*at == '.')
+        return skip_word(at + 1 + (at[1] == ' '), "m.");
+    return (*at | 0x20) == 'm' ? at + 1 : NULL;
+}
+
 const char *parts_read_half_day(const char *at, struct parts *parts)
 {
     bool afternoon = (*at | 0x20) == 'p';
+    const char *end = afternoon || (*at | 0x20) == 'a' ? skip_meridiem(at + 1) : NULL;
 
-    if ((!afternoon && (*at | 0x20) != 'a') || (at[1] | 0x20) != 'm' || is_alphanumeric(at[2]) ||
-        (is_one_of(at[2], "-_.=") && is_alphanumeric(at[3])) || parts->hour > 12)
+    if (!end || is_alphanumeric(*end) || (is_one_of(*end, "-_.=") && is_alphanumeric(end[1])) ||
+        parts->hour > 12)
         return NULL;
     parts->hour = parts->hour % 12 + (afternoon ? 12 : 0);
-    return at + 2;
+    return end;
+}
+
+/* Java and spreadsheets write a no-break space here, which may be a narrow one. */
+static const char *skip_blank(const char *at)
+{
+    if (*at == '\xe2')
+        return skip_word(at, "\xe2\x80\xaf");
+    return *at == '\xc2' ? skip_word(at, "\xc2\xa0") : at + (*at == ' ');
 }
 
 static const char *skip_half_day(const char *at, struct parts *parts)
 {
-    const char *word = *at == '\xe2' ? skip_word(at, "\xe2\x80\xaf") : at + (*at == ' ');
-    const char *end = word ? parts_read_half_day(word, parts) : NULL; /* Java's blank is narrow. */
+    const char *word = skip_blank(at);
+    const char *end = word ? parts_read_half_day(word, parts) : NULL;
 
     return end ? end : at;
 }
@@ -91,16 +108,19 @@ const char *parts_read_clock(const char *at, struct parts *parts)
 
 const char *parts_read_joint(const char *at)
 {
-    static const char *const joints[] = {"T", "_", "-", ":", ",", "@", "|", "at ", "]["};
+    static const char *const joints[] = {"T", "_", "-", ":", ",", "@", "|", "at ", "][", "] ["};
+
+    at = skip_colours(at);
+
     const char *next = skip_spaces(at);
 
     for (size_t i = 0; i < ARRAY_LENGTH(joints) && !is_digit(*next); i++) {
         const char *end = skip_word(next, joints[i]);
 
         if (end)
-            return skip_spaces(end);
+            return skip_colours(skip_spaces(end));
     }
-    return next > at ? next : NULL;
+    return next > at ? skip_colours(next) : NULL;
 }
 
 /* The decimal places of a nanosecond in the unit of a count with this many whole digits. */

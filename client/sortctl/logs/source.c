@@ -89,16 +89,25 @@ bool source_needs_survey(const struct source *source)
            (needs_year(source) || source->shape.layout->traits & LAYOUT_EITHER_ORDER);
 }
 
-/* The first stamp from a line on, as LINE: 'STAMP'. The caller frees it. */
-static char *cite_stamp(const struct source *source, struct stretch stretch, const char *at)
+/* Reads the first line with a stamp from a line on, and returns its start. */
+static const char *find_stamp(const struct source *source, struct stretch stretch, const char *at,
+                              struct line *line)
 {
     struct span rest = {at, stretch.text->bytes.data + stretch.file->end};
+
+    for (shape_read(&source->shape, rest, line); !line->stamped && line->next < rest.end;
+         shape_read(&source->shape, rest, line))
+        rest.begin = line->next;
+    return rest.begin;
+}
+
+/* That stamp, as LINE: 'STAMP'. The caller frees it. */
+static char *cite_stamp(const struct source *source, struct stretch stretch, const char *at)
+{
     struct line line;
 
-    for (shape_read(&source->shape, rest, &line); !line.stamped && line.next < rest.end;
-         shape_read(&source->shape, rest, &line))
-        rest.begin = line.next;
-    return allocate_string("%zu: %s", text_line_number(stretch.text, stretch.file, rest.begin),
+    at = find_stamp(source, stretch, at, &line);
+    return allocate_string("%zu: %s", text_line_number(stretch.text, stretch.file, at),
                            quote(line.stamp.text).text);
 }
 
@@ -163,6 +172,26 @@ static void warn_of_line(struct source *source, struct stretch stretch, enum sig
     source->warned[what] = true;
 }
 
+/* PHP writes its zone's name after each stamp. The first record speaks for the file. */
+static void warn_of_zone_name(const struct source *source, struct stretch stretch)
+{
+    const char *zone = zone_name(source->timeline.zone);
+    const char *at = records_get(&stretch.scan->records, stretch.piece->first).begin;
+    struct line line;
+
+    at = find_stamp(source, stretch, at, &line);
+    if (!line.stamped || line.stamp.zone != DESIGNATOR_NONE)
+        return;
+
+    struct span name = designator_find_place(line.stamp.text.end);
+
+    if (span_size(name) && !is_listed(name, &zone, 1))
+        warning("%s:%zu: warning: %s follows the timestamp, which is read in the zone %s; if that "
+                "is wrong, name its zone with --tz",
+                source->name, text_line_number(stretch.text, stretch.file, at), quote(name).text,
+                zone);
+}
+
 __attribute__((noreturn)) static void refuse_zone(const struct source *source,
                                                   struct stretch stretch, size_t index)
 {
@@ -208,6 +237,8 @@ void source_settle(struct source *source, struct stretch stretch)
         warning("%s: warning: the last two digits of a date are taken for its year; if they are "
                 "not, use --format",
                 source->name);
+    if (!source->tally.records && piece->count)
+        warn_of_zone_name(source, stretch);
     warn_of_impossible(source, stretch, piece->sighted[SIGHTED_IMPOSSIBLE]);
     if (piece->has_wall_times)
         place_times(source, stretch);

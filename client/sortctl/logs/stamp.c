@@ -1,5 +1,7 @@
 #include "client/sortctl/logs/stamp.h"
 
+#include <arpa/inet.h>
+
 #include "client/sortctl/logs/ascii.h"
 #include "client/sortctl/logs/civil.h"
 #include "client/sortctl/logs/parts.h"
@@ -34,6 +36,19 @@ static const char *read_day_of_year(const char *at, struct parts *parts)
     return parts->day_of_year ? at : NULL;
 }
 
+/* Syslog names a host by its address if it has no name, and "2001:db8::1" starts like a year. */
+static bool is_ipv6_address(const char *at)
+{
+    char text[INET6_ADDRSTRLEN] = "";
+    struct in6_addr address;
+
+    if (*skip_digits(at) != ':')
+        return false;
+    for (size_t i = 0; i + 1 < sizeof text && (is_alphanumeric(at[i]) || at[i] == ':'); i++)
+        text[i] = at[i];
+    return inet_pton(AF_INET6, text, &address) == 1;
+}
+
 /* The directives that only the table of layouts uses. layouts.h describes them. */
 static const char *match_own(char directive, const char *at, struct parts *parts)
 {
@@ -56,6 +71,8 @@ static const char *match_own(char directive, const char *at, struct parts *parts
         return end ? skip_spaces(end + (*end == ',')) : at;
     case '^':
         return or_else(designator_read(at, false, &parts->zone), at);
+    case '#':
+        return is_ipv6_address(at) ? NULL : at;
     case '!':
         return is_one_of(*at, "IWEF") ? at + 1 : NULL;
     default:

@@ -151,10 +151,14 @@ static bool is_header(const struct sample *sample, size_t index, const struct hi
 {
     const struct sample_row *row = &sample->rows[index];
     const struct hints unaided = {.format = hints->format};
+    bool like_data = row->has_clock || row->opens_with_digit;
 
-    if (row->has_clock || row->opens_with_digit)
+    if (!like_data && row->names_time)
+        return true;
+    if (like_data &&
+        (!row->names_time || hints->format || guess_line(row->text.begin, &unaided).weight))
         return false;
-    return row->names_time || !choose_column(sample, index, 1, (struct span){0}, &unaided).weight;
+    return !choose_column(sample, index, 1, (struct span){0}, &unaided).weight;
 }
 
 static bool try_with_header(const struct sample *sample, size_t index, const struct hints *hints,

@@ -1,27 +1,23 @@
 #include "client/sortctl/logs/words.h"
 
 #include "client/sortctl/logs/ascii.h"
+#include "client/sortctl/logs/parts.h"
 
 /* A stamp that starts later is part of a message. */
 #define REACH_BYTES 1024
 
 static const char *const levels[] = {
-    "trace", "debug",  "info",  "notice", "warn",     "warning", "error",
-    "err",   "severe", "fatal", "crit",   "critical", "alert",   "panic",
+    "trace", "debug", "info",     "notice", "warn",  "warning", "error",       "err",   "severe",
+    "fatal", "crit",  "critical", "alert",  "panic", "verbose", "information", "emerg", "emergency",
 };
 
-static const char *skip_colours(const char *at)
+/* Cisco puts '*' or '.' before the month for as long as its clock is not synchronised. */
+static const char *skip_clock_mark(const char *at)
 {
-    while (at[0] == '\033' && at[1] == '[') {
-        const char *end = at + 2;
+    const char *end =
+        *at == '*' || *at == '.' ? parts_read_month(at + 1, &(struct parts){0}) : NULL;
 
-        while (is_digit(*end) || *end == ';')
-            end++;
-        if (!is_letter(*end))
-            break;
-        at = end + 1;
-    }
-    return at;
+    return end && *end == ' ' ? at + 1 : at;
 }
 
 const char *words_skip_preamble(const char *line)
@@ -36,7 +32,7 @@ const char *words_skip_preamble(const char *line)
         if (*end == '>' && end - line <= 4)
             line = end + 1 + (end[1] == '1' && end[2] == ' ' ? 2 : 0);
     }
-    return skip_colours(line);
+    return skip_clock_mark(skip_colours(line));
 }
 
 static bool is_in_word(char byte)
@@ -58,6 +54,7 @@ bool words_next(struct words *words)
             position->words += position->lead && !words->depth;
             while (is_space(*at))
                 at = skip_colours(at + 1);
+            at = skip_clock_mark(at);
         } else if (is_in_word(*at)) {
             while (is_in_word(*at) && at - words->line < REACH_BYTES)
                 at++;
