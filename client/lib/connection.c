@@ -54,8 +54,7 @@ sortd_error connection_check(sortd_client *client)
     if (client->socket_fd != NO_FD)
         return SORTD_OK;
     if (client->loss[0])
-        return fail(client, SORTD_E_NO_DAEMON, "not connected: %s; call sortd_connect() again",
-                    client->loss);
+        return fail(client, SORTD_E_NO_DAEMON, "no longer connected: %s", client->loss);
     return fail(client, SORTD_E_NO_DAEMON, "not connected: call sortd_connect() first");
 }
 
