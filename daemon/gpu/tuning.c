@@ -18,7 +18,8 @@
  * A row serves its vendor's devices that can hold it. docs/performance.md has the method.
  *
  * On NVIDIA, two workgroups of 256 share a multiprocessor only while a kernel stays within 128
- * registers. Each shape is the largest that does, and one step further is about 40% slower.
+ * registers, and one that does not is 40% slower or worse. The crossovers of floats and of 8-byte
+ * payloads, and the shapes that have both, are inferred from their neighbours and not measured.
  */
 static const struct row {
     uint32_t vendor;
