@@ -21,8 +21,11 @@ include shaders/local.mk
 include daemon/local.mk
 include daemon/cpu/local.mk
 include daemon/gpu/local.mk
+include daemon/gpu/sort/local.mk
+include daemon/pieces/local.mk
 include client/lib/local.mk
 include client/sortctl/local.mk
+include client/python/local.mk
 include systemd/local.mk
 include tests/local.mk
 include tests/daemon/local.mk
@@ -30,4 +33,6 @@ include tests/cpu/local.mk
 include tests/lib/local.mk
 include tests/sort/local.mk
 include tests/sortctl/local.mk
+include tests/python/local.mk
 include tests/bench/local.mk
+include examples/gpu/local.mk

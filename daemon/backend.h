@@ -24,6 +24,7 @@ struct backend_usage {
     uint64_t memory_bytes;       /* device buffers and scratch, pooled scratch included */
     uint64_t memory_limit_bytes; /* the most that memory_bytes may reach */
     uint64_t plans;              /* in the cache now */
+    uint64_t allocations;        /* of that memory, from the system, since the start */
 };
 
 struct backend {
@@ -48,7 +49,17 @@ struct backend_ops {
     bool (*attach)(struct backend *backend, struct buffer *buffer, struct error *error);
     void (*detach)(struct backend *backend, struct buffer *buffer);
 
-    /* Quick. Whether the job could run here on an otherwise idle back end, and if not, why. */
+    /*
+     * Builds all that this job needs at its count or any lower one, and says how much scratch that
+     * takes. Such a job that brings its scratch then allocates nothing, and has its plan cached.
+     */
+    bool (*prepare)(struct backend *backend, const struct job *largest, uint64_t *scratch_bytes,
+                    struct error *error);
+
+    /*
+     * Quick. Whether the job could run here on an otherwise idle back end, and if not, why. The
+     * error is ERROR_NO_MEMORY exactly if a job of fewer keys could.
+     */
     bool (*accepts)(struct backend *backend, const struct job *job, struct error *error);
 
     /*

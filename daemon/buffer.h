@@ -7,8 +7,9 @@
 #include <stdint.h>
 
 enum buffer_kind {
-    BUFFER_SHARED, /* the client can write it at any time, so a job reads it once */
-    BUFFER_DEVICE, /* only jobs write it */
+    BUFFER_SHARED,   /* the client can write it at any time, so a job reads it once */
+    BUFFER_DEVICE,   /* only jobs write it */
+    BUFFER_EXPORTED, /* in GPU memory, where the client can write it at any time too */
 };
 
 struct buffer {

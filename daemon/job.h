@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "daemon/buffer.h"
+#include "daemon/error.h"
 
 enum key_type {
     KEY_U32,
@@ -40,6 +41,8 @@ enum algorithm {
     ALGORITHM_CPU,
     ALGORITHM_ONESWEEP,
     ALGORITHM_HYBRID,
+    ALGORITHM_REDUCE_SCAN,
+    ALGORITHM_BITONIC,
     ALGORITHM_COUNT,
 };
 
@@ -75,7 +78,33 @@ struct job {
     uint32_t value_size_bytes;
     struct array values;
     struct array values_out;
+
+    /*
+     * One or more u64 offsets, whose values nobody has checked yet. Keys outside the segments go to
+     * the outputs unmoved. Never together with is_top or count_source.
+     */
+    struct array segments;
+
+    /* Only the first top_count of the result are written, and the outputs are no longer. */
+    bool is_top;
+    uint64_t top_count;
+
+    /* A u32 that says how many of the keys are sorted, if that is fewer than count. */
+    struct array count_source;
+
+    /* All of a device buffer that the back end's `prepare` sized for a job of reserved_count. */
+    struct array scratch;
+    uint64_t reserved_count;
 };
+
+/* The length of each output. */
+uint64_t job_output_count(const struct job *job);
+
+/* The same job with the count that its count_source held. Its arrays shrink to match. */
+struct job job_with_count(const struct job *job, uint64_t count);
+
+/* Refuses the job whose segment offset at this index is the first to fall or pass the count. */
+bool job_refuse_offset(const struct job *job, uint64_t index, uint64_t offset, struct error *error);
 
 /* How a job ran. */
 struct outcome {
@@ -94,7 +123,7 @@ bool array_same(const struct array *a, const struct array *b);
 bool array_overlaps(const struct array *a, const struct array *b);
 
 enum {
-    JOB_ARRAY_COUNT = 4
+    JOB_ARRAY_COUNT = 7
 };
 
 struct job_array {

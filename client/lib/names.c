@@ -63,6 +63,8 @@ const char *sortd_algorithm_name(sortd_algorithm algorithm)
         [SORTD_ALGORITHM_CPU] = "cpu",
         [SORTD_ALGORITHM_ONESWEEP] = "onesweep",
         [SORTD_ALGORITHM_HYBRID] = "hybrid",
+        [SORTD_ALGORITHM_REDUCE_SCAN] = "reduce-scan",
+        [SORTD_ALGORITHM_BITONIC] = "bitonic",
     };
 
     return LOOK_UP(names, algorithm);

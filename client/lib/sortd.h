@@ -69,6 +69,8 @@ typedef enum sortd_algorithm {
     SORTD_ALGORITHM_CPU = 1,
     SORTD_ALGORITHM_ONESWEEP = 2,
     SORTD_ALGORITHM_HYBRID = 3,
+    SORTD_ALGORITHM_REDUCE_SCAN = 4,
+    SORTD_ALGORITHM_BITONIC = 5,
 } sortd_algorithm;
 
 typedef enum sortd_backend {
@@ -174,6 +176,7 @@ typedef struct sortd_array {
 } sortd_array;
 
 #define SORTD_DESCENDING 0x1U
+#define SORTD_TOP 0x2U /* see top_count */
 
 /*
  * One sort. An output is either exactly its own input or overlaps no other array of the job.
@@ -203,6 +206,25 @@ typedef struct sortd_job {
 
     uint32_t value_size_bytes; /* 4 or 8 with values, else 0 */
     uint32_t index_size_bytes; /* 4 or 8 with indices_out, else 0 */
+
+    /*
+     * segment_count + 1 uint64_t offsets that never fall and never pass the count. The keys between
+     * two neighbours are sorted on their own; keys outside all segments keep their positions.
+     */
+    sortd_array segments;
+    uint64_t segment_count;
+
+    /*
+     * With SORTD_TOP, the outputs get only the first top_count of the result, or all of a shorter
+     * one, and need be no longer. No output then defaults to its input. Not with segments.
+     */
+    uint64_t top_count;
+
+    /*
+     * A uint32_t that is read once, when the job runs. Only that many keys are sorted, `count` at
+     * most, and nothing past them is written. Not with segments.
+     */
+    sortd_array indirect_count;
 } sortd_job;
 
 /* How a job ran. The caller sets struct_size. */

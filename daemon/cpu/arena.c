@@ -257,7 +257,8 @@ void arena_trim(struct arena *arena)
 struct backend_usage arena_usage(struct arena *arena)
 {
     pthread_mutex_lock(&arena->lock);
-    struct backend_usage usage = {arena->mapped_bytes, arena->limit_bytes, arena->scratch_blocks};
+    struct backend_usage usage = {arena->mapped_bytes, arena->limit_bytes,
+                                  .plans = arena->scratch_blocks};
     pthread_mutex_unlock(&arena->lock);
     return usage;
 }

@@ -10,6 +10,7 @@ struct block {
     VkDeviceAddress address;
     uint64_t size_bytes;
     void *host; /* a staging block's mapping */
+    bool is_exported;
 
     /* The pool's, while the block is idle there. */
     struct block *next;

@@ -1,19 +1,15 @@
 /* The back-end interface over the parts in this folder, which it owns. */
 #include "daemon/gpu/gpu.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/gpu/sort.h"
+#include "daemon/gpu/sort/sorter.h"
 #include "daemon/log.h"
 #include "daemon/util.h"
 
 #define LANE_COUNT 6
-
-/* A larger job fills the bus for longer than its submission takes, so gains nothing in a batch. */
-#define MOST_BATCHED_KEYS (1 << 17)
 
 struct gpu {
     struct backend backend;
@@ -21,8 +17,7 @@ struct gpu {
     struct tuning tuning;
     struct device *device;
     struct pool *pool;
-    struct kernels *kernels;
-    struct plans *plans;
+    struct sorter *sorter;
     struct lane lanes[LANE_COUNT];
 
     /* Zeroes new device buffers, for whichever thread attaches one. */
@@ -58,8 +53,7 @@ static void gpu_free(struct backend *backend)
     lane_deinit(&gpu->chores);
     for (unsigned i = 0; i < LANE_COUNT; i++)
         lane_deinit(&gpu->lanes[i]);
-    plans_free(gpu->plans);
-    kernels_free(gpu->kernels);
+    sorter_free(gpu->sorter);
     pool_free(gpu->pool);
     device_free(gpu->device);
     adapters_free(gpu->adapters);
@@ -118,34 +112,18 @@ static void gpu_detach(struct backend *backend, struct buffer *buffer)
         pool_unpin(gpu_of(backend)->pool, buffer->attachment);
 }
 
-static bool gpu_accepts(struct backend *backend, const struct job *job, struct error *error)
+static bool gpu_prepare(struct backend *backend, const struct job *largest, uint64_t *scratch_bytes,
+                        struct error *error)
 {
     struct gpu *gpu = gpu_of(backend);
 
-    if (job->kind == JOB_COPY)
-        return true;
-    if (job->algorithm == ALGORITHM_CPU)
-        return error_set(error, ERROR_UNSUPPORTED, "the GPU back end lacks the algorithm 'cpu'");
-
-    uint64_t most_keys = tuning_most_keys(&gpu->tuning, kernels_family(gpu->kernels, job)->shape);
-    if (job->count > most_keys)
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "the GPU sorts at most %" PRIu64 " keys at once, not %" PRIu64, most_keys,
-                         job->count);
-
-    struct plan plan = plans_draft(gpu->plans, job);
-    return job->count == 0 || sort_fits(job, &plan, gpu->pool, error);
+    return check_alive(gpu, error) &&
+           latch_loss(gpu, sorter_prepare(gpu->sorter, largest, scratch_bytes, error), error);
 }
 
-static bool run_sort(struct gpu *gpu, struct lane *lane, const struct job *job,
-                     struct outcome *outcome, struct error *error)
+static bool gpu_accepts(struct backend *backend, const struct job *job, struct error *error)
 {
-    struct plan plan;
-
-    if (!plans_get(gpu->plans, job, &plan, &outcome->plan_cached, error))
-        return false;
-    outcome->algorithm = plan.method->algorithm;
-    return job->count == 0 || sort_run(lane, &job, &plan, 1, gpu->pool, &outcome->sort_ns, error);
+    return job->kind == JOB_COPY || sorter_accepts(gpu_of(backend)->sorter, job, error);
 }
 
 static bool gpu_run(struct backend *backend, unsigned lane_index, const struct job *job,
@@ -159,34 +137,23 @@ static bool gpu_run(struct backend *backend, unsigned lane_index, const struct j
         return false;
     if (job->kind == JOB_COPY)
         return latch_loss(gpu, lane_copy(lane, &job->keys_out, &job->keys, error), error);
-    return latch_loss(gpu, run_sort(gpu, lane, job, outcome, error), error);
+    return latch_loss(gpu, sorter_run(gpu->sorter, lane, job, outcome, error), error);
 }
 
 static bool gpu_batches(struct backend *backend, const struct job *job)
 {
-    return job->kind == JOB_SORT && job->count > 0 && job->count <= MOST_BATCHED_KEYS &&
-           sort_takes_one_submission(job, &gpu_of(backend)->tuning);
+    return job->kind == JOB_SORT && sorter_batches(gpu_of(backend)->sorter, job);
 }
 
 static bool gpu_run_batch(struct backend *backend, unsigned lane, const struct job *const *jobs,
                           size_t count, struct outcome *outcomes, struct error *error)
 {
     struct gpu *gpu = gpu_of(backend);
-    struct plan plans[MAX_BATCH] = {0};
-    uint64_t sort_ns = 0;
 
     if (!check_alive(gpu, error))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!plans_get(gpu->plans, jobs[i], &plans[i], &outcomes[i].plan_cached, error))
-            return latch_loss(gpu, false, error);
-    }
 
-    bool sorted = sort_run(&gpu->lanes[lane], jobs, plans, count, gpu->pool, &sort_ns, error);
-    for (size_t i = 0; i < count; i++) {
-        outcomes[i].algorithm = plans[i].method->algorithm;
-        outcomes[i].sort_ns = sort_ns;
-    }
+    bool sorted = sorter_run_batch(gpu->sorter, &gpu->lanes[lane], jobs, count, outcomes, error);
     return latch_loss(gpu, sorted, error);
 }
 
@@ -202,7 +169,7 @@ static struct backend_usage gpu_usage(struct backend *backend)
     return (struct backend_usage){
         .memory_bytes = pool_used_bytes(gpu->pool),
         .memory_limit_bytes = pool_limit_bytes(gpu->pool),
-        .plans = plans_count(gpu->plans),
+        .plans = sorter_plan_count(gpu->sorter),
     };
 }
 
@@ -210,6 +177,7 @@ static const struct backend_ops gpu_ops = {
     .free = gpu_free,
     .attach = gpu_attach,
     .detach = gpu_detach,
+    .prepare = gpu_prepare,
     .accepts = gpu_accepts,
     .run = gpu_run,
     .batches = gpu_batches,
@@ -242,18 +210,15 @@ static bool equip(struct gpu *gpu, uint64_t memory_limit_bytes, struct error *er
     gpu->pool = pool_new(gpu->device, usable_bytes, error);
     if (!gpu->pool)
         return false;
-    gpu->kernels = kernels_new(gpu->device, &gpu->tuning, error);
-    if (!gpu->kernels)
-        return false;
-    gpu->plans = plans_new(gpu->kernels, &gpu->tuning, error);
-    if (!gpu->plans)
-        return false;
 
     for (unsigned i = 0; i < LANE_COUNT; i++) {
         if (!lane_init(&gpu->lanes[i], i, gpu->device, &gpu->tuning, error))
             return false;
     }
-    return lane_init(&gpu->chores, LANE_COUNT - 1, gpu->device, &gpu->tuning, error);
+    if (!lane_init(&gpu->chores, LANE_COUNT - 1, gpu->device, &gpu->tuning, error))
+        return false;
+    gpu->sorter = sorter_new(gpu->device, &gpu->tuning, gpu->pool, &gpu->chores, error);
+    return gpu->sorter != NULL;
 }
 
 struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/backend.h"
-#include "daemon/gpu/script.h"
+#include "daemon/gpu/sort/script.h"
 #include "daemon/gpu/transfer.h"
 
 struct lane {

@@ -46,4 +46,11 @@ enum actor {
 /* The only barrier there is: all of one actor's writes come before all that the other does next. */
 void stream_barrier(struct stream *stream, enum actor before, enum actor after);
 
+/*
+ * A kernel that touches an exported block is recorded between these two, which take it from the
+ * importer and hand it back. Other blocks need nothing, and stream_copy() sees to its own.
+ */
+void stream_acquire(struct stream *stream, const struct block *block);
+void stream_release(struct stream *stream, const struct block *block);
+
 void stream_copy(struct stream *stream, struct place to, struct place from, uint64_t size_bytes);

@@ -1,4 +1,4 @@
-#include "daemon/gpu/kernels.h"
+#include "daemon/gpu/sort/kernels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

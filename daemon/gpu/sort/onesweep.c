@@ -2,7 +2,7 @@
  * Onesweep: one read counts every digit, then each digit takes one pass with a chained scan. Passes
  * that the counts show to be needless are dispatched empty.
  */
-#include "daemon/gpu/method.h"
+#include "daemon/gpu/sort/method.h"
 #include "daemon/util.h"
 
 static const struct {

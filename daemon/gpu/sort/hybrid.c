@@ -5,7 +5,7 @@
  *
  * The host records every step, and the kernels decide which of them have work to do.
  */
-#include "daemon/gpu/method.h"
+#include "daemon/gpu/sort/method.h"
 #include "daemon/util.h"
 
 static void gather(struct script *script, uint32_t direction, uint32_t windows)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/gpu/lane.h"
-#include "daemon/gpu/plan.h"
+#include "daemon/gpu/sort/plan.h"
 
 enum scratch {
     SCRATCH_KEYS,

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "daemon/gpu/lane.h"
-#include "daemon/gpu/plan.h"
 #include "daemon/gpu/pool.h"
+#include "daemon/gpu/sort/plan.h"
 
 /* Whether the pool could ever supply the job's scratch. Never waits. */
 bool sort_fits(const struct job *job, const struct plan *plan, struct pool *pool,

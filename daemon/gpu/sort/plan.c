@@ -1,4 +1,4 @@
-#include "daemon/gpu/plan.h"
+#include "daemon/gpu/sort/plan.h"
 
 #include <stdlib.h>
 #include <string.h>

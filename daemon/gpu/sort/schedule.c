@@ -1,9 +1,9 @@
 /* There are three schedules for a sort's copies and kernels, by the size of its shared arrays. */
-#include "daemon/gpu/sort.h"
+#include "daemon/gpu/sort/schedule.h"
 
 #include <assert.h>
 
-#include "daemon/gpu/work.h"
+#include "daemon/gpu/sort/work.h"
 #include "daemon/util.h"
 
 /* Sorting is over five times quicker than the bus, so this part's upload hides the rest's sort. */

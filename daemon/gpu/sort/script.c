@@ -1,4 +1,4 @@
-#include "daemon/gpu/script.h"
+#include "daemon/gpu/sort/script.h"
 
 #include <assert.h>
 

@@ -1,7 +1,7 @@
 /* A way to sort on the GPU: which kernels it runs, in which order. */
 #pragma once
 
-#include "daemon/gpu/script.h"
+#include "daemon/gpu/sort/script.h"
 
 struct method {
     enum algorithm algorithm;

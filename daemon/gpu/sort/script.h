@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/gpu/kernels.h"
+#include "daemon/gpu/sort/kernels.h"
 #include "daemon/gpu/stopwatch.h"
 #include "shaders/abi.h"
 

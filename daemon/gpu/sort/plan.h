@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/gpu/method.h"
+#include "daemon/gpu/sort/method.h"
 
 struct plan {
     /* The shape. */

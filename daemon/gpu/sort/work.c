@@ -1,4 +1,4 @@
-#include "daemon/gpu/work.h"
+#include "daemon/gpu/sort/work.h"
 
 static bool is_kind(const struct array *array, enum buffer_kind kind)
 {

@@ -1,0 +1,10 @@
+daemon_gpu_libgpu_la_SOURCES += \
+	daemon/gpu/sort/hybrid.c \
+	daemon/gpu/sort/kernels.c daemon/gpu/sort/kernels.h \
+	daemon/gpu/sort/method.h \
+	daemon/gpu/sort/onesweep.c \
+	daemon/gpu/sort/plan.c daemon/gpu/sort/plan.h \
+	daemon/gpu/sort/schedule.c daemon/gpu/sort/schedule.h \
+	daemon/gpu/sort/script.c daemon/gpu/sort/script.h \
+	daemon/gpu/sort/sorter.c daemon/gpu/sort/sorter.h \
+	daemon/gpu/sort/work.c daemon/gpu/sort/work.h

@@ -1,0 +1,27 @@
+/*
+ * Sorts on the GPU, as the rest of the back end sees them. It owns the pipelines and the plans.
+ * Any thread may call, each with a lane of its own. backend.h says what the calls promise.
+ */
+#pragma once
+
+#include "daemon/gpu/lane.h"
+#include "daemon/gpu/pool.h"
+
+struct sorter;
+
+/* Tries the kernels out on the lane, and lowers the tuning's tier if the driver gets them wrong. */
+struct sorter *sorter_new(const struct device *device, struct tuning *tuning, struct pool *pool,
+                          struct lane *lane, struct error *error);
+void sorter_free(struct sorter *sorter);
+
+bool sorter_prepare(struct sorter *sorter, const struct job *largest, uint64_t *scratch_bytes,
+                    struct error *error);
+bool sorter_accepts(struct sorter *sorter, const struct job *job, struct error *error);
+bool sorter_run(struct sorter *sorter, struct lane *lane, const struct job *job,
+                struct outcome *outcome, struct error *error);
+
+bool sorter_batches(const struct sorter *sorter, const struct job *job);
+bool sorter_run_batch(struct sorter *sorter, struct lane *lane, const struct job *const *jobs,
+                      size_t count, struct outcome *outcomes, struct error *error);
+
+uint64_t sorter_plan_count(struct sorter *sorter);
