@@ -22,7 +22,7 @@
 enum {
     MESSAGE_BYTES = 512,
     MOST_COPY_THREADS = 64,
-    MOST_REQUEST_BUFFERS = 5,
+    MOST_REQUEST_BUFFERS = 7,
     MOST_STRUCT_BYTES = 4096, /* a larger struct_size was never set */
 };
 

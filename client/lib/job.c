@@ -10,6 +10,8 @@
 /* Small enough that the sizes of all of a job's arrays can be added up. */
 #define MOST_KEYS (UINT64_C(1) << 56)
 
+#define KNOWN_FLAGS (SORTD_DESCENDING | SORTD_TOP)
+
 /* These enums cross the wire, in both directions, by a cast. */
 #define ASSERT_SAME(ours, wire) _Static_assert((int)(ours) == (int)SORTD__WIRE__##wire, #ours)
 ASSERT_SAME(SORTD_U32, KEY_TYPE__KEY_TYPE_U32);
@@ -32,7 +34,28 @@ const struct role_traits role_traits[ROLE_COUNT] = {
     [VALUES] = {"values", false, VALUES},
     [VALUES_OUT] = {"values_out", true, VALUES},
     [INDICES_OUT] = {"indices_out", true, INDICES_OUT},
+    [SEGMENTS] = {"segments", false, SEGMENTS},
+    [INDIRECT_COUNT] = {"indirect_count", false, INDIRECT_COUNT},
 };
+
+static uint64_t output_count(const sortd_job *options)
+{
+    return options->flags & SORTD_TOP ? least(options->top_count, options->count) : options->count;
+}
+
+static uint64_t element_count(const sortd_job *options, enum role role)
+{
+    if (role == SEGMENTS)
+        return options->segment_count + 1;
+    if (role == INDIRECT_COUNT)
+        return 1;
+    return role_traits[role].is_output ? output_count(options) : options->count;
+}
+
+uint64_t job_array_bytes(const struct job *job, enum role role)
+{
+    return element_count(&job->options, role) * job->element_bytes[role];
+}
 
 /* A struct from an older header is padded with zeros. One from a newer may use nothing new. */
 static sortd_error read_options(sortd_client *client, const sortd_job *given, sortd_job *options)
@@ -48,9 +71,9 @@ static sortd_error read_options(sortd_client *client, const sortd_job *given, so
                         sortd_version());
     memcpy(options, given, least(given->struct_size, sizeof *options));
 
-    if (options->flags & ~SORTD_DESCENDING)
+    if (options->flags & ~KNOWN_FLAGS)
         return fail(client, SORTD_E_UNSUPPORTED, "this library knows no job flags 0x%x",
-                    options->flags & ~SORTD_DESCENDING);
+                    options->flags & ~KNOWN_FLAGS);
     if (!options->key_type)
         return fail(client, SORTD_E_INVALID, "the job has no key_type");
     if (!sortd_key_size(options->key_type))
@@ -62,6 +85,9 @@ static sortd_error read_options(sortd_client *client, const sortd_job *given, so
     if (options->count > MOST_KEYS)
         return fail(client, SORTD_E_INVALID, "no memory holds a count of %" PRIu64 " keys",
                     options->count);
+    if (options->segment_count > MOST_KEYS)
+        return fail(client, SORTD_E_INVALID, "no memory holds a count of %" PRIu64 " segments",
+                    options->segment_count);
     return SORTD_OK;
 }
 
@@ -88,10 +114,29 @@ static sortd_error check_array(sortd_client *client, const struct job *job, enum
                     element_bytes);
 
     /* An empty array's pointer is often NULL. */
-    if (!is_given(array) && job->options.count > 0)
-        return role == KEYS
-                   ? fail(client, SORTD_E_INVALID, "the job has no keys")
-                   : fail(client, SORTD_E_INVALID, "%s is set, but %s is not", size_name, name);
+    if (is_given(array) || element_count(&job->options, role) == 0)
+        return SORTD_OK;
+    if (role == KEYS)
+        return fail(client, SORTD_E_INVALID, "the job has no keys");
+    if (role == KEYS_OUT || role == VALUES_OUT)
+        return fail(client, SORTD_E_INVALID,
+                    "the job has no %s; with SORTD_TOP, no output defaults to its input", name);
+    return fail(client, SORTD_E_INVALID, "%s is set, but %s is not", size_name, name);
+}
+
+static sortd_error check_shape(sortd_client *client, const sortd_job *options)
+{
+    bool is_top = options->flags & SORTD_TOP;
+
+    if (options->value_size_bytes && options->index_size_bytes)
+        return fail(client, SORTD_E_INVALID, "a job has values or indices_out, not both");
+    if (options->top_count && !is_top)
+        return fail(client, SORTD_E_INVALID, "top_count is set, but the flag SORTD_TOP is not");
+    if (options->segment_count && !is_given(&options->segments))
+        return fail(client, SORTD_E_INVALID, "segment_count is set, but segments is not");
+    if (is_given(&options->segments) && (is_top || is_given(&options->indirect_count)))
+        return fail(client, SORTD_E_INVALID, "a job has segments or %s, not both",
+                    is_top ? "SORTD_TOP" : "indirect_count");
     return SORTD_OK;
 }
 
@@ -111,23 +156,26 @@ sortd_error job_init(sortd_client *client, const sortd_job *given, struct job *j
         return error;
 
     uint32_t key_bytes = (uint32_t)sortd_key_size(options.key_type);
-    bool writes_keys = !options.index_size_bytes || is_given(&options.keys_out);
+    bool is_top = options.flags & SORTD_TOP;
+    bool wants_only_payload = options.index_size_bytes || (is_top && options.value_size_bytes);
+    bool writes_keys = !wants_only_payload || is_given(&options.keys_out);
     *job = (struct job){
         .options = options,
         .arrays = {options.keys, options.keys_out, options.values, options.values_out,
-                   options.indices_out},
+                   options.indices_out, options.segments, options.indirect_count},
         .element_bytes = {key_bytes, writes_keys ? key_bytes : 0, options.value_size_bytes,
-                          options.value_size_bytes, options.index_size_bytes},
+                          options.value_size_bytes, options.index_size_bytes,
+                          is_given(&options.segments) ? sizeof(uint64_t) : 0,
+                          is_given(&options.indirect_count) ? sizeof(uint32_t) : 0},
     };
-    if (writes_keys)
+    if (!is_top && writes_keys)
         default_to_in_place(job, KEYS_OUT);
-    default_to_in_place(job, VALUES_OUT);
+    if (!is_top)
+        default_to_in_place(job, VALUES_OUT);
 
     for (enum role role = 0; role < ROLE_COUNT && !error; role++)
         error = check_array(client, job, role);
-    if (!error && options.value_size_bytes && options.index_size_bytes)
-        return fail(client, SORTD_E_INVALID, "a job has values or indices_out, not both");
-    return error;
+    return error ? error : check_shape(client, &options);
 }
 
 static sortd_error array_to_wire(sortd_client *client, const sortd_array *array, const char *name,
@@ -149,9 +197,12 @@ sortd_error job_submit(sortd_client *client, const struct job *job, sortd_reques
     Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
     Sortd__Wire__Sort sort = SORTD__WIRE__SORT__INIT;
     Sortd__Wire__BitRange bits = SORTD__WIRE__BIT_RANGE__INIT;
+    Sortd__Wire__Segments segments = SORTD__WIRE__SEGMENTS__INIT;
+    Sortd__Wire__Top top = SORTD__WIRE__TOP__INIT;
     Sortd__Wire__Array arrays[ROLE_COUNT];
-    Sortd__Wire__Array **fields[ROLE_COUNT] = {&sort.keys, &sort.keys_out, &sort.values,
-                                               &sort.values_out, &sort.indices_out};
+    Sortd__Wire__Array **fields[ROLE_COUNT] = {
+        &sort.keys,        &sort.keys_out,    &sort.values,        &sort.values_out,
+        &sort.indices_out, &segments.offsets, &sort.indirect_count};
 
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (job->element_bytes[role] == 0)
@@ -167,6 +218,10 @@ sortd_error job_submit(sortd_client *client, const struct job *job, sortd_reques
     bits.low = options->bit_low;
     bits.high = options->bit_high;
     sort.bits = bits.low || bits.high ? &bits : NULL;
+    segments.count = options->segment_count;
+    sort.segments = segments.offsets ? &segments : NULL;
+    top.count = options->top_count;
+    sort.top = options->flags & SORTD_TOP ? &top : NULL;
     sort.key_type = (Sortd__Wire__KeyType)options->key_type;
     sort.count = options->count;
     sort.descending = (options->flags & SORTD_DESCENDING) != 0;

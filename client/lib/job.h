@@ -9,6 +9,8 @@ enum role {
     VALUES,
     VALUES_OUT,
     INDICES_OUT,
+    SEGMENTS,
+    INDIRECT_COUNT,
     ROLE_COUNT,
 };
 
@@ -32,7 +34,4 @@ sortd_error job_init(sortd_client *client, const sortd_job *given, struct job *j
 /* Fails unless all its arrays are in buffers. */
 sortd_error job_submit(sortd_client *client, const struct job *job, sortd_request **request);
 
-static inline uint64_t job_array_bytes(const struct job *job, enum role role)
-{
-    return job->options.count * job->element_bytes[role];
-}
+uint64_t job_array_bytes(const struct job *job, enum role role);

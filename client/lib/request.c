@@ -45,6 +45,8 @@ static void note_buffers(sortd_request *request, const Sortd__Wire__Request *mes
         arrays[2] = message->sort->values;
         arrays[3] = message->sort->values_out;
         arrays[4] = message->sort->indices_out;
+        arrays[5] = message->sort->segments ? message->sort->segments->offsets : NULL;
+        arrays[6] = message->sort->indirect_count;
     } else if (message->kind_case == SORTD__WIRE__REQUEST__KIND_COPY) {
         arrays[0] = message->copy->from;
         arrays[1] = message->copy->to;

@@ -5,6 +5,9 @@
  * jobs stream into a device buffer, and get shared memory of their own only as a last resort.
  * The caller's memory is written only after the sort has succeeded.
  */
+#include <inttypes.h>
+#include <string.h>
+
 #include "client/lib/buffer.h"
 #include "client/lib/connection.h"
 #include "client/lib/job.h"
@@ -41,7 +44,7 @@ static sortd_error check_overlaps(sortd_client *client, const struct job *job)
             uintptr_t b = address_of(&job->arrays[other]);
             bool is_in_place = a == b && other == role_traits[output].input;
 
-            if (other == output || is_in_place || !a || !b ||
+            if (other == output || is_in_place || !a || !b || job_array_bytes(job, output) == 0 ||
                 (job->arrays[output].buffer && job->arrays[other].buffer))
                 continue;
             if (a < b ? b - a < job_array_bytes(job, output) : a - b < job_array_bytes(job, other))
@@ -88,6 +91,35 @@ static struct loan loan_for(const struct job *job)
         loan.is_needed = true;
     }
     return loan;
+}
+
+/*
+ * Ordinary memory is copied in and out by its length, so that has to be known here. Reading the
+ * count for the daemon keeps it to one reading.
+ */
+static sortd_error settle_count(sortd_client *client, struct job *job)
+{
+    const sortd_array *source = &job->arrays[INDIRECT_COUNT];
+    uint32_t count = 0;
+    sortd_error error = SORTD_OK;
+
+    if (job->element_bytes[INDIRECT_COUNT] == 0 || !loan_for(job).is_needed)
+        return SORTD_OK;
+    if (source->offset_bytes % sizeof count != 0)
+        return fail(client, SORTD_E_INVALID,
+                    "indirect_count: offset %" PRIu64
+                    " is not aligned to the element size, 4 bytes",
+                    source->offset_bytes);
+    if (source->buffer)
+        error = buffer_check(client, source->buffer, "indirect_count");
+    else
+        memcpy(&count, source->memory, sizeof count);
+    if (source->buffer && !error)
+        error = sortd_buffer_read(source->buffer, source->offset_bytes, &count, sizeof count);
+
+    job->options.count = least(job->options.count, count);
+    job->element_bytes[INDIRECT_COUNT] = 0;
+    return error;
 }
 
 /* room is NULL if the loan is not needed. */
@@ -160,6 +192,10 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
         return error;
 
     adopt_shared_memory(client, &checked);
+    error = settle_count(client, &checked);
+    if (error)
+        return error;
+
     struct loan loan = loan_for(&checked);
     if (is_worth_streaming(client, &checked, &loan)) {
         error = run_in_new(client, SORTD_BUFFER_DEVICE, &checked, &loan, outcome);

@@ -53,9 +53,12 @@ struct task {
     TAILQ_ENTRY(task) age_link;
 };
 
+/* What the task has to go through. Its outputs may be far shorter. */
 static inline uint64_t task_bytes(const struct task *task)
 {
-    return task->job.keys.size_bytes + task->job.values_out.size_bytes;
+    const struct job *job = &task->job;
+
+    return job->keys.size_bytes + job->count * job->value_size_bytes + job->segments.size_bytes;
 }
 
 /* Time on one back end's lanes. The tasks of a batch divide their lane's time evenly. */

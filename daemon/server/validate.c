@@ -10,14 +10,16 @@ struct operand {
     const char *name;
     const Sortd__Wire__Array *wire; /* NULL if it was left out */
     struct array *array;
+    uint64_t count;
     uint32_t element_bytes;
     bool is_output;
     const struct array *own_input; /* the one array that an output may coincide with */
 };
 
-static bool resolve(const struct operand *operand, uint64_t count, const struct registry *registry,
+static bool resolve(const struct operand *operand, const struct registry *registry,
                     struct error *error)
 {
+    uint64_t count = operand->count;
     uint64_t id = operand->wire->buffer_id;
     uint64_t offset_bytes = operand->wire->offset_bytes;
     struct buffer *buffer = registry_find(registry, id);
@@ -60,13 +62,13 @@ static bool check_overlap(const struct operand *output, const struct operand *ot
     return true;
 }
 
-static bool resolve_all(const struct operand *operands, size_t operand_count, uint64_t count,
+static bool resolve_all(const struct operand *operands, size_t operand_count,
                         const struct registry *registry, struct error *error)
 {
     const struct operand *end = operands + operand_count;
 
     for (const struct operand *operand = operands; operand < end; operand++)
-        if (operand->wire && !resolve(operand, count, registry, error))
+        if (operand->wire && !resolve(operand, registry, error))
             return false;
 
     for (const struct operand *output = operands; output < end; output++) {
@@ -112,6 +114,20 @@ static bool check_shape(const Sortd__Wire__Sort *sort, struct error *error)
                        error);
 }
 
+static bool check_segments(const Sortd__Wire__Sort *sort, struct error *error)
+{
+    if (!sort->segments)
+        return true;
+    if (!sort->segments->offsets)
+        return error_set(error, ERROR_INVALID, "segments has no offsets");
+    if (sort->segments->count == UINT64_MAX)
+        return error_set(error, ERROR_INVALID, "segments: the count of offsets overflows 64 bits");
+    if (sort->top || sort->indirect_count)
+        return error_set(error, ERROR_INVALID, "a sort takes segments or %s, not both",
+                         sort->top ? "top" : "indirect_count");
+    return true;
+}
+
 static bool resolve_bits(const Sortd__Wire__BitRange *bits, struct job *job, struct error *error)
 {
     const struct key_traits *key = &key_traits[job->key_type];
@@ -132,7 +148,7 @@ static bool resolve_bits(const Sortd__Wire__BitRange *bits, struct job *job, str
 bool validate_sort(const Sortd__Wire__Sort *sort, const struct registry *registry, struct job *job,
                    struct error *error)
 {
-    if (!check_shape(sort, error))
+    if (!check_shape(sort, error) || !check_segments(sort, error))
         return false;
 
     *job = (struct job){
@@ -142,31 +158,40 @@ bool validate_sort(const Sortd__Wire__Sort *sort, const struct registry *registr
         .count = sort->count,
         .descending = sort->descending,
         .value_size_bytes = sort->indices_out ? sort->index_size_bytes : sort->value_size_bytes,
+        .is_top = sort->top != NULL,
+        .top_count = sort->top ? sort->top->count : 0,
     };
     uint32_t key_bytes = key_traits[job->key_type].size_bytes;
     uint32_t value_bytes = job->value_size_bytes;
+    uint64_t in = job->count;
+    uint64_t out = job_output_count(job);
+    const Sortd__Wire__Array *offsets = sort->segments ? sort->segments->offsets : NULL;
+    uint64_t offset_count = sort->segments ? sort->segments->count + 1 : 0;
     const struct operand operands[] = {
-        {"keys", sort->keys, &job->keys, key_bytes, false, NULL},
-        {"keys_out", sort->keys_out, &job->keys_out, key_bytes, true, &job->keys},
-        {"values", sort->values, &job->values, value_bytes, false, NULL},
-        {"values_out", sort->values_out, &job->values_out, value_bytes, true, &job->values},
-        {"indices_out", sort->indices_out, &job->values_out, value_bytes, true, NULL},
+        {"keys", sort->keys, &job->keys, in, key_bytes, false, NULL},
+        {"keys_out", sort->keys_out, &job->keys_out, out, key_bytes, true, &job->keys},
+        {"values", sort->values, &job->values, in, value_bytes, false, NULL},
+        {"values_out", sort->values_out, &job->values_out, out, value_bytes, true, &job->values},
+        {"indices_out", sort->indices_out, &job->values_out, out, value_bytes, true, NULL},
+        {"segments", offsets, &job->segments, offset_count, sizeof(uint64_t), false, NULL},
+        {"indirect_count", sort->indirect_count, &job->count_source, 1, sizeof(uint32_t), false,
+         NULL},
     };
 
     return resolve_bits(sort->bits, job, error) &&
-           resolve_all(operands, ARRAY_LENGTH(operands), sort->count, registry, error);
+           resolve_all(operands, ARRAY_LENGTH(operands), registry, error);
 }
 
 bool validate_copy(const Sortd__Wire__Copy *copy, const struct registry *registry, struct job *job,
                    struct error *error)
 {
     const struct operand operands[] = {
-        {"from", copy->from, &job->keys, 1, false, NULL},
-        {"to", copy->to, &job->keys_out, 1, true, NULL},
+        {"from", copy->from, &job->keys, copy->size_bytes, 1, false, NULL},
+        {"to", copy->to, &job->keys_out, copy->size_bytes, 1, true, NULL},
     };
 
     if (!copy->from || !copy->to)
         return error_set(error, ERROR_INVALID, "a copy needs both from and to");
     *job = (struct job){.kind = JOB_COPY};
-    return resolve_all(operands, ARRAY_LENGTH(operands), copy->size_bytes, registry, error);
+    return resolve_all(operands, ARRAY_LENGTH(operands), registry, error);
 }
