@@ -39,6 +39,7 @@ tests_support_libkit_la_SOURCES = \
 	tests/support/order.h \
 	tests/support/parallel.c tests/support/parallel.h \
 	tests/support/process.c tests/support/process.h \
+	tests/support/segments.c tests/support/segments.h \
 	tests/support/verify.c tests/support/verify.h
 tests_support_libkit_la_LIBADD = -lm
 

@@ -7,6 +7,7 @@ tests_sort_libtrial_la_SOURCES = \
 
 sort_tests = \
 	tests/sort/test-order \
+	tests/sort/test-operations \
 	tests/sort/test-sizes \
 	tests/sort/test-paths \
 	tests/sort/test-clients \
@@ -18,6 +19,7 @@ TESTS += $(sort_tests)
 
 sort_test_libs = tests/sort/libtrial.la $(TEST_LIBS)
 tests_sort_test_order_LDADD = $(sort_test_libs)
+tests_sort_test_operations_LDADD = $(sort_test_libs)
 tests_sort_test_sizes_LDADD = $(sort_test_libs)
 tests_sort_test_paths_LDADD = $(sort_test_libs)
 tests_sort_test_clients_LDADD = $(sort_test_libs)

@@ -14,12 +14,14 @@ enum role {
     ROLE_KEYS_OUT,
     ROLE_VALUES,
     ROLE_VALUES_OUT,
+    ROLE_CONTROL, /* the offsets or the indirect count */
     ROLE_COUNT,
 };
 
 /* An array with its guards. */
 struct region {
     uint32_t element_bytes; /* 0 if the job has no such array */
+    uint64_t count;
     enum place place;
     uint64_t offset_bytes; /* of the first guard, in the place's buffer */
     uint64_t size_bytes;
@@ -28,7 +30,8 @@ struct region {
     char *expected;
 };
 
-static const char *const role_names[ROLE_COUNT] = {"keys", "keys_out", "values", "payload out"};
+static const char *const role_names[ROLE_COUNT] = {"keys", "keys_out", "values", "payload out",
+                                                   "control"};
 static const char *const place_names[PLACE_COUNT] = {"shared", "device", "memory"};
 
 static const struct {
@@ -53,10 +56,22 @@ static void describe(const struct trial *trial, const struct region *regions, ch
         sortd_key_type_name(order->type), order->descending ? "descending" : "ascending",
         order->bit_low, order->bit_high, payloads[trial->payload].name, trial->seed);
 
+    if (trial->segments.offsets)
+        length += snprintf(text + length, capacity - length, ", %" PRIu64 " segments (%s cut)",
+                           trial->segments.count, segments_name(trial->cut));
+    if (trial->is_top)
+        length += snprintf(text + length, capacity - length, ", top %" PRIu64, trial->top_count);
+    if (trial->is_indirect)
+        length += snprintf(text + length, capacity - length, ", count %u", trial->indirect_count);
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (regions[role].element_bytes)
             length += snprintf(text + length, capacity - length, ", %s in %s", role_names[role],
                                place_names[regions[role].place]);
+}
+
+static uint64_t output_count(const struct trial *trial, uint64_t count)
+{
+    return trial->is_top ? min_u64(trial->top_count, count) : count;
 }
 
 static void choose_regions(const struct trial *trial, struct region *regions)
@@ -64,14 +79,22 @@ static void choose_regions(const struct trial *trial, struct region *regions)
     uint32_t key_bytes = key_size(trial->order.type);
     uint32_t value_bytes = payloads[trial->payload].size_bytes;
     bool is_argsort = payloads[trial->payload].is_argsort;
+    uint64_t out_count = output_count(trial, trial->count);
 
-    regions[ROLE_KEYS] = (struct region){key_bytes, .place = trial->keys.from};
+    regions[ROLE_KEYS] = (struct region){key_bytes, trial->count, .place = trial->keys.from};
     if (trial->keys.apart)
-        regions[ROLE_KEYS_OUT] = (struct region){key_bytes, .place = trial->keys.to};
+        regions[ROLE_KEYS_OUT] = (struct region){key_bytes, out_count, .place = trial->keys.to};
     if (!is_argsort)
-        regions[ROLE_VALUES] = (struct region){value_bytes, .place = trial->values.from};
+        regions[ROLE_VALUES] =
+            (struct region){value_bytes, trial->count, .place = trial->values.from};
     if (is_argsort || trial->values.apart)
-        regions[ROLE_VALUES_OUT] = (struct region){value_bytes, .place = trial->values.to};
+        regions[ROLE_VALUES_OUT] =
+            (struct region){value_bytes, out_count, .place = trial->values.to};
+    if (trial->segments.offsets)
+        regions[ROLE_CONTROL] =
+            (struct region){8, trial->segments.count + 1, .place = trial->control};
+    if (trial->is_indirect)
+        regions[ROLE_CONTROL] = (struct region){4, 1, .place = trial->control};
 }
 
 /* Gives each region its offset, its buffer, and random bytes throughout. */
@@ -86,7 +109,7 @@ static void lay_out(struct rig *rig, const struct trial *trial, struct region *r
         if (!region->element_bytes)
             continue;
         region->offset_bytes = round_up(end_bytes, GUARD_BYTES) + word % 4 * region->element_bytes;
-        region->size_bytes = trial->count * region->element_bytes + 2 * GUARD_BYTES;
+        region->size_bytes = region->count * region->element_bytes + 2 * GUARD_BYTES;
         region->content = malloc(region->size_bytes);
         region->expected = malloc(region->size_bytes);
         ck_assert(region->content && region->expected);
@@ -100,6 +123,21 @@ static void lay_out(struct rig *rig, const struct trial *trial, struct region *r
             region->buffer =
                 rig_buffer(rig, on_device ? SORTD_BUFFER_DEVICE : SORTD_BUFFER_SHARED, end_bytes);
     }
+}
+
+static void write_inputs(const struct trial *trial, struct region *regions)
+{
+    struct region *control = &regions[ROLE_CONTROL];
+
+    keys_generate(regions[ROLE_KEYS].content + GUARD_BYTES, trial->order.type, trial->count,
+                  trial->distribution, trial->seed);
+    if (trial->segments.offsets)
+        memcpy(control->content + GUARD_BYTES, trial->segments.offsets, control->count * 8);
+    if (trial->is_indirect)
+        element_set(control->content + GUARD_BYTES, 4, 0, trial->indirect_count);
+    for (struct region *region = regions; region < regions + ROLE_COUNT; region++)
+        if (region->element_bytes)
+            memcpy(region->expected, region->content, region->size_bytes);
 }
 
 static void expect_gathered(struct region *output, const struct region *input,
@@ -118,19 +156,17 @@ static void expect(const struct trial *trial, struct region *regions)
     struct region *values = &regions[ROLE_VALUES];
     struct region *values_out = &regions[ROLE_VALUES_OUT];
     bool is_argsort = payloads[trial->payload].is_argsort;
-    uint64_t *positions =
-        reference_argsort(&trial->order, keys->content + GUARD_BYTES, trial->count);
-
-    for (struct region *region = regions; region < regions + ROLE_COUNT; region++)
-        if (region->element_bytes)
-            memcpy(region->expected, region->content, region->size_bytes);
+    uint64_t sorted_count =
+        min_u64(trial->count, trial->is_indirect ? trial->indirect_count : UINT64_MAX);
+    uint64_t count = output_count(trial, sorted_count);
+    uint64_t *positions = reference_argsort_in(&trial->order, keys->content + GUARD_BYTES,
+                                               sorted_count, trial->segments);
 
     if (trial->keys.apart || !is_argsort)
-        expect_gathered(trial->keys.apart ? &regions[ROLE_KEYS_OUT] : keys, keys, positions,
-                        trial->count);
+        expect_gathered(trial->keys.apart ? &regions[ROLE_KEYS_OUT] : keys, keys, positions, count);
     if (values->element_bytes)
-        expect_gathered(trial->values.apart ? values_out : values, values, positions, trial->count);
-    for (uint64_t i = 0; is_argsort && i < trial->count; i++)
+        expect_gathered(trial->values.apart ? values_out : values, values, positions, count);
+    for (uint64_t i = 0; is_argsort && i < count; i++)
         element_set(values_out->expected + GUARD_BYTES, values_out->element_bytes, i, positions[i]);
     free(positions);
 }
@@ -148,12 +184,14 @@ static sortd_job job_of(const struct trial *trial, const struct region *regions)
         sizeof job,
         .key_type = trial->order.type,
         .count = trial->count,
-        .flags = trial->order.descending ? SORTD_DESCENDING : 0,
+        .flags = (trial->order.descending ? SORTD_DESCENDING : 0) | (trial->is_top ? SORTD_TOP : 0),
         .algorithm = trial->algorithm,
         .bit_low = trial->order.bit_low,
         .bit_high = trial->order.bit_high,
         .keys = array_of(&regions[ROLE_KEYS]),
         .keys_out = array_of(&regions[ROLE_KEYS_OUT]),
+        .segment_count = trial->segments.count,
+        .top_count = trial->top_count,
     };
 
     if (payloads[trial->payload].is_argsort) {
@@ -164,6 +202,13 @@ static sortd_job job_of(const struct trial *trial, const struct region *regions)
         job.values_out = array_of(&regions[ROLE_VALUES_OUT]);
         job.value_size_bytes = payloads[trial->payload].size_bytes;
     }
+    *(trial->is_indirect ? &job.indirect_count : &job.segments) = array_of(&regions[ROLE_CONTROL]);
+
+    /* A top-k is in place only where it says so. */
+    if (trial->is_top && !trial->keys.apart && !job.index_size_bytes)
+        job.keys_out = job.keys;
+    if (trial->is_top && !trial->values.apart)
+        job.values_out = job.values;
     return job;
 }
 
@@ -188,31 +233,44 @@ static void compare(const struct region *region, const char *name, const char *d
                   element_get(region->expected, size_bytes, first), wrong);
 }
 
-sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
+static sortd_outcome run_job(struct rig *rig, const struct trial *trial, sortd_job job,
+                             const char *description)
+{
+    sortd_outcome outcome = {.struct_size = sizeof outcome};
+    sortd_error result = sortd_run(rig->client, &job, &outcome);
+    const char *message = result ? sortd_message(rig->client) : "no error";
+
+    if (trial->refusal) {
+        ck_assert_msg(result == SORTD_E_INVALID && strstr(message, trial->refusal),
+                      "%s: \"%s\", not \"%s\"", description, message, trial->refusal);
+        return outcome;
+    }
+    if (result)
+        ck_abort_msg("%s: %s\n%.2000s", description, message, process_log(rig->daemon));
+    ck_assert_msg(!trial->algorithm || outcome.algorithm == trial->algorithm, "%s: %s ran instead",
+                  description, sortd_algorithm_name(outcome.algorithm));
+    return outcome;
+}
+
+/* Once any cut has become offsets. */
+static sortd_outcome run_and_compare(struct rig *rig, const struct trial *trial)
 {
     struct region regions[ROLE_COUNT] = {0};
-    sortd_outcome outcome = {.struct_size = sizeof outcome};
-    char description[256];
+    char description[384];
 
     choose_regions(trial, regions);
     describe(trial, regions, description, sizeof description);
     lay_out(rig, trial, regions);
-    keys_generate(regions[ROLE_KEYS].content + GUARD_BYTES, trial->order.type, trial->count,
-                  trial->distribution, trial->seed);
-    expect(trial, regions);
+    write_inputs(trial, regions);
+    if (!trial->refusal)
+        expect(trial, regions);
 
     for (const struct region *region = regions; region < regions + ROLE_COUNT; region++)
         if (region->buffer)
             assert_ok(rig->client, sortd_buffer_write(region->buffer, region->offset_bytes,
                                                       region->content, region->size_bytes));
 
-    sortd_job job = job_of(trial, regions);
-
-    if (sortd_run(rig->client, &job, &outcome))
-        ck_abort_msg("%s: %s\n%.2000s", description, sortd_message(rig->client),
-                     process_log(rig->daemon));
-    ck_assert_msg(!trial->algorithm || outcome.algorithm == trial->algorithm, "%s: %s ran instead",
-                  description, sortd_algorithm_name(outcome.algorithm));
+    sortd_outcome outcome = run_job(rig, trial, job_of(trial, regions), description);
 
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         struct region *region = &regions[role];
@@ -225,6 +283,20 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
         free(region->content);
         free(region->expected);
     }
+    return outcome;
+}
+
+sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
+{
+    struct segments drawn = segments_generate(trial->cut, trial->count, trial->seed);
+    struct trial complete = *trial;
+
+    if (drawn.offsets)
+        complete.segments = drawn;
+
+    sortd_outcome outcome = run_and_compare(rig, &complete);
+
+    free(drawn.offsets);
     return outcome;
 }
 
@@ -252,6 +324,7 @@ void trial_vary(struct trial *trial)
 
     trial->keys = draw_route(random_word(seed, 11), place_count);
     trial->values = draw_route(random_word(seed, 12), place_count);
+    trial->control = random_word(seed, 15) % place_count;
 }
 
 void trial_sample(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count)

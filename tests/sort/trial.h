@@ -8,6 +8,7 @@
 #include "tests/sort/rig.h"
 #include "tests/support/keys.h"
 #include "tests/support/order.h"
+#include "tests/support/segments.h"
 
 enum payload {
     PAYLOAD_NONE,
@@ -41,6 +42,18 @@ struct trial {
     sortd_algorithm algorithm;
     struct route keys;
     struct route values;
+
+    enum cut cut;
+    struct segments segments; /* offsets of the test's own, in place of a cut's */
+
+    bool is_top;
+    uint64_t top_count;
+
+    bool is_indirect; /* `count` is then the capacity */
+    uint32_t indirect_count;
+
+    enum place control;  /* where the offsets or the indirect count lie */
+    const char *refusal; /* the message with which it is refused as invalid, and changes nothing */
 };
 
 sortd_outcome trial_run(struct rig *rig, const struct trial *trial);
@@ -48,7 +61,7 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial);
 /* Runs it with every algorithm of the rig's back end, in place of its own. */
 void trial_run_each(struct rig *rig, struct trial trial);
 
-/* Moves to the next seed, and draws both routes from it: half the time, all in shared memory. */
+/* Moves to the next seed, and draws every place from it: half the time, all in shared memory. */
 void trial_vary(struct trial *trial);
 
 /* Runs every distribution with every algorithm, varying direction, routes and the exact count. */

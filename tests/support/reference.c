@@ -24,11 +24,22 @@ static int compare_positions(const void *left, const void *right, void *context)
 
 uint64_t *reference_argsort(const struct order *order, const void *keys, uint64_t count)
 {
+    return reference_argsort_in(order, keys, count, (struct segments){0});
+}
+
+uint64_t *reference_argsort_in(const struct order *order, const void *keys, uint64_t count,
+                               struct segments segments)
+{
+    uint64_t whole[] = {0, count};
     uint64_t *positions = calloc(count + 1, sizeof *positions);
 
     ck_assert_ptr_nonnull(positions);
     keys_number(positions, sizeof *positions, count);
-    qsort_r(positions, count, sizeof *positions, compare_positions, &(struct input){order, keys});
+    if (!segments.offsets)
+        segments = (struct segments){whole, 1};
+    for (const uint64_t *at = segments.offsets; at < segments.offsets + segments.count; at++)
+        qsort_r(positions + at[0], at[1] - at[0], sizeof *positions, compare_positions,
+                &(struct input){order, keys});
     return positions;
 }
 

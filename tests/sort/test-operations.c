@@ -1,0 +1,312 @@
+/* Segments, top-k and indirect counts, on both back ends. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/util.h"
+#include "tests/sort/trial.h"
+
+#define LOW_BITS UINT64_C(0x0101010101010101)
+
+static const struct {
+    const char *const *arguments;
+    uint64_t count; /* for several threads or tiles */
+} backends[] = {
+    {STRINGS(ON_CPU), 100000},
+    {STRINGS(ON_TINY_GPU), 5000},
+};
+
+/* Few shapes of record, since the GPU compiles each anew, but every kind of key and of payload. */
+static const struct {
+    struct order order;
+    enum payload payload;
+} kinds[] = {
+    {{.type = SORTD_U32}, PAYLOAD_NONE},
+    {{SORTD_U32, .bit_low = 3, .bit_high = 14}, PAYLOAD_NONE},
+    {{.type = SORTD_I32}, PAYLOAD_NONE},
+    {{.type = SORTD_F32}, PAYLOAD_INDICES_4},
+    {{.type = SORTD_F32}, PAYLOAD_VALUES_4},
+    {{.type = SORTD_U64}, PAYLOAD_VALUES_8},
+    {{SORTD_U64, .bit_low = 30, .bit_high = 37}, PAYLOAD_INDICES_8},
+    {{.type = SORTD_I64}, PAYLOAD_INDICES_8},
+};
+
+/* Draws all but the operation, with a count from half of most_count up. */
+static struct trial draw(uint64_t seed, uint64_t most_count)
+{
+    struct trial trial = {
+        .order = kinds[seed % ARRAY_LENGTH(kinds)].order,
+        .count = most_count - random_word(seed, 1) % (most_count / 2 + 1),
+        .distribution = random_word(seed, 2) % KEYS_DISTRIBUTION_COUNT,
+        .seed = seed,
+        .payload = kinds[seed % ARRAY_LENGTH(kinds)].payload,
+    };
+
+    trial.order.descending = random_word(seed, 3) & 1;
+    trial_vary(&trial);
+    return trial;
+}
+
+/* Now and then a trial is run again, by an algorithm that is named. */
+static void run_drawn(struct rig *rig, struct trial trial)
+{
+    const sortd_algorithm *algorithms = rig_algorithms(rig);
+    size_t count = 1;
+
+    trial_run(rig, &trial);
+    while (algorithms[count])
+        count++;
+    trial.algorithm = algorithms[random_word(trial.seed, 4) % count];
+    if (random_word(trial.seed, 5) % 4 == 0)
+        trial_run(rig, &trial);
+}
+
+START_TEST(every_cut)
+{
+    const uint64_t counts[] = {0, 1, 2, 40, 250, backends[_i].count};
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    uint64_t seed = 0;
+
+    for (enum cut cut = CUT_NO_SEGMENT; cut < CUT_COUNT; cut++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(counts) + ARRAY_LENGTH(kinds) - 1; i++) {
+            struct trial trial = draw(seed++, counts[min_u64(i, ARRAY_LENGTH(counts) - 1)]);
+
+            trial.cut = cut;
+            run_drawn(&rig, trial);
+        }
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Spoils the offset at this index, and some later ones, which the refusal must not name. */
+static void check_bad_offset(struct rig *rig, struct trial trial, uint64_t index, uint64_t offset)
+{
+    uint64_t *offsets = trial.segments.offsets;
+    char message[128];
+
+    offsets[index] = offset;
+    for (uint64_t i = index + 1; i <= trial.segments.count; i += 1 + random_word(index, i) % 99)
+        offsets[i] = i % 2 ? 0 : UINT64_MAX;
+    snprintf(message, sizeof message, "segments[%" PRIu64 "] is %" PRIu64 ", %s", index, offset,
+             offset > trial.count ? "past the count" : "less than the offset before it");
+    trial.refusal = message;
+    run_drawn(rig, trial);
+}
+
+START_TEST(bad_offsets_are_refused)
+{
+    static const enum cut cuts[] = {CUT_TINY, CUT_NO_SEGMENT, CUT_ONE_HUGE, CUT_WHOLE, CUT_MEDIUM};
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+
+    for (uint64_t seed = 0; seed < ARRAY_LENGTH(cuts) * 3 * 4; seed++) {
+        struct trial trial = draw(seed, seed % 7 == 6 ? 0 : backends[_i].count);
+        struct segments segments = segments_generate(cuts[seed / 12], trial.count, seed);
+        const uint64_t indices[] = {0, random_word(seed, 6) % (segments.count + 1), segments.count};
+        uint64_t index = indices[seed / 4 % 3];
+        uint64_t before = index ? segments.offsets[index - 1] : 0;
+
+        /* The third would be right if it were cut to 32 bits. */
+        const uint64_t faults[] = {before - 1, trial.count + 1, segments.offsets[index] + 4 * GIB,
+                                   UINT64_MAX - 1};
+
+        trial.segments = segments;
+        check_bad_offset(&rig, trial, index, faults[seed % 4]);
+        free(segments.offsets);
+    }
+
+    struct trial sound = draw(0, backends[_i].count);
+
+    sound.cut = CUT_ANY_SIZE;
+    trial_run(&rig, &sound);
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(every_top_count)
+{
+    const uint64_t counts[] = {0, 1, 200, backends[_i].count, backends[_i].count};
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+
+    for (uint64_t seed = 0; seed < ARRAY_LENGTH(counts) * 11; seed++) {
+        struct trial trial = draw(seed, counts[seed / 11]);
+        uint64_t all = trial.count;
+        const uint64_t top_counts[11] = {0,       1,   2,       37,          all / 16,  all / 2,
+                                         all - 1, all, all + 1, 4 * GIB + 1, UINT64_MAX};
+
+        trial.is_top = true;
+        trial.top_count = top_counts[seed % 11];
+        run_drawn(&rig, trial);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Most distributions have ties at the cut, of which only the earliest belong to the result. */
+START_TEST(the_top_of_every_distribution)
+{
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+
+    for (uint64_t seed = 0; seed < UINT64_C(5) * KEYS_DISTRIBUTION_COUNT; seed++) {
+        struct trial trial = draw(seed, backends[_i].count);
+
+        trial.distribution = seed / 5;
+        trial.is_top = true;
+        trial.top_count = 1 + random_word(seed, 6) % (trial.count >> 2 * (seed % 5));
+        run_drawn(&rig, trial);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+START_TEST(every_indirect_count)
+{
+    const uint64_t capacities[] = {0, 60, 700, backends[_i].count, backends[_i].count};
+    struct rig rig = rig_start(backends[_i].arguments, NULL);
+
+    for (uint64_t seed = 0; seed < ARRAY_LENGTH(capacities) * 9 * 2; seed++) {
+        struct trial trial = draw(seed, capacities[seed / 18]);
+        uint32_t all = (uint32_t)trial.count;
+        const uint32_t counts[9] = {0, 1, 50, all / 3, all - 1, all, all + 1, 1U << 31, UINT32_MAX};
+
+        trial.is_indirect = true;
+        trial.indirect_count = counts[seed % 9];
+        trial.is_top = seed / 9 % 2;
+        trial.top_count = trial.is_top ? random_word(seed, 6) % (all / 2 + 2) : 0;
+        run_drawn(&rig, trial);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Meddling ------------------------------------------------------------------------------------ */
+
+/* A sort of u64 pairs whose offsets, or count, change under it. Each array has `count` words. */
+struct meddled {
+    uint64_t count;
+    bool is_indirect;
+    volatile uint64_t *control;
+    uint64_t *keys;
+    uint64_t *keys_out;
+    uint64_t *indices;
+    atomic_bool done;
+};
+
+#define MEDDLED_SEGMENTS 60
+
+/* Each offset moves between its neighbours' places, and is now and then far out of bounds. */
+static void *meddle(void *argument)
+{
+    struct meddled *meddled = argument;
+    uint64_t step = meddled->count / (MEDDLED_SEGMENTS + 1);
+
+    for (uint64_t round = 0; !meddled->done; round++) {
+        uint64_t word = random_word(round, 0);
+        uint64_t index = round % (MEDDLED_SEGMENTS + 1);
+
+        if (meddled->is_indirect)
+            *(volatile uint32_t *)meddled->control = word % (meddled->count + step);
+        else
+            meddled->control[index] = word >> 56 ? index * step + word % step : word;
+    }
+    return NULL;
+}
+
+/* Leaves the daemon's memory full of odd bytes. */
+static void poison(struct rig *rig, uint64_t count)
+{
+    sortd_buffer *buffer = rig_buffer(rig, SORTD_BUFFER_SHARED, 16 * count);
+    uint64_t *words = sortd_buffer_data(buffer);
+    sortd_job job = {sizeof job,
+                     SORTD_U64,
+                     count,
+                     .keys.buffer = buffer,
+                     .values = {buffer, 8 * count, NULL},
+                     .value_size_bytes = 8};
+
+    for (uint64_t i = 0; i < 2 * count; i++)
+        words[i] = random_word(0, i) | LOW_BITS;
+    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
+}
+
+/* Whatever the daemon read, it wrote a start of the output, with each of those keys once. */
+static void check_meddled(const struct meddled *meddled, bool was_refused)
+{
+    bool *seen = calloc(meddled->count, sizeof *seen);
+    uint64_t written = 0;
+    uint64_t faults = 0;
+
+    ck_assert_ptr_nonnull(seen);
+    while (written < meddled->count && meddled->indices[written] != UINT64_MAX)
+        written++;
+    ck_assert(meddled->is_indirect || written == (was_refused ? 0 : meddled->count));
+
+    for (uint64_t i = 0; i < written; i++) {
+        uint64_t position = meddled->indices[i] % written;
+
+        faults += meddled->indices[i] >= written || seen[position];
+        faults += meddled->keys_out[i] != meddled->keys[position];
+        faults += meddled->is_indirect && i > 0 && meddled->keys_out[i - 1] > meddled->keys_out[i];
+        seen[position] = true;
+    }
+    for (uint64_t i = written; i < meddled->count; i++)
+        faults += (meddled->keys_out[i] & meddled->indices[i]) != UINT64_MAX;
+    ck_assert_uint_eq(faults, 0);
+    free(seen);
+}
+
+START_TEST(offsets_and_counts_are_read_once)
+{
+    struct rig rig = rig_start(backends[_i / 2].arguments, NULL);
+    uint64_t count = backends[_i / 2].count;
+    sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, 32 * count);
+    uint64_t *words = sortd_buffer_data(buffer);
+    struct meddled meddled = {
+        count, _i % 2, words, words + count, words + 2 * count, words + 3 * count, false};
+    sortd_job job = {
+        sizeof job,
+        SORTD_U64,
+        count,
+        .keys = {buffer, 8 * count, NULL},
+        .keys_out = {buffer, 16 * count, NULL},
+        .indices_out = {buffer, 24 * count, NULL},
+        .index_size_bytes = 8,
+        .segment_count = meddled.is_indirect ? 0 : MEDDLED_SEGMENTS,
+    };
+    pthread_t thread;
+
+    (meddled.is_indirect ? &job.indirect_count : &job.segments)->buffer = buffer;
+    for (uint64_t i = 0; i < count; i++)
+        meddled.keys[i] = random_word(1, i) & ~LOW_BITS;
+    ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddled), 0);
+    for (unsigned round = 0; round < 20; round++) {
+        poison(&rig, count);
+        memset(meddled.keys_out, 0xff, 16 * count);
+
+        sortd_error result = sortd_run(rig.client, &job, NULL);
+
+        ck_assert_msg(!result || (result == SORTD_E_INVALID && !meddled.is_indirect), "%s",
+                      sortd_message(rig.client));
+        check_meddled(&meddled, result);
+    }
+    meddled.done = true;
+    pthread_join(thread, NULL);
+    rig_stop(&rig);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("operations");
+    int count = 0; /* ARRAY_LENGTH(backends), once both have these operations */
+
+    tcase_add_loop_test(rig_case(suite, "segments"), every_cut, 0, count);
+    tcase_add_loop_test(rig_case(suite, "offsets"), bad_offsets_are_refused, 0, count);
+    tcase_add_loop_test(rig_case(suite, "top"), every_top_count, 0, count);
+    tcase_add_loop_test(rig_case(suite, "ties"), the_top_of_every_distribution, 0, count);
+    tcase_add_loop_test(rig_case(suite, "indirect"), every_indirect_count, 0, count);
+    tcase_add_loop_test(rig_case(suite, "meddler"), offsets_and_counts_are_read_once, 0, 2 * count);
+    return harness_run(suite);
+}
