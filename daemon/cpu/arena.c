@@ -28,6 +28,7 @@ struct arena {
     uint64_t mapped_bytes;
     uint64_t used_bytes[BLOCK_BUFFER + 1];
     uint64_t scratch_blocks;
+    uint64_t allocations;
 
     struct block_list idle;
     unsigned idle_count;
@@ -224,6 +225,7 @@ struct block *arena_acquire(struct arena *arena, enum block_use use, uint64_t si
     uint64_t most_bytes = use == BLOCK_SCRATCH ? 2 * class_bytes : class_bytes;
     struct block *block = reuse_locked(arena, class_bytes, most_bytes);
 
+    arena->allocations += !block;
     arena->mapped_bytes += block ? 0 : class_bytes;
     arena->used_bytes[use] += block ? block->size_bytes : class_bytes;
     arena->scratch_blocks += use == BLOCK_SCRATCH;
@@ -258,7 +260,8 @@ struct backend_usage arena_usage(struct arena *arena)
 {
     pthread_mutex_lock(&arena->lock);
     struct backend_usage usage = {arena->mapped_bytes, arena->limit_bytes,
-                                  .plans = arena->scratch_blocks};
+                                  .plans = arena->scratch_blocks,
+                                  .allocations = arena->allocations};
     pthread_mutex_unlock(&arena->lock);
     return usage;
 }

@@ -4,25 +4,22 @@
  */
 #include "daemon/cpu/cpu.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <uv.h>
 
 #include "daemon/cpu/arena.h"
+#include "daemon/cpu/copy.h"
+#include "daemon/cpu/segments.h"
 #include "daemon/cpu/sort.h"
-#include "daemon/cpu/stream.h"
+#include "daemon/cpu/top.h"
 #include "daemon/host.h"
 #include "daemon/util.h"
 
 /* Small jobs must be able to pass large ones, even on one core. */
 #define LEAST_LANES 4
 #define MOST_LANES 32
-
-/* What one thread copies or clears at a time. */
-#define SLICE_BYTES (2 * MIB)
-
-/* Copies from this size up would only flush the shared cache. */
-#define FAR_COPY_BYTES MIB
 
 struct cpu {
     struct backend backend;
@@ -32,38 +29,9 @@ struct cpu {
     char name[32];
 };
 
-struct transfer {
-    char *to;
-    const char *from; /* NULL to clear */
-    uint64_t size_bytes;
-};
-
 static struct cpu *cpu_of(struct backend *backend)
 {
     return CONTAINER_OF(backend, struct cpu, backend);
-}
-
-static void transfer_slice(void *context, unsigned seat, size_t index)
-{
-    const struct transfer *transfer = context;
-    uint64_t offset = index * SLICE_BYTES;
-    size_t size_bytes = min_u64(SLICE_BYTES, transfer->size_bytes - offset);
-
-    (void)seat;
-    if (!transfer->from) {
-        memset(transfer->to + offset, 0, size_bytes);
-    } else if (transfer->size_bytes < FAR_COPY_BYTES) {
-        memcpy(transfer->to + offset, transfer->from + offset, size_bytes);
-    } else {
-        stream_copy(transfer->to + offset, transfer->from + offset, size_bytes);
-        stream_fence();
-    }
-}
-
-static void cpu_transfer(struct cpu *cpu, struct transfer transfer)
-{
-    team_run(cpu->team, cpu->settings.thread_count, divide_up(transfer.size_bytes, SLICE_BYTES),
-             transfer_slice, &transfer);
 }
 
 static void cpu_free(struct backend *backend)
@@ -87,8 +55,7 @@ static bool cpu_attach(struct backend *backend, struct buffer *buffer, struct er
         return false;
 
     /* A warm block holds old bytes, and a new one has no pages yet. */
-    cpu_transfer(cpu, (struct transfer){block->memory, NULL,
-                                        block->warm ? buffer->size_bytes : block->size_bytes});
+    clear_on_team(cpu->team, block->memory, block->warm ? buffer->size_bytes : block->size_bytes);
     buffer->host = block->memory;
     buffer->attachment = block;
     return true;
@@ -103,53 +70,113 @@ static void cpu_detach(struct backend *backend, struct buffer *buffer)
     buffer->attachment = NULL;
 }
 
+static bool check_algorithm(const struct job *job, struct error *error)
+{
+    if (job->algorithm == ALGORITHM_AUTO || job->algorithm == ALGORITHM_CPU)
+        return true;
+    return error_set(error, ERROR_UNSUPPORTED,
+                     "the %s algorithm needs a GPU, and this daemon sorts on the CPU",
+                     algorithm_names[job->algorithm]);
+}
+
+static bool cpu_prepare(struct backend *backend, const struct job *largest, uint64_t *scratch_bytes,
+                        struct error *error)
+{
+    if (!check_algorithm(largest, error))
+        return false;
+    *scratch_bytes = work_most_scratch_bytes(&cpu_of(backend)->settings, largest);
+    return true;
+}
+
+static bool check_own_scratch(const struct cpu *cpu, const struct job *job, struct error *error)
+{
+    uint64_t size_bytes = work_most_scratch_bytes(&cpu->settings, job);
+
+    if (size_bytes <= job->scratch.size_bytes)
+        return true;
+    return error_set(error, ERROR_INVALID,
+                     "the job needs %" PRIu64 " bytes of scratch, and its reservation has %" PRIu64,
+                     size_bytes, job->scratch.size_bytes);
+}
+
 static bool cpu_accepts(struct backend *backend, const struct job *job, struct error *error)
 {
     struct cpu *cpu = cpu_of(backend);
-    const struct array *arrays[] = {&job->keys, &job->keys_out, &job->values, &job->values_out};
 
-    for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++)
-        if (arrays[i]->buffer && !arrays[i]->buffer->host)
+    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
+        const struct buffer *buffer = job_array(job, i).array->buffer;
+
+        if (buffer && !buffer->host)
             return error_set(error, ERROR_UNSUPPORTED,
                              "the CPU cannot reach a buffer in GPU memory; use a shared buffer");
+    }
     if (job->kind == JOB_COPY)
         return true;
-    if (job->algorithm != ALGORITHM_AUTO && job->algorithm != ALGORITHM_CPU)
-        return error_set(error, ERROR_UNSUPPORTED,
-                         "the %s algorithm needs a GPU, and this daemon sorts on the CPU",
-                         algorithm_names[job->algorithm]);
+    if (!check_algorithm(job, error))
+        return false;
+    if (job->scratch.buffer)
+        return check_own_scratch(cpu, job, error);
     return arena_admits(cpu->arena, work_scratch_bytes(&cpu->settings, job), error);
+}
+
+static bool sort_in(struct cpu *cpu, const struct job *job, void *scratch, bool is_warm,
+                    struct outcome *outcome, struct error *error)
+{
+    uint64_t start_ns = now_ns();
+    struct work work = work_in(&cpu->settings, job, scratch);
+    bool sorted = true;
+
+    if (job->segments.buffer)
+        sorted = segments_sort(&work, cpu->team, error);
+    else if (work.output_count > 0 && work.sieve_count > 0)
+        top_sort(&work, cpu->team);
+    else if (work.output_count > 0)
+        work_sort(&work, cpu->team);
+    *outcome = (struct outcome){ALGORITHM_CPU, is_warm, now_ns() - start_ns};
+    return sorted;
+}
+
+static bool sort_in_arena(struct cpu *cpu, const struct job *job, struct outcome *outcome,
+                          struct error *error)
+{
+    struct block *scratch =
+        arena_acquire(cpu->arena, BLOCK_SCRATCH, work_scratch_bytes(&cpu->settings, job), error);
+    if (!scratch)
+        return false;
+
+    /*
+     * Every page is touched now, so that no later job in this block takes a fault. Segments have
+     * room for the case that one holds every key, and mostly use little of it.
+     */
+    if (!scratch->warm && !job->segments.buffer)
+        clear_on_team(cpu->team, scratch->memory, scratch->size_bytes);
+
+    bool sorted = sort_in(cpu, job, scratch->memory, scratch->warm, outcome, error);
+    arena_release(cpu->arena, scratch);
+    return sorted;
 }
 
 static bool cpu_run(struct backend *backend, unsigned lane, const struct job *job,
                     struct outcome *outcome, struct error *error)
 {
     struct cpu *cpu = cpu_of(backend);
+    const volatile uint32_t *count = array_host(&job->count_source);
+    struct job counted;
 
     (void)lane;
     if (job->kind == JOB_COPY) {
-        cpu_transfer(cpu, (struct transfer){array_host(&job->keys_out), array_host(&job->keys),
-                                            job->keys.size_bytes});
+        copy_on_team(cpu->team, array_host(&job->keys_out), array_host(&job->keys),
+                     job->keys.size_bytes);
         *outcome = (struct outcome){0};
         return true;
     }
-
-    struct block *scratch =
-        arena_acquire(cpu->arena, BLOCK_SCRATCH, work_scratch_bytes(&cpu->settings, job), error);
-    if (!scratch)
-        return false;
-
-    /* Every page is touched now, so that no later job in this block takes a fault. */
-    if (!scratch->warm)
-        cpu_transfer(cpu, (struct transfer){scratch->memory, NULL, scratch->size_bytes});
-
-    uint64_t start_ns = now_ns();
-    struct work work = work_in(&cpu->settings, job, scratch->memory);
-    if (job->count > 0)
-        work_sort(&work, cpu->team);
-    *outcome = (struct outcome){ALGORITHM_CPU, scratch->warm, now_ns() - start_ns};
-    arena_release(cpu->arena, scratch);
-    return true;
+    if (count) {
+        counted = job_with_count(job, *count);
+        job = &counted;
+    }
+    if (job->scratch.buffer)
+        return sort_in(cpu, job, array_host(&job->scratch), true, outcome, error);
+    return sort_in_arena(cpu, job, outcome, error);
 }
 
 static void cpu_trim(struct backend *backend)
@@ -166,6 +193,7 @@ static const struct backend_ops cpu_ops = {
     .free = cpu_free,
     .attach = cpu_attach,
     .detach = cpu_detach,
+    .prepare = cpu_prepare,
     .accepts = cpu_accepts,
     .run = cpu_run,
     .trim = cpu_trim,

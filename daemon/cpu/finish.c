@@ -126,8 +126,8 @@ char *finish(const struct format *format, char *records, size_t count, char *con
     const struct order *order = &format->order;
     const size_t width = format->width_bytes;
 
-    if (count <= MEND_REACH + 1) {
-        format->kernels->mend(order, records, count, (struct digit){0});
+    if (count <= format->kernels->most_placed) {
+        format->kernels->place(order, records, count);
         return records;
     }
 
@@ -155,12 +155,19 @@ char *finish(const struct format *format, char *records, size_t count, char *con
         if (crowd.count == 0)
             break;
 
-        char *home = rest + crowd.first * width;
-        char *sorted = finish(format, home, crowd.count,
-                              (char *const[]){spares[passes.count % 2], home}, tallies);
-        if (sorted != home)
-            memcpy(home, sorted, crowd.count * width);
+        finish_in_place(format, rest + crowd.first * width, crowd.count, spares[passes.count % 2],
+                        tallies);
         done += crowd.first + crowd.count;
     }
     return records;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as finish(). */
+void finish_in_place(const struct format *format, char *records, size_t count, char *spare,
+                     struct tallies *tallies)
+{
+    char *sorted = finish(format, records, count, (char *const[]){spare, records}, tallies);
+
+    if (sorted != records)
+        memcpy(records, sorted, count * format->width_bytes);
 }

@@ -24,6 +24,10 @@ struct tallies {
 char *finish(const struct format *format, char *records, size_t count, char *const spares[2],
              struct tallies *tallies);
 
+/* The same, where they end up where they were. */
+void finish_in_place(const struct format *format, char *records, size_t count, char *spare,
+                     struct tallies *tallies);
+
 static inline unsigned bit_width(uint64_t value)
 {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;

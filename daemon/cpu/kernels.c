@@ -14,6 +14,10 @@
 #define HAS_WIDE() false
 #endif
 
+/* Keys of up to this size together are sorted quicker by place() than by digits. */
+#define PLACED_BYTES_portable 128
+#define PLACED_BYTES_wide 512
+
 #define DEFINE_KERNELS(set, name, key_bytes, value_bytes, merging)                                 \
     static const struct shape name##_shape = {key_bytes, value_bytes, merging};                    \
     static TARGET_##set void name##_pack(const struct order *order, const char *keys,              \
@@ -57,12 +61,34 @@
                                                 size_t count, struct digit digit)                  \
     {                                                                                              \
         return mend(name##_shape, *order, records, count, digit);                                  \
+    }                                                                                              \
+    static TARGET_##set void name##_place(const struct order *order, char *records, size_t count)  \
+    {                                                                                              \
+        place(name##_shape, *order, records, count);                                               \
+    }                                                                                              \
+    static TARGET_##set uint64_t name##_glance(const struct order *order, const char *keys,        \
+                                               size_t count)                                       \
+    {                                                                                              \
+        return glance(name##_shape, *order, keys, count);                                          \
+    }                                                                                              \
+    static TARGET_##set void name##_tally_within(const struct order *order, const char *records,   \
+                                                 size_t count, struct digit digit,                 \
+                                                 uint64_t greatest, size_t *sizes)                 \
+    {                                                                                              \
+        tally_within(name##_shape, *order, records, count, digit, greatest, sizes);                \
+    }                                                                                              \
+    static TARGET_##set size_t name##_sift(const struct order *order, char *records, size_t count, \
+                                           uint64_t rank, size_t ties)                             \
+    {                                                                                              \
+        return sift(name##_shape, *order, records, count, rank, ties);                             \
     }
 
-#define LIST_KERNELS(set, name, key_bytes, value_bytes, merging)         \
-    [(key_bytes) / 8][(value_bytes) / 4][merging] = {                    \
-        name##_pack,    name##_unpack,      name##_survey, name##_tally, \
-        name##_scatter, name##_scatter_far, name##_mend},
+#define LIST_KERNELS(set, name, key_bytes, value_bytes, merging)              \
+    [(key_bytes) / 8][(value_bytes) / 4][merging] = {                         \
+        name##_pack,   name##_unpack,       name##_survey,                    \
+        name##_tally,  name##_scatter,      name##_scatter_far,               \
+        name##_mend,   name##_place,        PLACED_BYTES_##set / (key_bytes), \
+        name##_glance, name##_tally_within, name##_sift},
 
 /* clang-format off */
 #define EACH_PAYLOAD(apply, set, name, key_bytes, merging) \

@@ -1,6 +1,6 @@
 /*
  * The sorter's inner loops. They work on records: a key's code, then its payload, with no padding.
- * Only pack() reads a client's memory and only unpack() writes it.
+ * Only pack() and glance() read a client's memory, and only unpack() writes it.
  */
 #pragma once
 
@@ -18,6 +18,9 @@
 
 /* How far mend() moves a record before it gives up. */
 #define MEND_REACH 16
+
+/* The most that place() takes with any instruction set. */
+#define MOST_PLACED 128
 
 /* What one look at some records tells of their ranks. */
 struct survey {
@@ -70,6 +73,22 @@ struct kernels {
      * first group of ties that is too disordered for that, and returns it; else an empty span.
      */
     struct span (*mend)(const struct order *order, char *records, size_t count, struct digit digit);
+
+    /* Sorts up to most_placed records where they are, by counting those that go before each. */
+    void (*place)(const struct order *order, char *records, size_t count);
+    size_t most_placed;
+
+    /* The least rank of at least one key. It takes keys, not records. */
+    uint64_t (*glance)(const struct order *order, const char *keys, size_t count);
+
+    /* Like tally(), for only the ranks from the digit's base to `greatest`, which it must span. */
+    void (*tally_within)(const struct order *order, const char *records, size_t count,
+                         struct digit digit, uint64_t greatest, size_t *sizes);
+
+    /* Closes up the records below a rank and the first `ties` at it, and says how many those are.
+     */
+    size_t (*sift)(const struct order *order, char *records, size_t count, uint64_t rank,
+                   size_t ties);
 };
 
 /* merging: whether ranks may differ from codes. */

@@ -63,15 +63,28 @@ INLINE uint64_t key_of(struct shape shape, struct order order, uint64_t code)
     return flip_negative(shape, order, (code + order.bias) ^ order.flip);
 }
 
-INLINE uint64_t rank_of(struct shape shape, struct order order, const char *record)
+INLINE uint32_t min_u32(uint32_t a, uint32_t b)
 {
-    uint64_t code = word_get(record, shape.key_bytes);
+    return a < b ? a : b;
+}
 
+/* Narrow keys get narrow arithmetic, which doubles the lanes of a vector. */
+INLINE uint64_t rank_of_code(struct shape shape, struct order order, uint64_t code)
+{
+    if (shape.key_bytes == 4 && shape.merging) {
+        uint32_t rank = min_u32(code & order.mask, order.first_nan);
+        return rank - (rank == (uint32_t)order.second_zero);
+    }
     if (!shape.merging)
         return code;
 
     uint64_t rank = min_u64(code & order.mask, order.first_nan);
     return rank - (rank == order.second_zero);
+}
+
+INLINE uint64_t rank_of(struct shape shape, struct order order, const char *record)
+{
+    return rank_of_code(shape, order, word_get(record, shape.key_bytes));
 }
 
 INLINE uint64_t prefix_of(struct shape shape, struct order order, const char *record,
@@ -242,4 +255,99 @@ INLINE struct span mend(struct shape shape, struct order order, char *records, s
         memcpy(hole, held, width);
     }
     return (struct span){count, 0};
+}
+
+#define VECTOR_BYTES 64
+
+/* Counts the ranks below each, a vector of them at a time. The last vector has padding. */
+#define DEFINE_COUNT_BELOW(name, type)                                                          \
+    INLINE void name(struct shape shape, struct order order, const char *records, size_t count, \
+                     uint8_t *below)                                                            \
+    {                                                                                           \
+        enum {                                                                                  \
+            LANES = VECTOR_BYTES / sizeof(type)                                                 \
+        };                                                                                      \
+        type ranks[MOST_PLACED + LANES];                                                        \
+                                                                                                \
+        memset(ranks + count, 0, VECTOR_BYTES);                                                 \
+        for (size_t i = 0; i < count; i++)                                                      \
+            ranks[i] = rank_of(shape, order, records + i * width_of(shape));                    \
+        for (size_t first = 0; first < count; first += LANES) {                                 \
+            type sums[LANES] = {0};                                                             \
+                                                                                                \
+            for (size_t other = 0; other < count; other++)                                      \
+                for (size_t lane = 0; lane < LANES; lane++)                                     \
+                    sums[lane] += ranks[other] < ranks[first + lane];                           \
+            for (size_t lane = 0; lane < LANES; lane++)                                         \
+                below[first + lane] = sums[lane];                                               \
+        }                                                                                       \
+    }
+
+DEFINE_COUNT_BELOW(count_below_narrow, uint32_t)
+DEFINE_COUNT_BELOW(count_below_wide, uint64_t)
+
+/* No branch depends on a key. Ties share a count, and take the places from there in turn. */
+INLINE void place(struct shape shape, struct order order, char *records, size_t count)
+{
+    const size_t width = width_of(shape);
+    uint8_t below[MOST_PLACED];
+    uint8_t taken[MOST_PLACED] = {0};
+    char sorted[MOST_PLACED * WIDEST_RECORD_BYTES];
+
+    if (count <= 4) {
+        mend(shape, order, records, count, (struct digit){0});
+        return;
+    }
+    if (shape.key_bytes == 4)
+        count_below_narrow(shape, order, records, count, below);
+    else
+        count_below_wide(shape, order, records, count, below);
+    for (size_t i = 0; i < count; i++)
+        memcpy(sorted + (below[i] + taken[below[i]]++) * width, records + i * width, width);
+    memcpy(records, sorted, count * width);
+}
+
+INLINE uint64_t glance(struct shape shape, struct order order, const char *keys, size_t count)
+{
+    uint32_t narrow = UINT32_MAX;
+    uint64_t wide = UINT64_MAX;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = word_get(keys + i * shape.key_bytes, shape.key_bytes);
+        uint64_t rank = rank_of_code(shape, order, code_of(shape, order, key));
+
+        narrow = min_u32(narrow, rank);
+        wide = min_u64(wide, rank);
+    }
+    return shape.key_bytes == 4 ? narrow : wide;
+}
+
+INLINE void tally_within(struct shape shape, struct order order, const char *records, size_t count,
+                         struct digit digit, uint64_t greatest, size_t *sizes)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t distance = rank_of(shape, order, records + i * width_of(shape)) - digit.base;
+
+        if (distance <= greatest - digit.base)
+            sizes[distance >> digit.shift]++;
+    }
+}
+
+/* Every record is copied, and the next overwrites it unless it is kept: there is no branch. */
+INLINE size_t sift(struct shape shape, struct order order, char *records, size_t count,
+                   uint64_t limit, size_t ties)
+{
+    const size_t width = width_of(shape);
+    size_t kept = 0, tied = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t rank = rank_of(shape, order, records + i * width);
+        char held[WIDEST_RECORD_BYTES];
+
+        memcpy(held, records + i * width, width);
+        memcpy(records + kept * width, held, width);
+        tied += rank == limit;
+        kept += (rank < limit) | ((rank == limit) & (tied <= ties));
+    }
+    return kept;
 }

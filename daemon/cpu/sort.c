@@ -2,7 +2,8 @@
  * The input is read once, into private records. A stretch of records that is too large for the
  * cache is partitioned, on the leading bits in which its ranks really differ, into the same stretch
  * of a second array. Each bucket is then partitioned in turn, or finished in the cache and written
- * straight to the output. A stretch that turns out to be in order is written as it is.
+ * straight to the output. A stretch that turns out to be in order is written as it is, and a bucket
+ * that lies past the end of a top-k is dropped.
  *
  * All input is read before any output is written, and nothing is ever read from the output.
  */
@@ -190,16 +191,14 @@ static struct stretch stretch_bucket(const struct stretch *stretch, size_t index
 
     bucket.span.first = stretch->bounds[index];
     bucket.span.count = stretch->bounds[index + 1] - stretch->bounds[index];
+    if (bucket.span.first >= stretch->work->output_count)
+        bucket.span.count = 0;
     return bucket;
 }
 
-/* Whether one thread alone would still be at this bucket long after the others had finished. */
 static bool needs_team(const struct stretch *bucket)
 {
-    const struct work *work = bucket->work;
-
-    return bucket->seat_count > 1 && bucket->span.count > work->cache_records &&
-           bucket->span.count > work->job->count / STRIPES_PER_SEAT / bucket->seat_count;
+    return bucket->seat_count > 1 && bucket->span.count > work_most_alone(bucket->work);
 }
 
 static void finish_and_write(const struct work *work, unsigned seat, struct span span,
@@ -255,21 +254,34 @@ static void stretch_sort(struct stretch *stretch, struct survey survey)
     stretch->bounds = NULL;
 }
 
+static void sort_beyond_cache(struct work *work, struct team *team, team_task_fn *look)
+{
+    struct stretch stretch = {work, team, {0, work->count}, .seat_count = work->seat_count};
+    struct survey survey = stretch_survey(&stretch, look);
+
+    if (!survey.merged)
+        work->format.kernels = work->format.plain;
+    stretch_sort(&stretch, survey);
+}
+
 void work_sort(struct work *work, struct team *team)
 {
-    struct span all = {0, work->job->count};
+    struct span all = {0, work->count};
 
     if (all.count <= work->cache_records) {
         char *records = work_spare(work, 0, 1);
 
         work_read(work, all, records);
         finish_and_write(work, 0, all, records);
-        return;
+    } else {
+        sort_beyond_cache(work, team, load_stripe);
     }
+}
 
-    struct stretch stretch = {work, team, all, .seat_count = work->seat_count};
-    struct survey survey = stretch_survey(&stretch, load_stripe);
-    if (!survey.merged)
-        work->format.kernels = work->format.plain;
-    stretch_sort(&stretch, survey);
+void work_sort_held(struct work *work, struct team *team)
+{
+    if (work->count <= work->cache_records)
+        finish_and_write(work, 0, (struct span){0, work->count}, work->arrays[0]);
+    else
+        sort_beyond_cache(work, team, survey_stripe);
 }

@@ -4,5 +4,8 @@
 #include "daemon/cpu/team.h"
 #include "daemon/cpu/work.h"
 
-/* The job has at least one key. */
+/* The work has at least one key of output. */
 void work_sort(struct work *work, struct team *team);
+
+/* The same, for records that were read already, to the start of the first array. */
+void work_sort_held(struct work *work, struct team *team);

@@ -109,6 +109,11 @@ void team_free(struct team *team)
     free(team);
 }
 
+unsigned team_size(const struct team *team)
+{
+    return team->helper_count + 1;
+}
+
 void team_run(struct team *team, unsigned seat_count, size_t task_count, team_task_fn *run,
               void *context)
 {

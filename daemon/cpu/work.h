@@ -1,4 +1,4 @@
-/* One job's scratch, divided up, and the only two steps that touch the client's memory. */
+/* One job's scratch, divided up, and the only steps that touch the client's memory. */
 #pragma once
 
 #include "daemon/cpu/cpu.h"
@@ -10,6 +10,8 @@
 
 /* Records that are packed or unpacked at a time, in the first-level cache. */
 #define BLOCK_RECORDS 512
+
+#define MOST_SIEVES 256
 
 /* One thread's share of a stretch. */
 struct stripe {
@@ -23,12 +25,21 @@ struct seat {
     struct stripe stripe;
 };
 
+/* A job, or a part of it. Spans count from the start of the part. */
 struct work {
     const struct job *job;
+    size_t first; /* its position in the job */
+    size_t count;
+    size_t output_count; /* records past these are never written */
+
     struct format format;
     const struct kernels *coding; /* for packing and unpacking */
     size_t cache_records;
     bool far; /* whether it writes past the cache */
+
+    /* For a top-k that is a small share of its input. The arrays then hold only the sieves. */
+    size_t sieve_count;
+    size_t sieve_records;
 
     unsigned seat_count;
     size_t seat_bytes;
@@ -38,15 +49,30 @@ struct work {
     char *arrays[2];
     char *seats;
     struct stripe *stripes; /* for stretches that several seats share */
+    uint64_t *offsets;      /* room for the job's */
 };
 
 uint64_t work_scratch_bytes(const struct cpu_settings *settings, const struct job *job);
 
+/* Enough for this job at any count up to its own, and for any top count. */
+uint64_t work_most_scratch_bytes(const struct cpu_settings *settings, const struct job *largest);
+
 /* scratch is page-aligned, and may hold anything. */
 struct work work_in(const struct cpu_settings *settings, const struct job *job, void *scratch);
 
+/* More records than this would keep one seat busy long after the others had finished. */
+size_t work_most_alone(const struct work *work);
+
+/* A part that has all the scratch; and one of no more than work_most_alone(), with a seat's share.
+ */
+struct work work_part(const struct work *work, struct span span);
+struct work work_part_alone(const struct work *work, struct span span, unsigned seat);
+
 struct seat *work_seat(const struct work *work, unsigned seat);
 char *work_spare(const struct work *work, unsigned seat, unsigned which);
+
+/* The least rank among the input's keys. */
+uint64_t work_glance(const struct work *work, struct span span);
 
 void work_read(const struct work *work, struct span span, char *records);
 void work_write(const struct work *work, struct span span, const char *records);

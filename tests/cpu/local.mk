@@ -1,11 +1,13 @@
 if HAVE_CHECK
-check_PROGRAMS += tests/cpu/test-backend tests/cpu/test-sort
-TESTS += tests/cpu/test-backend tests/cpu/test-sort
+cpu_tests = tests/cpu/test-backend tests/cpu/test-operations tests/cpu/test-sort
+check_PROGRAMS += $(cpu_tests)
+TESTS += $(cpu_tests)
 
 check_LTLIBRARIES += tests/cpu/librig.la
 tests_cpu_librig_la_SOURCES = tests/cpu/rig.c tests/cpu/rig.h
 tests_cpu_librig_la_LIBADD = daemon/cpu/libcpu.la daemon/libcore.la
 
 tests_cpu_test_backend_LDADD = tests/cpu/librig.la $(TEST_LIBS)
+tests_cpu_test_operations_LDADD = tests/cpu/librig.la $(TEST_LIBS)
 tests_cpu_test_sort_LDADD = tests/cpu/librig.la $(TEST_LIBS)
 endif

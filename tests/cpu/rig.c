@@ -35,6 +35,11 @@ static struct array array_new(struct buffer *buffer, uint64_t size_bytes)
     return (struct array){buffer, usable_bytes - size_bytes, size_bytes};
 }
 
+static uint64_t usable_bytes_of(const struct buffer *buffer)
+{
+    return buffer->size_bytes - (uint64_t)getpagesize();
+}
+
 struct rig *rig_new(struct order order, uint64_t count, enum payload payload, bool in_place)
 {
     static const uint32_t payload_sizes[] = {0, 4, 8, 4, 8};
@@ -75,6 +80,29 @@ void rig_free(struct rig *rig)
     free(rig);
 }
 
+void rig_set_segments(struct rig *rig, enum cut cut, uint64_t seed)
+{
+    struct segments segments = segments_generate(cut, rig->job.count, seed);
+    struct array *array = &rig->job.segments;
+
+    *array = array_new(&rig->buffers[4], (segments.count + 1) * sizeof *segments.offsets);
+    memcpy(array_host(array), segments.offsets, array->size_bytes);
+    free(segments.offsets);
+}
+
+void rig_set_top(struct rig *rig, uint64_t top_count)
+{
+    rig->job.is_top = true;
+    rig->job.top_count = top_count;
+    rig->job = job_with_count(&rig->job, rig->job.count);
+}
+
+void rig_set_indirect(struct rig *rig, uint32_t count)
+{
+    rig->job.count_source = array_new(&rig->buffers[5], sizeof count);
+    memcpy(array_host(&rig->job.count_source), &count, sizeof count);
+}
+
 void *rig_keys(const struct rig *rig)
 {
     return array_host(&rig->job.keys);
@@ -90,37 +118,66 @@ struct outcome rig_run(const struct rig *rig, struct backend *backend)
     return outcome;
 }
 
-/* Frees what is expected. */
-static void assert_holds(const struct rig *rig, const struct array *array, void *expected,
-                         const char *name)
+/* A copy of the rig's buffers. */
+static struct rig *rig_clone(const struct rig *rig)
 {
-    const struct job *job = &rig->job;
+    struct rig *clone = calloc(1, sizeof *clone);
 
-    ck_assert_msg(!array->buffer || memcmp(array_host(array), expected, array->size_bytes) == 0,
-                  "wrong %s: %" PRIu64 " %s keys, bits %u:%u, descending %d, payload %u", name,
-                  job->count, key_traits[job->key_type].name, job->bit_low, job->bit_high,
-                  job->descending, job->value_size_bytes);
-    free(expected);
+    for (size_t i = 0; i < ARRAY_LENGTH(rig->buffers); i++) {
+        const struct buffer *buffer = &rig->buffers[i];
+
+        if (buffer->host) {
+            array_new(&clone->buffers[i], usable_bytes_of(buffer));
+            memcpy(clone->buffers[i].host, buffer->host, usable_bytes_of(buffer));
+        }
+    }
+    return clone;
 }
 
-void rig_check(const struct rig *rig, struct backend *backend)
+/* Without an input, the output is the positions themselves. */
+static void expect(struct rig *expected, const struct rig *rig, const struct array *output,
+                   const struct array *input, uint32_t size_bytes, const uint64_t *positions,
+                   uint64_t count)
 {
-    const struct job *job = &rig->job;
-    uint64_t *positions = reference_argsort(&rig->order, rig_keys(rig), job->count);
-    void *keys = reference_gather(rig_keys(rig), key_size(rig->order.type), positions, job->count);
-    void *input = memcpy(malloc(job->keys.size_bytes + 1), rig_keys(rig), job->keys.size_bytes);
-    void *values = malloc(job->values_out.size_bytes + 1);
+    if (!output->buffer)
+        return;
 
-    for (uint64_t i = 0; job->value_size_bytes && i < job->count; i++)
-        element_set(values, job->value_size_bytes, i,
-                    job->values.buffer
-                        ? element_get(array_host(&job->values), job->value_size_bytes, positions[i])
-                        : positions[i]);
+    char *to = (char *)expected->buffers[output->buffer - rig->buffers].host + output->offset_bytes;
+    const void *from = array_host(input);
+
+    for (uint64_t i = 0; i < count; i++)
+        element_set(to, size_bytes, i,
+                    from ? element_get(from, size_bytes, positions[i]) : positions[i]);
+}
+
+struct outcome rig_check(const struct rig *rig, struct backend *backend)
+{
+    static const char *const names[] = {"keys",       "keys_out", "values",
+                                        "values_out", "offsets",  "count"};
+    const struct job *job = &rig->job;
+    const uint32_t *indirect = array_host(&job->count_source);
+    struct segments segments = {array_host(&job->segments), job->segments.size_bytes / 8 - 1};
+    uint64_t count = min_u64(job->count, indirect ? *indirect : UINT64_MAX);
+    uint64_t *positions = reference_argsort_in(&rig->order, rig_keys(rig), count, segments);
+    struct rig *expected = rig_clone(rig);
+
+    count = min_u64(count, job->is_top ? job->top_count : UINT64_MAX);
+    expect(expected, rig, &job->keys_out, &job->keys, key_size(rig->order.type), positions, count);
+    expect(expected, rig, &job->values_out, &job->values, job->value_size_bytes, positions, count);
     free(positions);
 
-    rig_run(rig, backend);
-    assert_holds(rig, &job->keys_out, keys, "keys");
-    assert_holds(rig, &job->values_out, values, "payload");
-    assert_holds(rig, array_same(&job->keys, &job->keys_out) ? &(struct array){0} : &job->keys,
-                 input, "input");
+    struct outcome outcome = rig_run(rig, backend);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(rig->buffers); i++) {
+        const struct buffer *buffer = &rig->buffers[i];
+
+        if (buffer->host &&
+            memcmp(buffer->host, expected->buffers[i].host, usable_bytes_of(buffer)) != 0)
+            ck_abort_msg("wrong %s: %" PRIu64 " of %" PRIu64
+                         " %s keys, bits %u:%u, descending %d, payload %u, %" PRIu64 " offsets",
+                         names[i], count, job->count, key_traits[job->key_type].name, job->bit_low,
+                         job->bit_high, job->descending, job->value_size_bytes, segments.count + 1);
+    }
+    rig_free(expected);
+    return outcome;
 }

@@ -12,9 +12,9 @@
 
 static const struct {
     const char *const *arguments;
-    uint64_t count; /* for several threads or tiles */
+    uint64_t count; /* for several batches, sieves or tiles */
 } backends[] = {
-    {STRINGS(ON_CPU), 100000},
+    {STRINGS(ON_CPU), 20000},
     {STRINGS(ON_TINY_GPU), 5000},
 };
 
@@ -300,7 +300,7 @@ END_TEST
 int main(void)
 {
     Suite *suite = suite_create("operations");
-    int count = 0; /* ARRAY_LENGTH(backends), once both have these operations */
+    int count = 1; /* ARRAY_LENGTH(backends), once both have these operations */
 
     tcase_add_loop_test(rig_case(suite, "segments"), every_cut, 0, count);
     tcase_add_loop_test(rig_case(suite, "offsets"), bad_offsets_are_refused, 0, count);

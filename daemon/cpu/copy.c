@@ -1,0 +1,44 @@
+#include "daemon/cpu/copy.h"
+
+#include "daemon/cpu/stream.h"
+#include "daemon/util.h"
+
+/* What one thread copies or clears at a time. */
+#define SLICE_BYTES (2 * MIB)
+
+/* Copies from this size up would only flush the shared cache. */
+#define FAR_COPY_BYTES MIB
+
+struct transfer {
+    char *to;
+    const char *from; /* NULL to clear */
+    uint64_t size_bytes;
+};
+
+static void transfer_slice(void *context, unsigned seat, size_t index)
+{
+    const struct transfer *transfer = context;
+    uint64_t offset = index * SLICE_BYTES;
+    size_t size_bytes = min_u64(SLICE_BYTES, transfer->size_bytes - offset);
+
+    (void)seat;
+    if (!transfer->from) {
+        memset(transfer->to + offset, 0, size_bytes);
+    } else if (transfer->size_bytes < FAR_COPY_BYTES) {
+        memcpy(transfer->to + offset, transfer->from + offset, size_bytes);
+    } else {
+        stream_copy(transfer->to + offset, transfer->from + offset, size_bytes);
+        stream_fence();
+    }
+}
+
+void copy_on_team(struct team *team, void *to, const void *from, uint64_t size_bytes)
+{
+    team_run(team, team_size(team), divide_up(size_bytes, SLICE_BYTES), transfer_slice,
+             &(struct transfer){to, from, size_bytes});
+}
+
+void clear_on_team(struct team *team, void *memory, uint64_t size_bytes)
+{
+    copy_on_team(team, memory, NULL, size_bytes);
+}

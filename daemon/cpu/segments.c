@@ -1,0 +1,190 @@
+/*
+ * The segments are dealt out in shares of equal cost, where a key and an offset count one each.
+ * A seat sorts the small segments of its share a batch at a time, and the others one by one. Any
+ * segment that would hold one seat up for too long is left until last, and gets the whole team.
+ */
+#include "daemon/cpu/segments.h"
+
+#include <stdatomic.h>
+
+#include "daemon/cpu/copy.h"
+#include "daemon/cpu/sort.h"
+#include "daemon/util.h"
+
+#define SHARE_COST (32 * KIB)
+#define CHECKED_OFFSETS (128 * KIB)
+
+/* Records of neighbouring segments that are read, sorted and written together. */
+#define BATCH_RECORDS 1024
+
+struct segments {
+    const struct work *work;
+    struct team *team;
+    const uint64_t *offsets;
+    size_t count;
+    size_t most_alone;  /* records of a segment that one seat sorts */
+    struct span margin; /* the one being copied */
+};
+
+struct check {
+    const uint64_t *offsets;
+    size_t last; /* index */
+    atomic_bool falls;
+};
+
+static void check_share(void *context, unsigned seat, size_t index)
+{
+    struct check *check = context;
+    const uint64_t *offsets = check->offsets;
+    size_t end = min_u64((index + 1) * CHECKED_OFFSETS, check->last);
+    bool falls = false;
+
+    (void)seat;
+    for (size_t i = index * CHECKED_OFFSETS; i < end; i++)
+        falls |= offsets[i + 1] < offsets[i];
+    if (falls)
+        check->falls = true;
+}
+
+bool segments_check(const struct job *job, const uint64_t *offsets, struct team *team,
+                    struct error *error)
+{
+    struct check check = {offsets, job->segments.size_bytes / sizeof *offsets - 1, false};
+    size_t bad = 0;
+
+    team_run(team, team_size(team), divide_up(check.last, CHECKED_OFFSETS), check_share, &check);
+    if (!check.falls && offsets[check.last] <= job->count)
+        return true;
+
+    for (uint64_t before = 0; offsets[bad] >= before && offsets[bad] <= job->count; bad++)
+        before = offsets[bad];
+    return job_refuse_offset(job, bad, offsets[bad], error);
+}
+
+static struct span span_of(const struct segments *segments, size_t first, size_t end)
+{
+    return (struct span){segments->offsets[first],
+                         segments->offsets[end] - segments->offsets[first]};
+}
+
+/* The first segment with at least this cost before it, or the count of segments. */
+static size_t segment_at_cost(const struct segments *segments, uint64_t cost)
+{
+    size_t low = 0, high = segments->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (segments->offsets[middle] + middle < cost)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void sort_batch(const struct segments *segments, unsigned seat, size_t first, size_t end)
+{
+    const struct work part = work_part_alone(segments->work, span_of(segments, first, end), seat);
+    const size_t width = part.format.width_bytes;
+    const uint64_t *offsets = segments->offsets;
+    char *records = work_spare(&part, 0, 1);
+    char *spare = work_spare(&part, 0, 0);
+    struct tallies *tallies = &work_seat(&part, 0)->tallies;
+
+    work_read(&part, (struct span){0, part.count}, records);
+    for (size_t i = first; i < end; i++)
+        if (offsets[i + 1] - offsets[i] > 1)
+            finish_in_place(&part.format, records + (offsets[i] - part.first) * width,
+                            offsets[i + 1] - offsets[i], spare, tallies);
+    work_write(&part, (struct span){0, part.count}, records);
+}
+
+static void sort_share(void *context, unsigned seat, size_t index)
+{
+    const struct segments *segments = context;
+    size_t most_batched = min_u64(BATCH_RECORDS, segments->work->cache_records);
+    size_t last = segment_at_cost(segments, (index + 1) * SHARE_COST);
+
+    for (size_t first = segment_at_cost(segments, index * SHARE_COST), end; first < last;
+         first = end) {
+        end = first + 1;
+        while (end < last && span_of(segments, first, end + 1).count <= most_batched)
+            end++;
+
+        struct span span = span_of(segments, first, end);
+        if (end - first > 1) {
+            sort_batch(segments, seat, first, end);
+        } else if (span.count > 0 && span.count <= segments->most_alone) {
+            struct work part = work_part_alone(segments->work, span, seat);
+
+            work_sort(&part, segments->team);
+        }
+    }
+}
+
+/* A segment that costs more than a step is the last to begin before some multiple of that step. */
+static void sort_huge_ones(const struct segments *segments)
+{
+    size_t step = segments->most_alone;
+
+    for (size_t cost = step, seen = 0; seen < segments->count; cost += step) {
+        size_t end = segment_at_cost(segments, cost);
+
+        if (end > seen && span_of(segments, end - 1, end).count > segments->most_alone) {
+            struct work part = work_part(segments->work, span_of(segments, end - 1, end));
+
+            work_sort(&part, segments->team);
+        }
+        seen = end;
+    }
+}
+
+static void copy_share(void *context, unsigned seat, size_t index)
+{
+    const struct segments *segments = context;
+    size_t end = min_u64((index + 1) * SHARE_COST, segments->margin.count);
+    _Alignas(LINE_BYTES) char block[BLOCK_RECORDS * WIDEST_RECORD_BYTES];
+
+    (void)seat;
+    for (size_t at = index * SHARE_COST; at < end; at += BLOCK_RECORDS) {
+        struct span span = {segments->margin.first + at, min_u64(BLOCK_RECORDS, end - at)};
+
+        work_read(segments->work, span, block);
+        work_write(segments->work, span, block);
+    }
+}
+
+static void copy_margin(struct segments *segments, size_t first, size_t end)
+{
+    const struct job *job = segments->work->job;
+
+    if (array_same(&job->keys, &job->keys_out) && array_same(&job->values, &job->values_out))
+        return;
+    segments->margin = (struct span){first, end - first};
+    team_run(segments->team, segments->work->seat_count, divide_up(end - first, SHARE_COST),
+             copy_share, segments);
+}
+
+bool segments_sort(const struct work *work, struct team *team, struct error *error)
+{
+    const struct array *given = &work->job->segments;
+    struct segments segments = {
+        .work = work,
+        .team = team,
+        .offsets = work->offsets,
+        .count = given->size_bytes / sizeof(uint64_t) - 1,
+        .most_alone = work_most_alone(work),
+    };
+
+    copy_on_team(team, work->offsets, array_host(given), given->size_bytes);
+    if (!segments_check(work->job, segments.offsets, team, error))
+        return false;
+
+    copy_margin(&segments, 0, segments.offsets[0]);
+    copy_margin(&segments, segments.offsets[segments.count], work->count);
+    team_run(team, work->seat_count, divide_up(work->count + segments.count, SHARE_COST),
+             sort_share, &segments);
+    sort_huge_ones(&segments);
+    return true;
+}

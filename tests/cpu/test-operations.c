@@ -1,0 +1,178 @@
+/*
+ * Segments, top-k and reserved scratch on the CPU. A tiny cache setting makes small inputs take the
+ * paths of huge ones.
+ */
+#include "tests/cpu/rig.h"
+
+#define TINY_CACHE_BYTES 2048
+#define TYPE_COUNT 6
+
+/* Thirty seeds in a row have every type with every payload. */
+static struct rig *rig_drawn(uint64_t seed, uint64_t count, enum distribution distribution)
+{
+    uint64_t dice = random_word(seed, 0);
+    struct order order = {SORTD_U32 + seed % TYPE_COUNT, .descending = dice & 1};
+
+    if (key_is_unsigned(order.type) && dice & 2)
+        order = (struct order){order.type, order.descending, 3, 21};
+
+    struct rig *rig = rig_new(order, count, seed / TYPE_COUNT % PAYLOAD_COUNT, dice & 4);
+
+    keys_generate(rig_keys(rig), order.type, count, distribution, seed);
+    return rig;
+}
+
+static void check_and_free(struct rig *rig, struct backend *backend)
+{
+    rig_check(rig, backend);
+    rig_free(rig);
+}
+
+/* The last count of each is several shares. */
+START_TEST(test_every_cut)
+{
+    for (unsigned variant = 0; variant < 4; variant++) {
+        struct backend *backend =
+            backend_with(1 + variant, variant % 3 ? TINY_CACHE_BYTES : 64 * KIB, variant % 2);
+
+        for (uint64_t i = 0; i < 8; i++) {
+            uint64_t seed = (_i * UINT64_C(4) + variant) * 8 + i;
+            struct rig *rig =
+                rig_drawn(seed, (i == 7 ? 70000 : 3000) + seed, seed % KEYS_DISTRIBUTION_COUNT);
+
+            rig_set_segments(rig, _i, seed);
+            check_and_free(rig, backend);
+        }
+        backend->ops->free(backend);
+    }
+}
+END_TEST
+
+/* Offsets are checked in shares, and a fall may lie on the seam between two. */
+START_TEST(test_a_fall_among_many_offsets)
+{
+    struct backend *backend = backend_with(3, MIB, false);
+    struct rig *rig = rig_drawn(0, 400000, KEYS_UNIFORM);
+    struct outcome outcome;
+    struct error error, expected;
+
+    rig_set_segments(rig, CUT_TINY, 0);
+
+    uint64_t *offsets = array_host(&rig->job.segments);
+    for (uint64_t near = 64 * KIB; near <= 256 * KIB; near *= 2) {
+        for (uint64_t index = near - 1; index <= near + 1; index++) {
+            uint64_t sound = offsets[index];
+
+            offsets[index] = offsets[index - 1] - 1;
+            job_refuse_offset(&rig->job, index, offsets[index], &expected);
+            ck_assert(!backend->ops->run(backend, 0, &rig->job, &outcome, &error));
+            ck_assert_str_eq(error.message, expected.message);
+            offsets[index] = sound;
+        }
+    }
+    check_and_free(rig, backend);
+    backend->ops->free(backend);
+}
+END_TEST
+
+/* From sieves that are pruned often, to a share so large that the keys are partitioned instead. */
+START_TEST(test_the_top_of_every_distribution)
+{
+    static const uint64_t top_counts[] = {1, 20, 300, 900, 2500, 12000};
+
+    for (size_t i = 0; i < 2 * ARRAY_LENGTH(top_counts); i++) {
+        uint64_t seed = (_i * 2 * ARRAY_LENGTH(top_counts) + i) * 7;
+        struct backend *backend =
+            backend_with(1 + i % 3, i % 2 ? TINY_CACHE_BYTES : MIB, i / 2 % 2);
+        struct rig *rig = rig_drawn(seed, 25000 + seed, _i);
+
+        rig_set_top(rig, top_counts[i / 2]);
+        check_and_free(rig, backend);
+        backend->ops->free(backend);
+    }
+}
+END_TEST
+
+START_TEST(test_a_small_top_needs_little_memory)
+{
+    struct backend *backend = backend_with(2, 64 * KIB, false);
+    struct rig *rig = rig_drawn(3, MIB, KEYS_REVERSED);
+
+    rig_set_top(rig, 100);
+    check_and_free(rig, backend);
+    ck_assert_uint_le(backend->ops->usage(backend).memory_bytes, MIB);
+    backend->ops->free(backend);
+}
+END_TEST
+
+enum operation {
+    OPERATION_PLAIN,
+    OPERATION_SEGMENTS,
+    OPERATION_TOP,
+    OPERATION_INDIRECT,
+    OPERATION_COUNT,
+};
+
+static struct rig *rig_for(enum operation operation, uint64_t count)
+{
+    struct rig *rig = rig_drawn(9, count, KEYS_UNIFORM);
+
+    if (operation == OPERATION_SEGMENTS)
+        rig_set_segments(rig, CUT_WHOLE, 0);
+    if (operation == OPERATION_TOP)
+        rig_set_top(rig, 500);
+    if (operation == OPERATION_INDIRECT)
+        rig_set_indirect(rig, (uint32_t)count / 2);
+    return rig;
+}
+
+/* The scratch is exactly as large as was asked for, and ends at an inaccessible page. */
+START_TEST(test_a_reserved_job_allocates_nothing)
+{
+    const uint64_t most_count = 40000;
+    struct backend *backend = backend_with(3, 16 * KIB, false);
+    struct rig *largest = rig_for(_i, most_count);
+    uint64_t scratch_bytes;
+    struct error error;
+
+    ck_assert(backend->ops->prepare(backend, &largest->job, &scratch_bytes, &error));
+    rig_free(largest);
+
+    struct rig *room = rig_new((struct order){.type = SORTD_U64}, round_up(scratch_bytes, 64) / 8,
+                               PAYLOAD_NONE, true);
+    for (uint64_t count = most_count; count > 0; count = count * 2 / 3) {
+        struct rig *rig = rig_for(_i, count);
+
+        rig->job.scratch = room->job.keys;
+        ck_assert(rig_check(rig, backend).plan_cached);
+        rig_free(rig);
+    }
+    ck_assert_uint_eq(backend->ops->usage(backend).allocations, 0);
+
+    struct rig *excessive = rig_for(_i, most_count + 100);
+    excessive->job.scratch = room->job.keys;
+    ck_assert(!backend->ops->accepts(backend, &excessive->job, &error));
+    ck_assert_int_eq(error.code, ERROR_INVALID);
+
+    excessive->job.scratch = (struct array){0};
+    check_and_free(excessive, backend);
+    ck_assert_uint_eq(backend->ops->usage(backend).allocations, 1);
+    rig_free(room);
+    backend->ops->free(backend);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("cpu operations");
+    TCase *segments = harness_case(suite, "segments");
+    TCase *top = harness_case(suite, "top");
+
+    tcase_add_loop_test(segments, test_every_cut, CUT_NO_SEGMENT, CUT_COUNT);
+    tcase_add_test(segments, test_a_fall_among_many_offsets);
+    tcase_add_loop_test(top, test_the_top_of_every_distribution, 0, KEYS_DISTRIBUTION_COUNT);
+    tcase_add_test(top, test_a_small_top_needs_little_memory);
+    tcase_add_loop_test(harness_case(suite, "reserved"), test_a_reserved_job_allocates_nothing, 0,
+                        OPERATION_COUNT);
+    return harness_run(suite);
+}
