@@ -133,10 +133,10 @@ void stream_barrier(struct stream *stream, enum actor before, enum actor after)
                          &barrier, 0, NULL, 0, NULL);
 }
 
-static void pass_ownership(struct stream *stream, const struct block *block, uint32_t from_family,
-                           uint32_t to_family)
+static void pass_ownership(struct stream *stream, struct place place, uint64_t size_bytes,
+                           uint32_t from_family, uint32_t to_family)
 {
-    if (!block || !block->is_exported)
+    if (!place.block || !place.block->is_exported || size_bytes == 0)
         return;
 
     const VkBufferMemoryBarrier barrier = {
@@ -145,31 +145,31 @@ static void pass_ownership(struct stream *stream, const struct block *block, uin
         .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
         .srcQueueFamilyIndex = from_family,
         .dstQueueFamilyIndex = to_family,
-        .buffer = block->buffer,
-        .size = VK_WHOLE_SIZE,
+        .buffer = place.block->buffer,
+        .offset = place.offset_bytes,
+        .size = size_bytes,
     };
     vkCmdPipelineBarrier(stream->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1, &barrier, 0, NULL);
 }
 
-void stream_acquire(struct stream *stream, const struct block *block)
+void stream_acquire(struct stream *stream, struct place place, uint64_t size_bytes)
 {
-    pass_ownership(stream, block, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
+    pass_ownership(stream, place, size_bytes, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
 }
 
-void stream_release(struct stream *stream, const struct block *block)
+void stream_release(struct stream *stream, struct place place, uint64_t size_bytes)
 {
-    pass_ownership(stream, block, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
+    pass_ownership(stream, place, size_bytes, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
 }
 
 void stream_copy(struct stream *stream, struct place to, struct place from, uint64_t size_bytes)
 {
     const VkBufferCopy region = {from.offset_bytes, to.offset_bytes, size_bytes};
-    const struct block *other = to.block == from.block ? NULL : to.block;
 
-    stream_acquire(stream, from.block);
-    stream_acquire(stream, other);
+    stream_acquire(stream, from, size_bytes);
+    stream_acquire(stream, to, size_bytes);
     vkCmdCopyBuffer(stream->commands, from.block->buffer, to.block->buffer, 1, &region);
-    stream_release(stream, from.block);
-    stream_release(stream, other);
+    stream_release(stream, from, size_bytes);
+    stream_release(stream, to, size_bytes);
 }

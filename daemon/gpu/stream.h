@@ -47,10 +47,11 @@ enum actor {
 void stream_barrier(struct stream *stream, enum actor before, enum actor after);
 
 /*
- * A kernel that touches an exported block is recorded between these two, which take it from the
- * importer and hand it back. Other blocks need nothing, and stream_copy() sees to its own.
+ * A kernel that touches an exported block is recorded between these two, which take a range from
+ * the importer and hand it back. The rest of the block may be another job's, or the importer's.
+ * Other blocks need nothing, and stream_copy() sees to its own.
  */
-void stream_acquire(struct stream *stream, const struct block *block);
-void stream_release(struct stream *stream, const struct block *block);
+void stream_acquire(struct stream *stream, struct place place, uint64_t size_bytes);
+void stream_release(struct stream *stream, struct place place, uint64_t size_bytes);
 
 void stream_copy(struct stream *stream, struct place to, struct place from, uint64_t size_bytes);
