@@ -34,7 +34,7 @@ int endpoint_init(struct endpoint *endpoint, const char *path)
     size_t length = strlen(path);
     size_t limit = sizeof endpoint->address.sun_path - 1;
 
-    *endpoint = (struct endpoint){.address.sun_family = AF_UNIX};
+    *endpoint = (struct endpoint){.address.sun_family = AF_UNIX, .timeout_ms = -1};
     if (length == 0)
         return fail(endpoint, EINVAL, "the socket path is empty");
     if (length > limit)
@@ -83,15 +83,29 @@ int endpoint_init_user(struct endpoint *endpoint, bool create)
     return in_tmp ? check_private(endpoint, directory) : 0;
 }
 
+/* connect() waits while the listener's queue is full. A time of zero would mean no limit. */
+static void limit_connect(int fd, int timeout_ms)
+{
+    struct timeval limit = {timeout_ms / 1000, (suseconds_t)(timeout_ms % 1000) * 1000 + 1};
+
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
 static int connect_checked(struct endpoint *endpoint, int fd)
 {
     const char *path = endpoint->address.sun_path;
     struct ucred server;
     socklen_t server_size = sizeof server;
 
-    while (connect(fd, (struct sockaddr *)&endpoint->address, sizeof endpoint->address) < 0)
+    if (endpoint->timeout_ms >= 0)
+        limit_connect(fd, endpoint->timeout_ms);
+    while (connect(fd, (struct sockaddr *)&endpoint->address, sizeof endpoint->address) < 0) {
+        if (errno == EAGAIN)
+            return fail(endpoint, ETIMEDOUT, "%s took no connection within %d ms", path,
+                        endpoint->timeout_ms);
         if (errno != EINTR)
             return fail(endpoint, errno, "cannot connect to %s: %m", path);
+    }
     if (!endpoint->is_users)
         return 0;
 

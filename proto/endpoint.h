@@ -14,6 +14,7 @@
 struct endpoint {
     struct sockaddr_un address; /* its sun_path is a terminated string */
     bool is_users;              /* the user's own path, where only that user may be the server */
+    int timeout_ms;             /* for connecting; it starts negative, which means none */
     char problem[240];
 };
 
@@ -31,7 +32,7 @@ int endpoint_init_user(struct endpoint *endpoint, bool create);
 
 /*
  * Gives a connected socket that is blocking and close-on-exec. Fails with EACCES if the user may
- * not connect, or if someone else serves the user's path.
+ * not connect, or if someone else serves the user's path; and with ETIMEDOUT.
  */
 int endpoint_connect(struct endpoint *endpoint, int *socket_fd);
 

@@ -9,6 +9,7 @@
 
 #include "client/lib/connection.h"
 #include "client/lib/events.h"
+#include "client/lib/patience.h"
 #include "client/lib/request.h"
 #include "proto/endpoint.h"
 #include "proto/packet.h"
@@ -35,6 +36,8 @@ sortd_error system_error(void)
     case ENFILE:
     case ETOOMANYREFS:
         return SORTD_E_LIMIT;
+    case ETIMEDOUT:
+        return SORTD_E_TIMEOUT;
     case EACCES:
     case EPERM:
         return SORTD_E_DENIED;
@@ -57,6 +60,7 @@ sortd_client *sortd_client_new(void)
     client->poll_fd = NO_FD;
     client->due_fd = NO_FD;
     client->copy_threads = 1;
+    client->patience.timeout_ms = SORTD_FOREVER;
     TAILQ_INIT(&client->in_flight);
     TAILQ_INIT(&client->due);
     TAILQ_INIT(&client->ended);
@@ -131,6 +135,7 @@ static sortd_error connect_to(sortd_client *client, struct endpoint *endpoint, i
 {
     int socket_fd = NO_FD;
 
+    endpoint->timeout_ms = client->patience.timeout_ms;
     if (!failure)
         failure = endpoint_connect(endpoint, &socket_fd);
     if (endpoint_is_vacant(failure))
@@ -213,6 +218,6 @@ sortd_error sortd_stop_daemon(sortd_client *client)
 
     sortd__wire__reply__free_unpacked(reply, NULL);
     while (client->socket_fd != NO_FD)
-        connection_receive(client, SORTD_FOREVER);
-    return SORTD_OK;
+        connection_await(client);
+    return patience_ran_out(client) ? patience_explain_loss(client) : SORTD_OK;
 }

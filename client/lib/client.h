@@ -51,6 +51,15 @@ struct sortd_buffer {
     char *data; /* NULL for a device buffer */
 };
 
+/* How long a client's blocking calls wait for the daemon. */
+struct patience {
+    int timeout_ms;
+    sortd_interrupt_fn *should_give_up;
+    void *context;
+    int64_t asked_us;
+    bool is_committed; /* giving up now would leave the caller's array half written */
+};
+
 struct sortd_client {
     int socket_fd;
     pid_t owner;         /* the process that connected */
@@ -71,7 +80,8 @@ struct sortd_client {
     sortd_buffer *stage; /* kept for moving ordinary memory */
     unsigned copy_threads;
 
-    sortd_error farewell;         /* the daemon's reason for closing the connection, or OK */
+    struct patience patience;
+    sortd_error farewell;         /* either side's reason for closing the connection, or OK */
     char loss[MESSAGE_BYTES / 2]; /* why the last connection ended, or "" */
     char message[MESSAGE_BYTES];
 };

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "client/lib/events.h"
+#include "client/lib/patience.h"
 #include "client/lib/request.h"
 #include "proto/packet.h"
 
@@ -105,6 +106,16 @@ int connection_receive(sortd_client *client, int timeout_ms)
     return 0;
 }
 
+void connection_await(sortd_client *client)
+{
+    bool is_limited = patience_is_limited(client);
+
+    if (is_limited)
+        patience_await(client, POLLIN);
+    if (client->socket_fd != NO_FD)
+        connection_receive(client, is_limited ? 0 : SORTD_FOREVER);
+}
+
 void connection_catch_up(sortd_client *client)
 {
     while (client->socket_fd != NO_FD && connection_receive(client, 0) == 0)
@@ -119,7 +130,6 @@ sortd_error connection_send(sortd_client *client, Sortd__Wire__Request *message,
 
     message->id = ++client->last_request_id;
     while (client->socket_fd != NO_FD) {
-        struct pollfd ready = {.fd = client->socket_fd, .events = POLLIN | POLLOUT};
         int failure = packet_send(client->socket_fd, &message->base, fd, MSG_DONTWAIT);
 
         if (!failure)
@@ -129,10 +139,10 @@ sortd_error connection_send(sortd_client *client, Sortd__Wire__Request *message,
             return fail(client, system_error(), "cannot send to sortd: %m");
         }
         if (failure == EAGAIN)
-            poll(&ready, 1, -1);
+            patience_await(client, POLLIN | POLLOUT);
         connection_catch_up(client);
         if (failure == EPIPE)
             connection_close(client, "sortd no longer reads requests");
     }
-    return fail(client, SORTD_E_DISCONNECTED, "%s", client->loss);
+    return patience_explain_loss(client);
 }

@@ -21,5 +21,8 @@ sortd_error connection_send(sortd_client *client, Sortd__Wire__Request *message,
  */
 int connection_receive(sortd_client *client, int timeout_ms);
 
+/* Waits for one reply and takes it in, unless the connection is lost or the client gives up. */
+void connection_await(sortd_client *client);
+
 /* Takes in the replies that have arrived, if it is connected. */
 void connection_catch_up(sortd_client *client);

@@ -11,6 +11,7 @@ client_lib_libsortd_la_SOURCES = \
 	client/lib/events.c client/lib/events.h \
 	client/lib/job.c client/lib/job.h \
 	client/lib/names.c \
+	client/lib/patience.c client/lib/patience.h \
 	client/lib/pour.c client/lib/pour.h \
 	client/lib/request.c client/lib/request.h \
 	client/lib/run.c \

@@ -7,10 +7,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "client/lib/connection.h"
 #include "client/lib/events.h"
+#include "client/lib/patience.h"
 
 static bool is_in_flight(const sortd_request *request)
 {
@@ -165,13 +165,13 @@ static void outcome_fill(sortd_outcome *outcome, const Sortd__Wire__Reply *reply
 void request_settle(sortd_request *request)
 {
     while (is_in_flight(request))
-        connection_receive(request->client, SORTD_FOREVER);
+        connection_await(request->client);
 }
 
 sortd_error request_finish(sortd_request *request)
 {
     request_settle(request);
-    return request_result(request);
+    return request->reply ? request_result(request) : patience_explain_loss(request->client);
 }
 
 static bool is_in_use(const sortd_buffer *buffer)
@@ -185,10 +185,16 @@ static bool is_in_use(const sortd_buffer *buffer)
     return false;
 }
 
-void request_settle_users(const sortd_buffer *buffer)
+sortd_error request_settle_users(const sortd_buffer *buffer)
 {
-    while (buffer->connection == buffer->client->connection && is_in_use(buffer))
-        connection_receive(buffer->client, SORTD_FOREVER);
+    sortd_client *client = buffer->client;
+
+    while (buffer->connection == client->connection && is_in_use(buffer)) {
+        connection_await(client);
+        if (patience_ran_out(client))
+            return patience_explain_loss(client);
+    }
+    return SORTD_OK;
 }
 
 sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message, int fd,
@@ -210,14 +216,6 @@ sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message, in
     return error;
 }
 
-static int64_t now_us(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 sortd_error sortd_request_wait(sortd_request *request, int timeout_ms, sortd_outcome *outcome)
 {
     sortd_client *client = request->client;
@@ -235,10 +233,8 @@ sortd_error sortd_request_wait(sortd_request *request, int timeout_ms, sortd_out
         if (failure == EAGAIN && left_ms == 0)
             return fail(client, SORTD_E_TIMEOUT, "the request is still in flight after %d ms",
                         timeout_ms);
-        if (left_ms > 0) {
-            int64_t left_us = deadline_us - now_us();
-            left_ms = left_us > 0 ? (int)units_in((uint64_t)left_us, 1000) : 0;
-        }
+        if (left_ms > 0)
+            left_ms = ms_until(deadline_us);
     }
 
     error = request_result(request);

@@ -16,8 +16,8 @@ void request_settle(sortd_request *request);
 /* The same, and returns the result. */
 sortd_error request_finish(sortd_request *request);
 
-/* Waits for every request that uses the buffer. */
-void request_settle_users(const sortd_buffer *buffer);
+/* Waits for every request that uses the buffer. Fails only if the client gives up. */
+sortd_error request_settle_users(const sortd_buffer *buffer);
 
 /* Sends a message and waits for a reply of the given kind, which the caller frees. */
 sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message, int fd,

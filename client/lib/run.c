@@ -143,11 +143,14 @@ static sortd_error run_in(sortd_client *client, sortd_buffer *room, const struct
     if (!error)
         error = request_finish(request);
 
+    client->patience.is_committed = true;
     for (enum role role = 0; role < ROLE_COUNT && !error; role++)
         if (loan->is_lent[role] && role_traits[role].is_output)
             error = past_refusing(sortd_buffer_read(room, loan->offsets_bytes[role],
                                                     (void *)job->arrays[role].memory,
                                                     job_array_bytes(job, role)));
+    client->patience.is_committed = false;
+
     if (!error)
         error = sortd_request_wait(request, 0, outcome);
     sortd_request_free(request);

@@ -50,9 +50,12 @@ typedef enum sortd_error {
     SORTD_E_DISCONNECTED = 10, /* the daemon went away */
     SORTD_E_FAILED = 11,       /* anything else */
 
-    /* The request is still in flight, and still owns its buffers. */
+    /*
+     * The wait has ended but the work may go on, and still owns its buffers. From any call but
+     * sortd_request_wait(), these also mean that the client has disconnected.
+     */
     SORTD_E_TIMEOUT = 12,
-    SORTD_E_INTERRUPTED = 13, /* by a signal handler, in sortd_request_wait() only */
+    SORTD_E_INTERRUPTED = 13,
 } sortd_error;
 
 typedef enum sortd_key_type {
@@ -121,6 +124,24 @@ sortd_backend sortd_client_backend(const sortd_client *client);
  * joined before the call returns. The default is 1.
  */
 void sortd_client_set_copy_threads(sortd_client *client, unsigned count);
+
+#define SORTD_FOREVER (-1)
+
+/*
+ * Has every call but sortd_request_wait() give up once the daemon has left it waiting this long for
+ * one reply. It then disconnects, with SORTD_E_TIMEOUT. The default is SORTD_FOREVER.
+ */
+void sortd_client_set_timeout(sortd_client *client, int timeout_ms);
+
+/* Returns nonzero to give up. It runs on the waiting thread, and must not use this client. */
+typedef int sortd_interrupt_fn(void *context);
+
+/*
+ * Has the same calls ask, after each signal and ten times a second, whether to disconnect with
+ * SORTD_E_INTERRUPTED. sortd_run() stops asking once it writes ordinary memory. NULL never asks.
+ */
+void sortd_client_set_interrupt(sortd_client *client, sortd_interrupt_fn *should_give_up,
+                                void *context);
 
 /* Buffers ------------------------------------------------------------------------------------- */
 
@@ -257,8 +278,6 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
 sortd_error sortd_submit(sortd_client *client, const sortd_job *job, sortd_request **request);
 sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const sortd_array *from,
                               uint64_t size_bytes, sortd_request **request);
-
-#define SORTD_FOREVER (-1)
 
 /*
  * Returns the request's result, as often as asked. A timeout of 0 polls. outcome may be NULL.

@@ -68,7 +68,7 @@ static sortd_error land_batch(struct stream *stream, bool wait)
 
     if (stream->ring) {
         error = wait ? request_finish(*copy) : sortd_request_wait(*copy, 0, NULL);
-        if (error == SORTD_E_TIMEOUT)
+        if (!wait && error == SORTD_E_TIMEOUT)
             return SORTD_OK;
         sortd_request_free(*copy);
         *copy = NULL;
@@ -137,10 +137,9 @@ static sortd_error stream_place(struct stream *stream, unsigned thread_count)
         crew->batch_bytes *= 2;
 
     if (stream->buffer->data) {
-        request_settle_users(stream->buffer);
         crew->window = stream->buffer->data + stream->offset_bytes;
         crew->window_bytes = crew->size_bytes;
-        return SORTD_OK;
+        return request_settle_users(stream->buffer);
     }
 
     crew->window_bytes = least(SLOT_COUNT * crew->batch_bytes, crew->size_bytes);
