@@ -12,6 +12,7 @@
 
 #include "daemon/error.h"
 #include "daemon/job.h"
+#include "daemon/sharing.h"
 
 #define MAX_BATCH 16
 
@@ -35,6 +36,8 @@ struct backend {
 
     /* Sorts of fewer keys, in host memory, are quicker on the CPU. */
     uint64_t worthwhile_count;
+
+    struct sharing *sharing; /* NULL on the CPU */
 };
 
 struct backend_ops {
@@ -52,6 +55,7 @@ struct backend_ops {
     /*
      * Builds all that this job needs at its count or any lower one, and says how much scratch that
      * takes. Such a job that brings its scratch then allocates nothing, and has its plan cached.
+     * It may also differ in direction, and have a lower top_count or fewer segments.
      */
     bool (*prepare)(struct backend *backend, const struct job *largest, uint64_t *scratch_bytes,
                     struct error *error);

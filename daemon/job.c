@@ -89,12 +89,18 @@ struct job_array job_array(const struct job *job, unsigned index)
     return arrays[index];
 }
 
+/* Even to read an exported range, a GPU queue must take it over from the importer. */
+static bool needs_sole_use(struct job_array used)
+{
+    return used.array->buffer && (used.is_output || used.array->buffer->kind == BUFFER_EXPORTED);
+}
+
 static bool job_disturbs(const struct job *writer, const struct job *user)
 {
     for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
         struct job_array written = job_array(writer, i);
 
-        if (!written.is_output || !written.array->buffer)
+        if (!needs_sole_use(written))
             continue;
         for (unsigned j = 0; j < JOB_ARRAY_COUNT; j++)
             if (array_overlaps(written.array, job_array(user, j).array))

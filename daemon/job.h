@@ -134,5 +134,5 @@ struct job_array {
 /* Each of a job's arrays in turn, absent ones included. */
 struct job_array job_array(const struct job *job, unsigned index);
 
-/* Whether either job writes memory that the other uses, so that their order matters. */
+/* Whether the jobs use the same memory, and either writes it or it is exported. */
 bool job_conflicts(const struct job *a, const struct job *b);

@@ -7,6 +7,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/host.c daemon/host.h \
 	daemon/job.c daemon/job.h \
 	daemon/log.c daemon/log.h \
+	daemon/sharing.h \
 	daemon/util.h
 
 # The daemon without its command line and back ends, so that tests can bring their own.
@@ -23,10 +24,15 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/bounds.h \
 	daemon/server/listener.c daemon/server/listener.h \
 	daemon/server/manager.c daemon/server/manager.h \
+	daemon/server/order.c daemon/server/order.h \
 	daemon/server/outbox.c daemon/server/outbox.h \
 	daemon/server/peer.c daemon/server/peer.h \
 	daemon/server/quota.c daemon/server/quota.h \
 	daemon/server/registry.c daemon/server/registry.h \
+	daemon/server/reply.c daemon/server/reply.h \
+	daemon/server/reservation.c daemon/server/reservation.h \
+	daemon/server/semaphore.c daemon/server/semaphore.h \
+	daemon/server/sentry.c daemon/server/sentry.h \
 	daemon/server/server.c daemon/server/server.h \
 	daemon/server/service.h \
 	daemon/server/session.c daemon/server/session.h \

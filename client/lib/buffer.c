@@ -1,5 +1,5 @@
 /*
- * Creates, shares and releases buffers. A buffer keeps no descriptor: its mapping holds the memory.
+ * Creates, shares and releases buffers. A shared one keeps no descriptor: its mapping holds it.
  * The daemon has no empty buffers, so it is told that those hold one byte.
  */
 #include "client/lib/buffer.h"
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "client/lib/connection.h"
-#include "client/lib/request.h"
+#include "client/lib/handle.h"
 
 #define LEAST_STAGE_BYTES (64 * KIB)
 
@@ -23,15 +23,15 @@ static uint64_t nonempty(uint64_t size_bytes)
 }
 
 /* Tells the daemon of a device buffer, or with a memfd of a shared one, and notes its id. */
-static sortd_error announce(sortd_buffer *buffer, int memfd)
+static sortd_error announce(sortd_buffer *buffer, int memfd, uint32_t flags)
 {
     Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
     Sortd__Wire__CreateBuffer create = SORTD__WIRE__CREATE_BUFFER__INIT;
     Sortd__Wire__RegisterBuffer share = SORTD__WIRE__REGISTER_BUFFER__INIT;
-    Sortd__Wire__Reply *reply;
 
     if (memfd == NO_FD) {
         create.size_bytes = nonempty(buffer->size_bytes);
+        create.exportable = (flags & SORTD_BUFFER_EXPORTABLE) != 0;
         message.kind_case = SORTD__WIRE__REQUEST__KIND_CREATE_BUFFER;
         message.create_buffer = &create;
     } else {
@@ -40,14 +40,7 @@ static sortd_error announce(sortd_buffer *buffer, int memfd)
         message.register_buffer = &share;
     }
 
-    sortd_error error =
-        request_call(buffer->client, &message, memfd, SORTD__WIRE__REPLY__KIND_BUFFER, &reply);
-    if (error)
-        return error;
-    buffer->id = reply->buffer->id;
-    buffer->connection = buffer->client->connection;
-    sortd__wire__reply__free_unpacked(reply, NULL);
-    return SORTD_OK;
+    return handle_open(&buffer->handle, &message, memfd, SORTD__WIRE__REPLY__KIND_BUFFER);
 }
 
 /* Populates it too: pages that the daemon touched first would be charged to the daemon. */
@@ -56,21 +49,21 @@ static sortd_error map(sortd_buffer *buffer, int memfd)
     uint64_t host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 
     if (buffer->size_bytes > least(host_bytes, SIZE_MAX))
-        return fail(buffer->client, SORTD_E_NO_MEMORY,
+        return fail(buffer->handle.client, SORTD_E_NO_MEMORY,
                     "cannot share %" PRIu64 " MiB: this machine has %" PRIu64 " MiB of memory",
                     units_in(buffer->size_bytes, MIB), host_bytes / MIB);
 
     void *data = mmap(NULL, nonempty(buffer->size_bytes), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_POPULATE, memfd, 0);
     if (data == MAP_FAILED)
-        return fail(buffer->client, system_error(), "cannot map %" PRIu64 " bytes to share: %m",
-                    buffer->size_bytes);
+        return fail(buffer->handle.client, system_error(),
+                    "cannot map %" PRIu64 " bytes to share: %m", buffer->size_bytes);
     buffer->data = data;
     return SORTD_OK;
 }
 
 static sortd_error buffer_create(sortd_client *client, int memfd, uint64_t size_bytes,
-                                 sortd_buffer **buffer)
+                                 uint32_t flags, sortd_buffer **buffer)
 {
     sortd_error error = connection_check(client);
     if (error)
@@ -79,14 +72,14 @@ static sortd_error buffer_create(sortd_client *client, int memfd, uint64_t size_
     sortd_buffer *created = calloc(1, sizeof *created);
     if (!created)
         return fail(client, SORTD_E_NO_MEMORY, "out of memory");
-    created->client = client;
+    handle_init(&created->handle, client);
     created->size_bytes = size_bytes;
     LIST_INSERT_HEAD(&client->buffers, created, link);
 
     if (memfd != NO_FD)
         error = map(created, memfd);
     if (!error)
-        error = announce(created, memfd);
+        error = announce(created, memfd, flags);
     if (error) {
         sortd_buffer_free(created);
         return error;
@@ -116,26 +109,33 @@ static sortd_error buffer_create_shared(sortd_client *client, uint64_t size_byte
         fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
         error = fail(client, system_error(), "cannot create memory to share: %m");
     else
-        error = buffer_create(client, memfd, size_bytes, buffer);
+        error = buffer_create(client, memfd, size_bytes, 0, buffer);
     if (memfd >= 0)
         close(memfd);
     return error;
 }
 
-static sortd_error refuse_flags(sortd_client *client, uint32_t flags)
+static sortd_error check_flags(sortd_client *client, sortd_buffer_kind kind, uint32_t flags)
 {
-    return fail(client, SORTD_E_UNSUPPORTED, "this library knows no buffer flags 0x%x", flags);
+    if (flags & ~SORTD_BUFFER_EXPORTABLE)
+        return fail(client, SORTD_E_UNSUPPORTED, "this library knows no buffer flags 0x%x",
+                    flags & ~SORTD_BUFFER_EXPORTABLE);
+    if (flags && kind == SORTD_BUFFER_SHARED)
+        return fail(client, SORTD_E_INVALID, "only a device buffer can be SORTD_BUFFER_EXPORTABLE");
+    return SORTD_OK;
 }
 
 sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
                              uint32_t flags, sortd_buffer **buffer)
 {
-    if (flags)
-        return refuse_flags(client, flags);
+    sortd_error error = check_flags(client, kind, flags);
+
+    if (error)
+        return error;
     if (kind == SORTD_BUFFER_SHARED)
         return buffer_create_shared(client, size_bytes, buffer);
     if (kind == SORTD_BUFFER_DEVICE)
-        return buffer_create(client, NO_FD, size_bytes, buffer);
+        return buffer_create(client, NO_FD, size_bytes, flags, buffer);
     return fail(client, kind ? SORTD_E_UNSUPPORTED : SORTD_E_INVALID,
                 "this library knows no buffer kind %d", kind);
 }
@@ -145,9 +145,10 @@ sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t si
 {
     struct stat status;
     int seals = fcntl(memfd, F_GET_SEALS);
+    sortd_error error = check_flags(client, SORTD_BUFFER_SHARED, flags);
 
-    if (flags)
-        return refuse_flags(client, flags);
+    if (error)
+        return error;
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || (seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)))
         return fail(client, SORTD_E_INVALID,
                     "descriptor %d is not a writable memfd that is sealed with F_SEAL_SHRINK",
@@ -157,27 +158,14 @@ sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t si
     if ((uint64_t)status.st_size < nonempty(size_bytes))
         return fail(client, SORTD_E_INVALID, "the memfd holds %jd bytes, not %" PRIu64,
                     (intmax_t)status.st_size, nonempty(size_bytes));
-    return buffer_create(client, memfd, size_bytes, buffer);
+    return buffer_create(client, memfd, size_bytes, 0, buffer);
 }
 
 void sortd_buffer_free(sortd_buffer *buffer)
 {
     if (!buffer)
         return;
-
-    sortd_client *client = buffer->client;
-    if (client->socket_fd != NO_FD && buffer->connection == client->connection &&
-        client->owner == getpid()) {
-        Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
-        Sortd__Wire__ReleaseBuffer release = SORTD__WIRE__RELEASE_BUFFER__INIT;
-
-        release.id = buffer->id;
-        message.kind_case = SORTD__WIRE__REQUEST__KIND_RELEASE_BUFFER;
-        message.release_buffer = &release;
-
-        /* If this fails, the daemon lets go of the buffer when the connection ends. */
-        connection_send(client, &message, NO_FD);
-    }
+    handle_deinit(&buffer->handle);
     if (buffer->data)
         munmap(buffer->data, nonempty(buffer->size_bytes));
     LIST_REMOVE(buffer, link);
@@ -194,14 +182,9 @@ uint64_t sortd_buffer_size(const sortd_buffer *buffer)
     return buffer->size_bytes;
 }
 
-sortd_error buffer_check(sortd_client *client, const sortd_buffer *buffer, const char *name)
+sortd_error sortd_buffer_export(const sortd_buffer *buffer, sortd_export *exported)
 {
-    if (buffer->client != client)
-        return fail(client, SORTD_E_INVALID, "%s: the buffer belongs to another client", name);
-    if (buffer->connection != client->connection)
-        return fail(client, SORTD_E_INVALID,
-                    "%s: the buffer belongs to an earlier connection; create it again", name);
-    return connection_check(client);
+    return handle_export(&buffer->handle, exported);
 }
 
 sortd_buffer *buffer_holding(sortd_client *client, const void *memory, uint64_t size_bytes)
@@ -210,7 +193,7 @@ sortd_buffer *buffer_holding(sortd_client *client, const void *memory, uint64_t 
          buffer = LIST_NEXT(buffer, link)) {
         uint64_t offset = (uintptr_t)memory - (uintptr_t)buffer->data;
 
-        if (buffer->data && buffer->connection == client->connection &&
+        if (buffer->data && buffer->handle.connection == client->connection &&
             offset < buffer->size_bytes && size_bytes <= buffer->size_bytes - offset)
             return buffer;
     }
@@ -220,7 +203,7 @@ sortd_buffer *buffer_holding(sortd_client *client, const void *memory, uint64_t 
 sortd_error buffer_stage(sortd_client *client, uint64_t size_bytes, sortd_buffer **stage)
 {
     if (!client->stage || client->stage->size_bytes < size_bytes ||
-        client->stage->connection != client->connection) {
+        client->stage->handle.connection != client->connection) {
         uint64_t grown_bytes = LEAST_STAGE_BYTES;
 
         while (grown_bytes < size_bytes)

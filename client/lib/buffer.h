@@ -6,9 +6,6 @@
 /* The most shared memory that a client keeps for itself between calls. */
 #define MOST_STAGE_BYTES (32 * MIB)
 
-/* Fails unless the client's connection knows the buffer. name says which one it is. */
-sortd_error buffer_check(sortd_client *client, const sortd_buffer *buffer, const char *name);
-
 /* The client's shared buffer that holds all of this memory, or NULL. */
 sortd_buffer *buffer_holding(sortd_client *client, const void *memory, uint64_t size_bytes);
 

@@ -65,6 +65,8 @@ sortd_client *sortd_client_new(void)
     TAILQ_INIT(&client->due);
     TAILQ_INIT(&client->ended);
     LIST_INIT(&client->buffers);
+    LIST_INIT(&client->reservations);
+    LIST_INIT(&client->semaphores);
     return client;
 }
 
@@ -77,10 +79,12 @@ void sortd_client_free(sortd_client *client)
     events_close(client);
     connection_close(client, "");
     request_free_all(client);
-    for (sortd_buffer *buffer = LIST_FIRST(&client->buffers), *next; buffer; buffer = next) {
-        next = LIST_NEXT(buffer, link);
-        sortd_buffer_free(buffer);
-    }
+    while (!LIST_EMPTY(&client->semaphores))
+        sortd_semaphore_free(LIST_FIRST(&client->semaphores));
+    while (!LIST_EMPTY(&client->reservations))
+        sortd_reservation_free(LIST_FIRST(&client->reservations));
+    while (!LIST_EMPTY(&client->buffers))
+        sortd_buffer_free(LIST_FIRST(&client->buffers));
     free(client);
 }
 
@@ -116,8 +120,7 @@ static sortd_error greet(sortd_client *client)
     message.kind_case = SORTD__WIRE__REQUEST__KIND_HELLO;
     message.hello = &hello;
 
-    sortd_error error =
-        request_call(client, &message, NO_FD, SORTD__WIRE__REPLY__KIND_WELCOME, &reply);
+    sortd_error error = request_call(client, &message, SORTD__WIRE__REPLY__KIND_WELCOME, &reply);
     if (error)
         return error;
 
@@ -211,8 +214,7 @@ sortd_error sortd_stop_daemon(sortd_client *client)
 
     message.kind_case = SORTD__WIRE__REQUEST__KIND_STOP;
     message.stop = &stop;
-    sortd_error error =
-        request_call(client, &message, NO_FD, SORTD__WIRE__REPLY__KIND__NOT_SET, &reply);
+    sortd_error error = request_call(client, &message, SORTD__WIRE__REPLY__KIND__NOT_SET, &reply);
     if (error)
         return error;
 

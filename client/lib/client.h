@@ -36,19 +36,36 @@ struct sortd_request {
     bool abandoned; /* freed by its owner while in flight */
 
     Sortd__Wire__Reply *reply; /* once it has ended, unless the connection was lost first */
+    int fd;                    /* that came with the reply, or NO_FD */
     sortd_done_fn *done;
     void *context;
 };
 
 TAILQ_HEAD(request_list, sortd_request);
 
-struct sortd_buffer {
+struct handle {
     sortd_client *client;
-    LIST_ENTRY(sortd_buffer) link;
-    uint64_t connection; /* the one on which its id is valid */
+    uint64_t connection; /* the one on which its id is valid; 0 until it has one */
     uint64_t id;
+    sortd_export exported; /* its fd is NO_FD unless it can be exported */
+};
+
+struct sortd_buffer {
+    struct handle handle;
+    LIST_ENTRY(sortd_buffer) link;
     uint64_t size_bytes;
     char *data; /* NULL for a device buffer */
+};
+
+struct sortd_reservation {
+    struct handle handle;
+    LIST_ENTRY(sortd_reservation) link;
+    sortd_buffer *room; /* for its jobs' ordinary memory, or NULL */
+};
+
+struct sortd_semaphore {
+    struct handle handle;
+    LIST_ENTRY(sortd_semaphore) link;
 };
 
 /* How long a client's blocking calls wait for the daemon. */
@@ -77,6 +94,8 @@ struct sortd_client {
     bool due_fd_is_set;
 
     LIST_HEAD(, sortd_buffer) buffers;
+    LIST_HEAD(, sortd_reservation) reservations;
+    LIST_HEAD(, sortd_semaphore) semaphores;
     sortd_buffer *stage; /* kept for moving ordinary memory */
     unsigned copy_threads;
 

@@ -59,12 +59,14 @@ sortd_error connection_check(sortd_client *client)
     return fail(client, SORTD_E_NO_DAEMON, "not connected: call sortd_connect() first");
 }
 
-static void take_reply(sortd_client *client, Sortd__Wire__Reply *reply)
+static void take_reply(sortd_client *client, Sortd__Wire__Reply *reply, struct packet *packet)
 {
     /* Replies come roughly in order, so the search is short. */
     for (sortd_request *request = TAILQ_FIRST(&client->in_flight);
          request && request->id <= reply->id; request = TAILQ_NEXT(request, link)) {
         if (request->id == reply->id) {
+            if (packet->fd_count == 1)
+                request->fd = packet->fds[--packet->fd_count];
             request_end(request, reply);
             return;
         }
@@ -80,6 +82,16 @@ static void take_reply(sortd_client *client, Sortd__Wire__Reply *reply)
     sortd__wire__reply__free_unpacked(reply, NULL);
 }
 
+static void take_packet(sortd_client *client, struct packet *packet)
+{
+    Sortd__Wire__Reply *reply = sortd__wire__reply__unpack(NULL, packet->size_bytes, packet->bytes);
+
+    if (reply)
+        take_reply(client, reply, packet);
+    else
+        connection_close(client, "a reply from sortd could not be decoded");
+}
+
 int connection_receive(sortd_client *client, int timeout_ms)
 {
     struct pollfd readable = {.fd = client->socket_fd, .events = POLLIN};
@@ -89,20 +101,14 @@ int connection_receive(sortd_client *client, int timeout_ms)
         return EINTR;
 
     int failure = packet_receive(client->socket_fd, timeout_ms < 0 ? 0 : MSG_DONTWAIT, &packet);
+    if (!failure)
+        take_packet(client, &packet);
     packet_close_fds(&packet);
     if (failure == EAGAIN || failure == EINTR)
         return failure;
-    if (failure) {
+    if (failure)
         connection_close(client,
                          failure == EPIPE ? "sortd has exited, or was killed" : strerror(failure));
-        return 0;
-    }
-
-    Sortd__Wire__Reply *reply = sortd__wire__reply__unpack(NULL, packet.size_bytes, packet.bytes);
-    if (reply)
-        take_reply(client, reply);
-    else
-        connection_close(client, "a reply from sortd could not be decoded");
     return 0;
 }
 

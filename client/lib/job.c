@@ -1,32 +1,12 @@
-/* Turns a caller's sorts and copies into requests. */
 #include "client/lib/job.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/lib/buffer.h"
-#include "client/lib/request.h"
-
 /* Small enough that the sizes of all of a job's arrays can be added up. */
 #define MOST_KEYS (UINT64_C(1) << 56)
 
 #define KNOWN_FLAGS (SORTD_DESCENDING | SORTD_TOP)
-
-/* These enums cross the wire, in both directions, by a cast. */
-#define ASSERT_SAME(ours, wire) _Static_assert((int)(ours) == (int)SORTD__WIRE__##wire, #ours)
-ASSERT_SAME(SORTD_U32, KEY_TYPE__KEY_TYPE_U32);
-ASSERT_SAME(SORTD_I32, KEY_TYPE__KEY_TYPE_I32);
-ASSERT_SAME(SORTD_F32, KEY_TYPE__KEY_TYPE_F32);
-ASSERT_SAME(SORTD_U64, KEY_TYPE__KEY_TYPE_U64);
-ASSERT_SAME(SORTD_I64, KEY_TYPE__KEY_TYPE_I64);
-ASSERT_SAME(SORTD_F64, KEY_TYPE__KEY_TYPE_F64);
-ASSERT_SAME(SORTD_ALGORITHM_CPU, ALGORITHM__ALGORITHM_CPU);
-ASSERT_SAME(SORTD_ALGORITHM_ONESWEEP, ALGORITHM__ALGORITHM_ONESWEEP);
-ASSERT_SAME(SORTD_ALGORITHM_HYBRID, ALGORITHM__ALGORITHM_HYBRID);
-ASSERT_SAME(SORTD_ALGORITHM_REDUCE_SCAN, ALGORITHM__ALGORITHM_REDUCE_SCAN);
-ASSERT_SAME(SORTD_ALGORITHM_BITONIC, ALGORITHM__ALGORITHM_BITONIC);
-ASSERT_SAME(SORTD_BACKEND_CPU, BACKEND__BACKEND_CPU);
-ASSERT_SAME(SORTD_BACKEND_GPU, BACKEND__BACKEND_GPU);
 
 const struct role_traits role_traits[ROLE_COUNT] = {
     [KEYS] = {"keys", false, KEYS},
@@ -176,88 +156,4 @@ sortd_error job_init(sortd_client *client, const sortd_job *given, struct job *j
     for (enum role role = 0; role < ROLE_COUNT && !error; role++)
         error = check_array(client, job, role);
     return error ? error : check_shape(client, &options);
-}
-
-static sortd_error array_to_wire(sortd_client *client, const sortd_array *array, const char *name,
-                                 Sortd__Wire__Array *wire)
-{
-    if (!array->buffer || array->memory)
-        return fail(client, SORTD_E_INVALID,
-                    "%s must be in a buffer; only sortd_run() takes ordinary memory", name);
-
-    sortd__wire__array__init(wire);
-    wire->buffer_id = array->buffer->id;
-    wire->offset_bytes = array->offset_bytes;
-    return buffer_check(client, array->buffer, name);
-}
-
-sortd_error job_submit(sortd_client *client, const struct job *job, sortd_request **request)
-{
-    const sortd_job *options = &job->options;
-    Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
-    Sortd__Wire__Sort sort = SORTD__WIRE__SORT__INIT;
-    Sortd__Wire__BitRange bits = SORTD__WIRE__BIT_RANGE__INIT;
-    Sortd__Wire__Segments segments = SORTD__WIRE__SEGMENTS__INIT;
-    Sortd__Wire__Top top = SORTD__WIRE__TOP__INIT;
-    Sortd__Wire__Array arrays[ROLE_COUNT];
-    Sortd__Wire__Array **fields[ROLE_COUNT] = {
-        &sort.keys,        &sort.keys_out,    &sort.values,        &sort.values_out,
-        &sort.indices_out, &segments.offsets, &sort.indirect_count};
-
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        if (job->element_bytes[role] == 0)
-            continue;
-
-        sortd_error error =
-            array_to_wire(client, &job->arrays[role], role_traits[role].name, &arrays[role]);
-        if (error)
-            return error;
-        *fields[role] = &arrays[role];
-    }
-
-    bits.low = options->bit_low;
-    bits.high = options->bit_high;
-    sort.bits = bits.low || bits.high ? &bits : NULL;
-    segments.count = options->segment_count;
-    sort.segments = segments.offsets ? &segments : NULL;
-    top.count = options->top_count;
-    sort.top = options->flags & SORTD_TOP ? &top : NULL;
-    sort.key_type = (Sortd__Wire__KeyType)options->key_type;
-    sort.count = options->count;
-    sort.descending = (options->flags & SORTD_DESCENDING) != 0;
-    sort.algorithm = (Sortd__Wire__Algorithm)options->algorithm;
-    sort.value_size_bytes = options->value_size_bytes;
-    sort.index_size_bytes = options->index_size_bytes;
-    message.kind_case = SORTD__WIRE__REQUEST__KIND_SORT;
-    message.sort = &sort;
-    return request_start(client, &message, NO_FD, request);
-}
-
-sortd_error sortd_submit(sortd_client *client, const sortd_job *job, sortd_request **request)
-{
-    struct job checked;
-    sortd_error error = job_init(client, job, &checked);
-
-    return error ? error : job_submit(client, &checked, request);
-}
-
-sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const sortd_array *from,
-                              uint64_t size_bytes, sortd_request **request)
-{
-    Sortd__Wire__Request message = SORTD__WIRE__REQUEST__INIT;
-    Sortd__Wire__Copy copy = SORTD__WIRE__COPY__INIT;
-    Sortd__Wire__Array wire_to, wire_from;
-
-    sortd_error error = array_to_wire(client, to, "to", &wire_to);
-    if (!error)
-        error = array_to_wire(client, from, "from", &wire_from);
-    if (error)
-        return error;
-
-    copy.to = &wire_to;
-    copy.from = &wire_from;
-    copy.size_bytes = size_bytes;
-    message.kind_case = SORTD__WIRE__REQUEST__KIND_COPY;
-    message.copy = &copy;
-    return request_start(client, &message, NO_FD, request);
 }

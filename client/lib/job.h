@@ -31,7 +31,4 @@ struct job {
 /* Checks what the library has to rely on. The rest is for the daemon to judge. */
 sortd_error job_init(sortd_client *client, const sortd_job *given, struct job *job);
 
-/* Fails unless all its arrays are in buffers. */
-sortd_error job_submit(sortd_client *client, const struct job *job, sortd_request **request);
-
 uint64_t job_array_bytes(const struct job *job, enum role role);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/lib/connection.h"
 #include "client/lib/events.h"
@@ -32,6 +33,8 @@ static void request_destroy(sortd_request *request)
 {
     request_move(request, NULL);
     sortd__wire__reply__free_unpacked(request->reply, NULL);
+    if (request->fd != NO_FD)
+        close(request->fd);
     free(request);
 }
 
@@ -48,8 +51,8 @@ static void note_buffers(sortd_request *request, const Sortd__Wire__Request *mes
         arrays[5] = message->sort->segments ? message->sort->segments->offsets : NULL;
         arrays[6] = message->sort->indirect_count;
     } else if (message->kind_case == SORTD__WIRE__REQUEST__KIND_COPY) {
-        arrays[0] = message->copy->from;
-        arrays[1] = message->copy->to;
+        arrays[0] = message->copy->source;
+        arrays[1] = message->copy->target;
     }
     for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++)
         request->buffer_ids[i] = arrays[i] ? arrays[i]->buffer_id : 0;
@@ -69,6 +72,7 @@ sortd_error request_start(sortd_client *client, Sortd__Wire__Request *message, i
     }
     started->client = client;
     started->id = message->id;
+    started->fd = NO_FD;
     note_buffers(started, message);
     request_move(started, &client->in_flight);
     *request = started;
@@ -177,19 +181,19 @@ sortd_error request_finish(sortd_request *request)
 static bool is_in_use(const sortd_buffer *buffer)
 {
     /* The newest user is likely to end last, so looking from that end finds it at once. */
-    for (const sortd_request *request = TAILQ_LAST(&buffer->client->in_flight, request_list);
+    for (const sortd_request *request = TAILQ_LAST(&buffer->handle.client->in_flight, request_list);
          request; request = TAILQ_PREV(request, request_list, link))
         for (size_t i = 0; i < MOST_REQUEST_BUFFERS; i++)
-            if (request->buffer_ids[i] == buffer->id)
+            if (request->buffer_ids[i] == buffer->handle.id)
                 return true;
     return false;
 }
 
 sortd_error request_settle_users(const sortd_buffer *buffer)
 {
-    sortd_client *client = buffer->client;
+    sortd_client *client = buffer->handle.client;
 
-    while (buffer->connection == client->connection && is_in_use(buffer)) {
+    while (buffer->handle.connection == client->connection && is_in_use(buffer)) {
         connection_await(client);
         if (patience_ran_out(client))
             return patience_explain_loss(client);
@@ -197,17 +201,24 @@ sortd_error request_settle_users(const sortd_buffer *buffer)
     return SORTD_OK;
 }
 
-sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message, int fd,
+sortd_error request_expect(sortd_request *request, Sortd__Wire__Reply__KindCase kind)
+{
+    sortd_error error = request_finish(request);
+
+    if (!error && request->reply->kind_case != kind)
+        return fail(request->client, SORTD_E_FAILED, "sortd sent the wrong kind of reply");
+    return error;
+}
+
+sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message,
                          Sortd__Wire__Reply__KindCase kind, Sortd__Wire__Reply **reply)
 {
     sortd_request *request;
-    sortd_error error = request_start(client, message, fd, &request);
+    sortd_error error = request_start(client, message, NO_FD, &request);
     if (error)
         return error;
 
-    error = request_finish(request);
-    if (!error && request->reply->kind_case != kind)
-        error = fail(client, SORTD_E_FAILED, "sortd sent the wrong kind of reply");
+    error = request_expect(request, kind);
     if (!error) {
         *reply = request->reply;
         request->reply = NULL;

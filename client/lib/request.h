@@ -16,11 +16,14 @@ void request_settle(sortd_request *request);
 /* The same, and returns the result. */
 sortd_error request_finish(sortd_request *request);
 
+/* The same, and fails unless the reply is of this kind. */
+sortd_error request_expect(sortd_request *request, Sortd__Wire__Reply__KindCase kind);
+
 /* Waits for every request that uses the buffer. Fails only if the client gives up. */
 sortd_error request_settle_users(const sortd_buffer *buffer);
 
 /* Sends a message and waits for a reply of the given kind, which the caller frees. */
-sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message, int fd,
+sortd_error request_call(sortd_client *client, Sortd__Wire__Request *message,
                          Sortd__Wire__Reply__KindCase kind, Sortd__Wire__Reply **reply);
 
 /* Frees every request, once none is in flight. */

@@ -10,22 +10,11 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/connection.h"
-#include "client/lib/job.h"
+#include "client/lib/handle.h"
+#include "client/lib/loan.h"
 #include "client/lib/request.h"
 #include "client/lib/stream.h"
-
-/* From here up, overlapping the bus with the copying repays a device buffer's extra requests. */
-#define LEAST_GPU_STREAM_BYTES (8 * MIB)
-
-#define ROOM_ALIGNMENT_BYTES 256
-
-/* Where a job's ordinary arrays go in the lent buffer. */
-struct loan {
-    bool is_lent[ROLE_COUNT];
-    uint64_t offsets_bytes[ROLE_COUNT];
-    uint64_t size_bytes;
-    bool is_needed;
-};
+#include "client/lib/submit.h"
 
 /* 0 for an array that this process cannot see. */
 static uintptr_t address_of(const sortd_array *array)
@@ -56,43 +45,6 @@ static sortd_error check_overlaps(sortd_client *client, const struct job *job)
     return SORTD_OK;
 }
 
-/* A pointer into one of the client's shared buffers needs no copy. */
-static void adopt_shared_memory(sortd_client *client, struct job *job)
-{
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        const char *memory = job->arrays[role].memory;
-        if (!memory || (uintptr_t)memory % job->element_bytes[role] != 0)
-            continue;
-
-        sortd_buffer *buffer = buffer_holding(client, memory, job_array_bytes(job, role));
-        if (buffer)
-            job->arrays[role] = (sortd_array){buffer, (uint64_t)(memory - buffer->data), NULL};
-    }
-}
-
-static struct loan loan_for(const struct job *job)
-{
-    struct loan loan = {0};
-
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        enum role input = role_traits[role].input;
-        if (job->element_bytes[role] == 0 || job->arrays[role].buffer)
-            continue;
-
-        /* The lent copy of an input is ours to overwrite. */
-        if (loan.is_lent[input]) {
-            loan.offsets_bytes[role] = loan.offsets_bytes[input];
-        } else {
-            loan.offsets_bytes[role] = loan.size_bytes;
-            loan.size_bytes +=
-                ROOM_ALIGNMENT_BYTES * units_in(job_array_bytes(job, role), ROOM_ALIGNMENT_BYTES);
-        }
-        loan.is_lent[role] = true;
-        loan.is_needed = true;
-    }
-    return loan;
-}
-
 /*
  * Ordinary memory is copied in and out by its length, so that has to be known here. Reading the
  * count for the daemon keeps it to one reading.
@@ -103,7 +55,7 @@ static sortd_error settle_count(sortd_client *client, struct job *job)
     uint32_t count = 0;
     sortd_error error = SORTD_OK;
 
-    if (job->element_bytes[INDIRECT_COUNT] == 0 || !loan_for(job).is_needed)
+    if (job->element_bytes[INDIRECT_COUNT] == 0)
         return SORTD_OK;
     if (source->offset_bytes % sizeof count != 0)
         return fail(client, SORTD_E_INVALID,
@@ -111,7 +63,7 @@ static sortd_error settle_count(sortd_client *client, struct job *job)
                     " is not aligned to the element size, 4 bytes",
                     source->offset_bytes);
     if (source->buffer)
-        error = buffer_check(client, source->buffer, "indirect_count");
+        error = handle_check(client, &source->buffer->handle, "indirect_count");
     else
         memcpy(&count, source->memory, sizeof count);
     if (source->buffer && !error)
@@ -126,18 +78,14 @@ static sortd_error settle_count(sortd_client *client, struct job *job)
 static sortd_error run_in(sortd_client *client, sortd_buffer *room, const struct job *job,
                           const struct loan *loan, sortd_outcome *outcome)
 {
-    struct job lent = *job;
+    struct job lent = loan_apply(loan, job, room);
     sortd_request *request = NULL;
     sortd_error error = SORTD_OK;
 
-    for (enum role role = 0; role < ROLE_COUNT && !error; role++) {
-        if (!loan->is_lent[role])
-            continue;
-        lent.arrays[role] = (sortd_array){room, loan->offsets_bytes[role], NULL};
-        if (!role_traits[role].is_output)
+    for (enum role role = 0; role < ROLE_COUNT && !error; role++)
+        if (loan->is_lent[role] && !role_traits[role].is_output)
             error = stream_to_scratch(room, loan->offsets_bytes[role], job->arrays[role].memory,
                                       job_array_bytes(job, role));
-    }
     if (!error)
         error = job_submit(client, &lent, &request);
     if (!error)
@@ -170,19 +118,47 @@ static sortd_error run_in_new(sortd_client *client, sortd_buffer_kind kind, cons
     return error;
 }
 
-static bool is_worth_streaming(const sortd_client *client, const struct job *job,
-                               const struct loan *loan)
+/* A reservation brings its own room, which its jobs' arrays have to be in. */
+static sortd_error run_reserved(sortd_client *client, const struct job *job,
+                                const struct loan *loan, sortd_outcome *outcome)
 {
-    if (client->backend == SORTD_BACKEND_CPU)
-        return loan->size_bytes > MOST_STAGE_BYTES;
-    return loan->size_bytes > LEAST_GPU_STREAM_BYTES &&
-           job->options.algorithm != SORTD_ALGORITHM_CPU;
+    const sortd_reservation *reservation = job->options.reservation;
+    sortd_error error = handle_check(client, &reservation->handle, "reservation");
+
+    if (error)
+        return error;
+    if (!reservation->room)
+        return fail(client, SORTD_E_INVALID,
+                    "the job has ordinary memory, unlike the reserved one");
+    if (loan->size_bytes > reservation->room->size_bytes)
+        return fail(client, SORTD_E_INVALID,
+                    "the job has more ordinary memory than the reservation is for");
+    return run_in(client, reservation->room, job, loan, outcome);
+}
+
+static sortd_error run_lent(sortd_client *client, const struct job *job, const struct loan *loan,
+                            sortd_outcome *outcome)
+{
+    sortd_buffer *stage;
+    sortd_error error;
+
+    if (job->options.reservation)
+        return run_reserved(client, job, loan, outcome);
+    if (loan_is_worth_streaming(loan, client, job)) {
+        error = run_in_new(client, SORTD_BUFFER_DEVICE, job, loan, outcome);
+        if (!loan_may_fall_back(error))
+            return error;
+    }
+    if (loan->size_bytes > MOST_STAGE_BYTES)
+        return run_in_new(client, SORTD_BUFFER_SHARED, job, loan, outcome);
+
+    error = buffer_stage(client, loan->size_bytes, &stage);
+    return error ? error : run_in(client, stage, job, loan, outcome);
 }
 
 sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome *outcome)
 {
     struct job checked;
-    sortd_buffer *stage = NULL;
 
     sortd_error error = job_init(client, job, &checked);
     if (!error)
@@ -194,24 +170,20 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
     if (error)
         return error;
 
-    adopt_shared_memory(client, &checked);
+    loan_adopt_shared(client, &checked);
+    if (!loan_for(&checked).is_needed)
+        return run_in(client, NULL, &checked, &(struct loan){0}, outcome);
+    if (checked.options.wait.semaphore || checked.options.signal.semaphore)
+        return fail(client, SORTD_E_INVALID,
+                    "a job with a semaphore must have all its arrays in buffers");
+
     error = settle_count(client, &checked);
     if (error)
         return error;
 
     struct loan loan = loan_for(&checked);
-    if (is_worth_streaming(client, &checked, &loan)) {
-        error = run_in_new(client, SORTD_BUFFER_DEVICE, &checked, &loan, outcome);
-
-        /* What is too much for the GPU may suit the CPU, which needs a shared buffer. */
-        if (error != SORTD_E_NO_MEMORY && error != SORTD_E_LIMIT && error != SORTD_E_UNSUPPORTED)
-            return error;
-    }
-    if (loan.size_bytes > MOST_STAGE_BYTES)
-        return run_in_new(client, SORTD_BUFFER_SHARED, &checked, &loan, outcome);
-
-    error = loan.is_needed ? buffer_stage(client, loan.size_bytes, &stage) : SORTD_OK;
-    return error ? error : run_in(client, stage, &checked, &loan, outcome);
+    return loan.is_needed ? run_lent(client, &checked, &loan, outcome)
+                          : run_in(client, NULL, &checked, &loan, outcome);
 }
 
 sortd_error sortd_sort(sortd_client *client, sortd_key_type type, void *keys, uint64_t count)

@@ -10,7 +10,7 @@
  *          both directions. Bit patterns are kept.
  * Errors   A call returns SORTD_OK, which is 0, or a sortd_error; sortd_message() has the details.
  *          Out-parameters are written only on success.
- * Threads  A client, with its buffers and requests, is used by one thread at a time. Clients share
+ * Threads  A client, with all that was made from it, is used by one thread at a time. Clients share
  *          nothing. After fork(), the child may only free the parent's client.
  * Growth   Structs that start with struct_size gain fields at their end, where zero keeps the old
  *          behaviour. Enums gain values.
@@ -29,6 +29,8 @@ extern "C" {
 
 typedef struct sortd_client sortd_client;
 typedef struct sortd_buffer sortd_buffer;
+typedef struct sortd_reservation sortd_reservation;
+typedef struct sortd_semaphore sortd_semaphore;
 typedef struct sortd_request sortd_request;
 typedef struct sortd_status sortd_status;
 
@@ -91,8 +93,7 @@ const char *sortd_key_type_name(sortd_key_type type);
 const char *sortd_algorithm_name(sortd_algorithm algorithm);
 const char *sortd_backend_name(sortd_backend backend);
 
-/* 1 if the error leaves every buffer untouched, else 0. Later versions may add errors of each kind.
- */
+/* 1 if the error leaves every buffer untouched, else 0. Errors of both kinds may be added. */
 int sortd_error_is_refusal(sortd_error error);
 
 /* 4 or 8, or 0 for an unknown type. */
@@ -103,13 +104,13 @@ size_t sortd_key_size(sortd_key_type type);
 /* NULL when out of memory. sortd_connect() and sortd_message() accept that NULL and report it. */
 sortd_client *sortd_client_new(void);
 
-/* Disconnects, and frees the client with all its buffers and requests. Accepts NULL. */
+/* Disconnects, and frees the client with all that was made from it. Accepts NULL. */
 void sortd_client_free(sortd_client *client);
 
 /*
  * Connects to socket_path. With NULL, that is $SORTD_SOCKET if set, else the user's socket and then
  * the system's. It never starts a daemon. A client that lost its daemon may connect again; its old
- * shared buffers can then only be read and freed, and its old device buffers only freed.
+ * shared buffers can then only be read and freed, and its other old handles only freed.
  */
 sortd_error sortd_connect(sortd_client *client, const char *socket_path);
 
@@ -150,11 +151,14 @@ typedef enum sortd_buffer_kind {
     SORTD_BUFFER_DEVICE = 2, /* in GPU memory, or in the daemon's own when it has no GPU */
 } sortd_buffer_kind;
 
-/* Creates a zeroed buffer. That can cost far more than a sort, so reuse it. flags must be 0. */
+/* For a device buffer that a Vulkan or CUDA program will import: see sortd_buffer_export(). */
+#define SORTD_BUFFER_EXPORTABLE 0x1U
+
+/* Creates a zeroed buffer. That can cost far more than a sort, so reuse it. */
 sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes,
                              uint32_t flags, sortd_buffer **buffer);
 
-/* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller still owns memfd. */
+/* Shares the start of a memfd that is sealed with F_SEAL_SHRINK. The caller keeps it. No flags. */
 sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
                                     uint32_t flags, sortd_buffer **buffer);
 
@@ -186,6 +190,46 @@ sortd_error sortd_buffer_fill(sortd_buffer *buffer, uint64_t offset_bytes, uint6
                               uint32_t flags, sortd_piece_fn *produce, void *context);
 sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
                                uint32_t flags, sortd_piece_fn *consume, void *context);
+
+/* Sharing the GPU ----------------------------------------------------------------------------- */
+
+/* What Vulkan or CUDA needs to import an opaque descriptor. The caller sets struct_size. */
+typedef struct sortd_export {
+    uint32_t struct_size;
+    int fd;                  /* the caller's, until a successful import takes it over */
+    uint8_t device_uuid[16]; /* the importer must use this device and, in Vulkan, this driver */
+    uint8_t driver_uuid[16];
+
+    /* For a buffer only, which starts at the start of its allocation. */
+    uint64_t allocation_bytes;
+    uint32_t memory_type;  /* Vulkan's memoryTypeIndex */
+    uint32_t buffer_usage; /* the VkBufferUsageFlags of the daemon's buffer over the allocation */
+    uint32_t dedicated;    /* 1 if the allocation is dedicated to that buffer */
+} sortd_export;
+
+/*
+ * Gives a new descriptor for an exportable buffer. An export cannot be revoked, so the daemon keeps
+ * such a buffer's memory, and charges for it, until the client disconnects.
+ */
+sortd_error sortd_buffer_export(const sortd_buffer *buffer, sortd_export *exported);
+
+/*
+ * Creates a timeline semaphore at 0, for jobs either to wait for or to signal, never both. It is
+ * SORTD_E_UNSUPPORTED unless the GPU's driver can share one. flags must be 0.
+ */
+sortd_error sortd_semaphore_new(sortd_client *client, uint32_t flags, sortd_semaphore **semaphore);
+
+/* Jobs in flight still wait for it and signal it. Accepts NULL. */
+void sortd_semaphore_free(sortd_semaphore *semaphore);
+
+/* Gives a new descriptor for it. */
+sortd_error sortd_semaphore_export(const sortd_semaphore *semaphore, sortd_export *exported);
+
+/* A value of a semaphore. With no semaphore, it means "none". */
+typedef struct sortd_point {
+    sortd_semaphore *semaphore;
+    uint64_t value;
+} sortd_point;
 
 /* Jobs ---------------------------------------------------------------------------------------- */
 
@@ -246,6 +290,17 @@ typedef struct sortd_job {
      * most, and nothing past them is written. Not with segments.
      */
     sortd_array indirect_count;
+
+    sortd_reservation *reservation; /* see sortd_reserve(); or NULL */
+
+    /*
+     * The job begins only once `wait` is reached. `signal` is reached once it is over, and so are
+     * the jobs before it that signal the same semaphore: also if the daemon refused it, or it was
+     * cancelled or failed. Each signal's value is above the last, by less than 2^31. Neither goes
+     * with ordinary memory.
+     */
+    sortd_point wait;
+    sortd_point signal;
 } sortd_job;
 
 /* How a job ran. The caller sets struct_size. */
@@ -255,7 +310,7 @@ typedef struct sortd_outcome {
     sortd_algorithm algorithm;
     uint32_t plan_cached; /* 1 if the daemon had a plan for this shape of job */
     uint64_t sort_ns;     /* the back end's own time for the sort, without transfers */
-    uint64_t total_ns;    /* from the daemon receiving the job to finishing it */
+    uint64_t total_ns;    /* from its arrival, or the end of its wait, to its end */
 } sortd_outcome;
 
 /* Sorts an ordinary array in place, ascending. */
@@ -267,6 +322,18 @@ sortd_error sortd_sort(sortd_client *client, sortd_key_type type, void *keys, ui
  */
 sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome *outcome);
 
+/*
+ * Sets aside the memory and plans for a job, without running it or reading its arrays. A job that
+ * names the reservation then allocates and builds nothing. It must have the same key type, bits,
+ * algorithm and payload, and its arrays in the same kinds of place; its count, top_count and
+ * segment_count may be lower. The jobs of one reservation run one at a time.
+ */
+sortd_error sortd_reserve(sortd_client *client, const sortd_job *largest,
+                          sortd_reservation **reservation);
+
+/* Safe while jobs that name it are in flight. Accepts NULL. */
+void sortd_reservation_free(sortd_reservation *reservation);
+
 /* Requests in flight -------------------------------------------------------------------------- */
 
 /*
@@ -276,8 +343,9 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
  * verdict comes from sortd_request_wait(). Leave the ranges alone until then.
  */
 sortd_error sortd_submit(sortd_client *client, const sortd_job *job, sortd_request **request);
-sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *to, const sortd_array *from,
-                              uint64_t size_bytes, sortd_request **request);
+sortd_error sortd_submit_copy(sortd_client *client, const sortd_array *target,
+                              const sortd_array *source, uint64_t size_bytes,
+                              sortd_request **request);
 
 /*
  * Returns the request's result, as often as asked. A timeout of 0 polls. outcome may be NULL.

@@ -52,7 +52,7 @@ static sortd_error status_fetch(sortd_client *client, sortd_status *status, uint
     message.kind_case = SORTD__WIRE__REQUEST__KIND_GET_STATUS;
     message.get_status = &get;
     sortd_error error =
-        request_call(client, &message, NO_FD, SORTD__WIRE__REPLY__KIND_STATUS, &page->reply);
+        request_call(client, &message, SORTD__WIRE__REPLY__KIND_STATUS, &page->reply);
     if (error)
         return error;
 

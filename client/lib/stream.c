@@ -13,6 +13,7 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/crew.h"
+#include "client/lib/handle.h"
 #include "client/lib/pour.h"
 #include "client/lib/request.h"
 
@@ -51,7 +52,7 @@ static sortd_error send_batch(struct stream *stream)
     sortd_error error = SORTD_OK;
 
     if (stream->ring)
-        error = sortd_submit_copy(stream->buffer->client, is_fill ? &home : &slot,
+        error = sortd_submit_copy(stream->buffer->handle.client, is_fill ? &home : &slot,
                                   is_fill ? &slot : &home,
                                   least(crew->batch_bytes, crew->size_bytes - position),
                                   &stream->copies[stream->sent_batches % SLOT_COUNT]);
@@ -113,18 +114,19 @@ static sortd_error stream_check(const struct stream *stream, uint32_t flags)
     uint64_t size_bytes = stream->crew.size_bytes;
 
     if (flags & ~SORTD_STREAM_ANY_ORDER)
-        return fail(buffer->client, SORTD_E_UNSUPPORTED, "this library knows no stream flags 0x%x",
-                    flags & ~SORTD_STREAM_ANY_ORDER);
+        return fail(buffer->handle.client, SORTD_E_UNSUPPORTED,
+                    "this library knows no stream flags 0x%x", flags & ~SORTD_STREAM_ANY_ORDER);
     if (stream->offset_bytes > buffer->size_bytes ||
         size_bytes > buffer->size_bytes - stream->offset_bytes)
-        return fail(buffer->client, SORTD_E_INVALID,
+        return fail(buffer->handle.client, SORTD_E_INVALID,
                     "%" PRIu64 " bytes at offset %" PRIu64 " do not fit in a buffer of %" PRIu64,
                     size_bytes, stream->offset_bytes, buffer->size_bytes);
 
     /* Shared memory outlives its connection, and may hold the only copy of the caller's data. */
     if (buffer->data && stream->direction == DRAIN)
         return SORTD_OK;
-    return buffer_check(buffer->client, buffer, stream->direction == FILL ? "write" : "read");
+    return handle_check(buffer->handle.client, &buffer->handle,
+                        stream->direction == FILL ? "write" : "read");
 }
 
 /* Says where the crew finds its pieces. */
@@ -143,7 +145,8 @@ static sortd_error stream_place(struct stream *stream, unsigned thread_count)
     }
 
     crew->window_bytes = least(SLOT_COUNT * crew->batch_bytes, crew->size_bytes);
-    sortd_error error = buffer_stage(stream->buffer->client, crew->window_bytes, &stream->ring);
+    sortd_error error =
+        buffer_stage(stream->buffer->handle.client, crew->window_bytes, &stream->ring);
     if (!error)
         crew->window = stream->ring->data;
     return error;
@@ -168,7 +171,7 @@ static bool stream_settle(struct stream *stream)
 
 static sortd_error stream_run(struct stream *stream, uint32_t flags)
 {
-    sortd_client *client = stream->buffer->client;
+    sortd_client *client = stream->buffer->handle.client;
     unsigned thread_count = flags & SORTD_STREAM_ANY_ORDER ? client->copy_threads : 1;
 
     sortd_error error = stream_check(stream, flags);

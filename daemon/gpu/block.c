@@ -12,8 +12,10 @@ struct recipe {
     uint64_t size_bytes;
     VkMemoryPropertyFlags needed;
     VkMemoryPropertyFlags preferred;
-    uint32_t allowed_types; /* one bit each */
+    uint32_t allowed_types;                      /* one bit each */
+    VkExternalMemoryHandleTypeFlags handle_type; /* 0 unless it is imported or exported */
     void *imported_pages;
+    bool is_dedicated;
 };
 
 /* Drivers list their best types first. Returns -1 if there is none. */
@@ -29,18 +31,16 @@ static int find_type(const struct adapter *adapter, uint32_t allowed, VkMemoryPr
 static bool create_buffer(struct block *block, const struct adapter *adapter,
                           const struct recipe *recipe, struct error *error)
 {
+    bool is_concurrent = adapter->transfer.queue_count && !block->is_exported;
     const uint32_t families[] = {adapter->compute.index, adapter->transfer.index};
     const VkExternalMemoryBufferCreateInfo external = {VK_TYPE(EXTERNAL_MEMORY_BUFFER_CREATE_INFO),
-                                                       .handleTypes = HOST_HANDLE};
+                                                       .handleTypes = recipe->handle_type};
     const VkBufferCreateInfo info = {
         VK_TYPE(BUFFER_CREATE_INFO),
-        .pNext = recipe->imported_pages ? &external : NULL,
+        .pNext = recipe->handle_type ? &external : NULL,
         .size = recipe->size_bytes,
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-        .sharingMode =
-            adapter->transfer.queue_count ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .usage = BLOCK_USAGE,
+        .sharingMode = is_concurrent ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
         .queueFamilyIndexCount = 2,
         .pQueueFamilyIndices = families,
     };
@@ -56,41 +56,59 @@ static bool create_buffer(struct block *block, const struct adapter *adapter,
     return true;
 }
 
+static bool allocate_memory(struct block *block, const struct recipe *recipe, uint64_t size_bytes,
+                            struct error *error)
+{
+    const VkImportMemoryHostPointerInfoEXT imported = {
+        VK_TYPE(IMPORT_MEMORY_HOST_POINTER_INFO_EXT),
+        .handleType = HOST_HANDLE,
+        .pHostPointer = recipe->imported_pages,
+    };
+    const VkMemoryDedicatedAllocateInfo dedicated = {VK_TYPE(MEMORY_DEDICATED_ALLOCATE_INFO),
+                                                     .buffer = block->buffer};
+    const VkExportMemoryAllocateInfo exported = {
+        VK_TYPE(EXPORT_MEMORY_ALLOCATE_INFO),
+        .pNext = recipe->is_dedicated ? &dedicated : NULL,
+        .handleTypes = EXPORTED_MEMORY,
+    };
+    VkMemoryAllocateFlagsInfo flags = {VK_TYPE(MEMORY_ALLOCATE_FLAGS_INFO),
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    const VkMemoryAllocateInfo info = {
+        VK_TYPE(MEMORY_ALLOCATE_INFO),
+        .pNext = &flags,
+        .allocationSize = size_bytes,
+        .memoryTypeIndex = block->memory_type,
+    };
+    VkDeviceMemory memory;
+
+    if (recipe->imported_pages)
+        flags.pNext = &imported;
+    else if (block->is_exported)
+        flags.pNext = &exported;
+    if (!VK_TRY(error, vkAllocateMemory, block->device, &info, NULL, &memory))
+        return false;
+    block->memory = memory;
+    return true;
+}
+
 static bool bind_memory(struct block *block, const struct adapter *adapter,
                         const struct recipe *recipe, struct error *error)
 {
     VkMemoryRequirements needs;
-    VkDeviceMemory memory;
 
     vkGetBufferMemoryRequirements(block->device, block->buffer, &needs);
     uint32_t allowed = needs.memoryTypeBits & recipe->allowed_types;
     int type = find_type(adapter, allowed, recipe->needed | recipe->preferred);
     if (type < 0)
         type = find_type(adapter, allowed, recipe->needed);
-    if (type < 0 || (recipe->imported_pages && needs.size > recipe->size_bytes))
+
+    /* An import has no more pages to give, and an export's padding could not be zeroed. */
+    if (type < 0 || (recipe->handle_type && needs.size > recipe->size_bytes))
         return error_set(error, ERROR_UNSUPPORTED, "the GPU has no suitable kind of memory");
 
-    const VkImportMemoryHostPointerInfoEXT import = {
-        VK_TYPE(IMPORT_MEMORY_HOST_POINTER_INFO_EXT),
-        .handleType = HOST_HANDLE,
-        .pHostPointer = recipe->imported_pages,
-    };
-    const VkMemoryAllocateFlagsInfo flags = {
-        VK_TYPE(MEMORY_ALLOCATE_FLAGS_INFO),
-        .pNext = recipe->imported_pages ? &import : NULL,
-        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
-    };
-    const VkMemoryAllocateInfo info = {
-        VK_TYPE(MEMORY_ALLOCATE_INFO),
-        .pNext = &flags,
-        .allocationSize = needs.size,
-        .memoryTypeIndex = type,
-    };
-
-    if (!VK_TRY(error, vkAllocateMemory, block->device, &info, NULL, &memory))
-        return false;
-    block->memory = memory;
-    return VK_TRY(error, vkBindBufferMemory, block->device, block->buffer, memory, 0);
+    block->memory_type = type;
+    return allocate_memory(block, recipe, needs.size, error) &&
+           VK_TRY(error, vkBindBufferMemory, block->device, block->buffer, block->memory, 0);
 }
 
 static struct block *block_new(const struct device *device, const struct recipe *recipe,
@@ -102,6 +120,7 @@ static struct block *block_new(const struct device *device, const struct recipe 
         return NULL;
     block->device = device->handle;
     block->size_bytes = recipe->size_bytes;
+    block->is_exported = recipe->handle_type == EXPORTED_MEMORY;
     if (!create_buffer(block, device->adapter, recipe, error) ||
         !bind_memory(block, device->adapter, recipe, error)) {
         block_free(block);
@@ -120,6 +139,20 @@ struct block *block_new_local(const struct device *device, uint64_t size_bytes, 
         .size_bytes = size_bytes,
         .needed = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
         .allowed_types = UINT32_MAX,
+    };
+
+    return block_new(device, &recipe, error);
+}
+
+struct block *block_new_exported(const struct device *device, uint64_t size_bytes,
+                                 struct error *error)
+{
+    const struct recipe recipe = {
+        .size_bytes = size_bytes,
+        .needed = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+        .allowed_types = UINT32_MAX,
+        .handle_type = EXPORTED_MEMORY,
+        .is_dedicated = device->exports.needs_dedicated,
     };
 
     return block_new(device, &recipe, error);
@@ -157,6 +190,7 @@ struct block *block_import(const struct device *device, void *pages, uint64_t si
         .size_bytes = size_bytes,
         .needed = COHERENT,
         .allowed_types = host.memoryTypeBits,
+        .handle_type = HOST_HANDLE,
         .imported_pages = pages,
     };
     return block_new(device, &recipe, error);

@@ -10,9 +10,11 @@ struct block {
     VkDeviceAddress address;
     uint64_t size_bytes;
     void *host; /* a staging block's mapping */
+    uint32_t memory_type;
     bool is_exported;
 
-    /* The pool's, while the block is idle there. */
+    /* The pool's own. */
+    uint64_t era;
     struct block *next;
     uint64_t idle_since_ns;
 };
@@ -25,6 +27,10 @@ struct place {
 
 struct block *block_new_local(const struct device *device, uint64_t size_bytes,
                               struct error *error);
+
+/* One whose memory can be handed to another process. It belongs to one queue family at a time. */
+struct block *block_new_exported(const struct device *device, uint64_t size_bytes,
+                                 struct error *error);
 
 /* Host memory that the GPU can copy from and to. */
 struct block *block_new_staging(const struct device *device, uint64_t size_bytes,

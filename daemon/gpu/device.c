@@ -28,9 +28,38 @@ static void queues_init(struct queues *queues, VkDevice device, struct queue_fam
     }
 }
 
-static bool open_device(const struct adapter *adapter, bool statistics, VkDevice *handle,
-                        struct error *error)
+static struct exports study_exports(const struct adapter *adapter)
 {
+    const VkPhysicalDeviceExternalBufferInfo buffer = {
+        VK_TYPE(PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO),
+        .usage = BLOCK_USAGE,
+        .handleType = EXPORTED_MEMORY,
+    };
+    const VkSemaphoreTypeCreateInfo type = {VK_TYPE(SEMAPHORE_TYPE_CREATE_INFO),
+                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkPhysicalDeviceExternalSemaphoreInfo semaphore = {
+        VK_TYPE(PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO),
+        .pNext = &type,
+        .handleType = EXPORTED_SEMAPHORE,
+    };
+    VkExternalBufferProperties of_buffer = {VK_TYPE(EXTERNAL_BUFFER_PROPERTIES)};
+    VkExternalSemaphoreProperties of_semaphore = {VK_TYPE(EXTERNAL_SEMAPHORE_PROPERTIES)};
+
+    vkGetPhysicalDeviceExternalBufferProperties(adapter->handle, &buffer, &of_buffer);
+    vkGetPhysicalDeviceExternalSemaphoreProperties(adapter->handle, &semaphore, &of_semaphore);
+
+    VkExternalMemoryFeatureFlags memory = of_buffer.externalMemoryProperties.externalMemoryFeatures;
+    return (struct exports){
+        .memory = memory & VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT,
+        .needs_dedicated = memory & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT,
+        .timelines =
+            of_semaphore.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT,
+    };
+}
+
+static bool open_device(struct device *device, bool statistics, struct error *error)
+{
+    const struct adapter *adapter = device->adapter;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables = {
         VK_TYPE(PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR),
         .pipelineExecutableInfo = VK_TRUE,
@@ -53,7 +82,7 @@ static bool open_device(const struct adapter *adapter, bool statistics, VkDevice
     const VkPhysicalDeviceFeatures features = {.shaderInt64 = VK_TRUE};
     const VkDeviceQueueCreateInfo queues[] = {request_queues(adapter->compute),
                                               request_queues(adapter->transfer)};
-    const char *extensions[2];
+    const char *extensions[4];
     VkDeviceCreateInfo info = {
         VK_TYPE(DEVICE_CREATE_INFO),
         .pNext = &v12,
@@ -65,22 +94,29 @@ static bool open_device(const struct adapter *adapter, bool statistics, VkDevice
 
     if (adapter->imports_host_memory)
         extensions[info.enabledExtensionCount++] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+    if (device->exports.memory)
+        extensions[info.enabledExtensionCount++] = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
+    if (device->exports.timelines)
+        extensions[info.enabledExtensionCount++] = VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME;
     if (statistics)
         extensions[info.enabledExtensionCount++] =
             VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
-    return VK_TRY(error, vkCreateDevice, adapter->handle, &info, NULL, handle);
+    return VK_TRY(error, vkCreateDevice, adapter->handle, &info, NULL, &device->handle);
 }
 
 struct device *device_new(const struct adapter *adapter, bool statistics, struct error *error)
 {
     struct device *device = error_calloc(sizeof *device, error);
 
-    if (!device || !open_device(adapter, statistics, &device->handle, error)) {
+    if (!device)
+        return NULL;
+    device->adapter = adapter;
+    device->exports = study_exports(adapter);
+    if (!open_device(device, statistics, error)) {
         free(device);
         return NULL;
     }
     volkLoadDevice(device->handle);
-    device->adapter = adapter;
     queues_init(&device->compute, device->handle, adapter->compute);
     queues_init(&device->transfer, device->handle, adapter->transfer);
     return device;

@@ -7,6 +7,15 @@
 
 #define MAX_QUEUES 8
 
+/* The one kind of handle that both Vulkan and CUDA import. */
+#define EXPORTED_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+#define EXPORTED_SEMAPHORE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+
+#define BLOCK_USAGE                                                             \
+    (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |      \
+     VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | \
+     VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+
 struct queue {
     VkQueue handle;
     uint32_t family;
@@ -25,8 +34,16 @@ enum queue_role {
     QUEUE_DOWNLOAD,
 };
 
+/* What the driver lets other processes import. */
+struct exports {
+    bool memory;
+    bool needs_dedicated;
+    bool timelines;
+};
+
 struct device {
     const struct adapter *adapter;
+    struct exports exports;
     VkDevice handle;
     struct queues compute;
     struct queues transfer;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/gpu/exporter.h"
 #include "daemon/gpu/sort/sorter.h"
 #include "daemon/log.h"
 #include "daemon/util.h"
@@ -16,6 +17,7 @@ struct gpu {
     struct adapters *adapters;
     struct tuning tuning;
     struct device *device;
+    struct exporter exporter;
     struct pool *pool;
     struct sorter *sorter;
     struct lane lanes[LANE_COUNT];
@@ -55,6 +57,7 @@ static void gpu_free(struct backend *backend)
         lane_deinit(&gpu->lanes[i]);
     sorter_free(gpu->sorter);
     pool_free(gpu->pool);
+    exporter_deinit(&gpu->exporter);
     device_free(gpu->device);
     adapters_free(gpu->adapters);
     free(gpu);
@@ -73,15 +76,30 @@ static void import_buffer(struct gpu *gpu, struct buffer *buffer)
         log_info("staging the shared buffers that the driver will not import: %s", refusal.message);
 }
 
+/* Between jobs, an exported block is the importer's. */
+static bool hand_over(struct lane *lane, const struct block *block, struct error *error)
+{
+    struct stream *stream = &lane->bulk;
+
+    if (!stream_begin(stream, error))
+        return false;
+    stream_release(stream, (struct place){block, 0}, block->size_bytes);
+    return (stream_submit(stream, error) && stream_drain(stream, error)) ||
+           lane_abandon(lane, error);
+}
+
 static bool create_buffer(struct gpu *gpu, struct buffer *buffer, struct error *error)
 {
-    struct block *block = pool_pin(gpu->pool, buffer->size_bytes, error);
+    bool is_exported = buffer->kind == BUFFER_EXPORTED;
+    struct block *block = is_exported ? pool_pin_exported(gpu->pool, buffer->size_bytes, error)
+                                      : pool_pin(gpu->pool, buffer->size_bytes, error);
 
     if (!block)
         return false;
 
     pthread_mutex_lock(&gpu->chores_lock);
-    bool zeroed = lane_zero(&gpu->chores, block, error);
+    bool zeroed = lane_zero(&gpu->chores, block, error) &&
+                  (!is_exported || hand_over(&gpu->chores, block, error));
     pthread_mutex_unlock(&gpu->chores_lock);
     if (zeroed)
         buffer->attachment = block;
@@ -98,7 +116,7 @@ static bool gpu_attach(struct backend *backend, struct buffer *buffer, struct er
         return false;
     if (buffer->size_bytes == 0)
         return true;
-    if (buffer->kind == BUFFER_DEVICE)
+    if (buffer->kind != BUFFER_SHARED)
         return latch_loss(gpu, create_buffer(gpu, buffer, error), error);
     import_buffer(gpu, buffer);
     return true;
@@ -170,6 +188,7 @@ static struct backend_usage gpu_usage(struct backend *backend)
         .memory_bytes = pool_used_bytes(gpu->pool),
         .memory_limit_bytes = pool_limit_bytes(gpu->pool),
         .plans = sorter_plan_count(gpu->sorter),
+        .allocations = pool_allocation_count(gpu->pool),
     };
 }
 
@@ -197,7 +216,7 @@ static bool open_device(struct gpu *gpu, const struct gpu_options *options, stru
     if (!adapter || !tuning_init(&gpu->tuning, adapter, options->tunes, options->tune_count, error))
         return false;
     gpu->device = device_new(adapter, gpu->tuning.profile && adapter->reports_statistics, error);
-    return gpu->device != NULL;
+    return gpu->device && exporter_init(&gpu->exporter, gpu->device, error);
 }
 
 static bool equip(struct gpu *gpu, uint64_t memory_limit_bytes, struct error *error)
@@ -240,6 +259,7 @@ struct backend *gpu_backend_new(const struct gpu_options *options, struct error 
         .device_name = gpu->device->adapter->properties.deviceName,
         .lane_count = LANE_COUNT,
         .worthwhile_count = gpu->tuning.gpu_from,
+        .sharing = &gpu->exporter.sharing,
     };
     return &gpu->backend;
 }

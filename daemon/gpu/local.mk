@@ -3,6 +3,7 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/adapter.c daemon/gpu/adapter.h \
 	daemon/gpu/block.c daemon/gpu/block.h \
 	daemon/gpu/device.c daemon/gpu/device.h \
+	daemon/gpu/exporter.c daemon/gpu/exporter.h \
 	daemon/gpu/gpu.c daemon/gpu/gpu.h \
 	daemon/gpu/lane.c daemon/gpu/lane.h \
 	daemon/gpu/pool.c daemon/gpu/pool.h \

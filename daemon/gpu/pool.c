@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "daemon/util.h"
 
@@ -11,14 +12,34 @@
 /* Drivers may allow as few as 4096 allocations. */
 #define MAX_IDLE_BLOCKS 256
 
+typedef struct block *block_maker(const struct device *device, uint64_t size_bytes,
+                                  struct error *error);
+
+enum purpose {
+    FOR_JOB,
+    FOR_BUFFER,
+    FOR_EXPORT,
+};
+
+/* One caller's request for memory. */
+struct claim {
+    uint64_t need_bytes;
+    bool may_pass; /* a pin may not: the memory would never come back to those it passed */
+    TAILQ_ENTRY(claim) link;
+};
+
 struct pool {
     const struct device *device;
     uint64_t limit_bytes;
+    _Atomic uint64_t allocation_count;
 
     pthread_mutex_t lock; /* never held during a Vulkan call */
     pthread_cond_t changed;
-    uint64_t next_turn;
-    uint64_t current_turn;
+    TAILQ_HEAD(, claim) claims; /* those that wait, oldest first */
+
+    /* Each claim that comes to the front begins an era. Leases from earlier ones are elders. */
+    uint64_t era;
+    uint64_t elder_bytes;
 
     uint64_t leased_bytes;
     uint64_t pinned_bytes;
@@ -36,6 +57,7 @@ struct pool *pool_new(const struct device *device, uint64_t limit_bytes, struct 
             .limit_bytes = limit_bytes,
             .lock = PTHREAD_MUTEX_INITIALIZER,
             .changed = PTHREAD_COND_INITIALIZER,
+            .claims = TAILQ_HEAD_INITIALIZER(pool->claims),
         };
     }
     return pool;
@@ -86,22 +108,54 @@ bool pool_could_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t cou
     return could;
 }
 
-/* Counts the bytes as leased, once it is the caller's turn and they fit. Needs the lock. */
-static bool reserve(struct pool *pool, uint64_t need_bytes, struct error *error)
+static bool fits_beside(const struct pool *pool, uint64_t leased_bytes, const struct claim *claim)
 {
-    uint64_t turn = pool->next_turn++;
+    return pool->pinned_bytes + leased_bytes + claim->need_bytes <= pool->limit_bytes;
+}
 
-    while (turn != pool->current_turn ||
-           (has_room(pool, need_bytes, error) &&
-            pool->pinned_bytes + pool->leased_bytes + need_bytes > pool->limit_bytes))
-        pthread_cond_wait(&pool->changed, &pool->lock);
-    pool->current_turn++;
-    pthread_cond_broadcast(&pool->changed);
+/* Elders only ever leave, so the first claim's wait ends with them and the last to pass it. */
+static bool is_due(const struct pool *pool, const struct claim *claim)
+{
+    const struct claim *first = TAILQ_FIRST(&pool->claims);
 
-    if (!has_room(pool, need_bytes, error))
+    if (!fits_beside(pool, pool->leased_bytes, claim))
         return false;
-    pool->leased_bytes += need_bytes;
-    return true;
+    return claim == first || (claim->may_pass && !fits_beside(pool, pool->elder_bytes, first));
+}
+
+static void begin_era(struct pool *pool)
+{
+    pool->era++;
+    pool->elder_bytes = pool->leased_bytes;
+}
+
+/* Counts the bytes as leased once they are due, and gives their era. Needs the lock. */
+static bool admit(struct pool *pool, struct claim *claim, uint64_t *era, struct error *error)
+{
+    bool is_possible;
+
+    if (TAILQ_EMPTY(&pool->claims))
+        begin_era(pool);
+    TAILQ_INSERT_TAIL(&pool->claims, claim, link);
+    while ((is_possible = has_room(pool, claim->need_bytes, error)) && !is_due(pool, claim))
+        pthread_cond_wait(&pool->changed, &pool->lock);
+
+    *era = pool->era;
+    pool->leased_bytes += is_possible ? claim->need_bytes : 0;
+    if (claim == TAILQ_FIRST(&pool->claims))
+        begin_era(pool);
+    TAILQ_REMOVE(&pool->claims, claim, link);
+    pthread_cond_broadcast(&pool->changed);
+    return is_possible;
+}
+
+/* Needs the lock. */
+static void end_lease(struct pool *pool, uint64_t size_bytes, uint64_t era)
+{
+    pool->leased_bytes -= size_bytes;
+    if (era < pool->era)
+        pool->elder_bytes -= size_bytes;
+    pthread_cond_broadcast(&pool->changed);
 }
 
 /* Needs the lock. */
@@ -149,89 +203,131 @@ void pool_trim(struct pool *pool)
     evict(pool, 0);
 }
 
-static struct block *allocate(struct pool *pool, uint64_t size_bytes, struct error *error)
+static struct block *allocate(struct pool *pool, block_maker *make, uint64_t size_bytes,
+                              struct error *error)
 {
     evict(pool, STALE_NS);
-    struct block *block = block_new_local(pool->device, size_bytes, error);
-    if (block)
-        return block;
+    struct block *block = make(pool->device, size_bytes, error);
 
     /* Other programs use the GPU too, so it can be full below the limit. */
-    pool_trim(pool);
-    return block_new_local(pool->device, size_bytes, error);
+    if (!block) {
+        pool_trim(pool);
+        block = make(pool->device, size_bytes, error);
+    }
+    pool->allocation_count += block != NULL;
+    return block;
 }
 
-/* Makes the blocks idle, and takes their bytes off one of the pool's accounts. */
-static void release(struct pool *pool, struct block **blocks, size_t count, uint64_t *account,
-                    uint64_t size_bytes)
+/* Needs the lock. */
+static void make_idle(struct pool *pool, struct block *block)
+{
+    block->idle_since_ns = now_ns();
+    block->next = pool->idle;
+    pool->idle = block;
+    pool->idle_bytes += block->size_bytes;
+}
+
+/* For a lease that got only some of its blocks. */
+static void undo_lease(struct pool *pool, const struct claim *claim, uint64_t era,
+                       struct block **blocks, size_t count)
 {
     pthread_mutex_lock(&pool->lock);
     for (size_t i = 0; i < count; i++) {
-        if (blocks[i]) {
-            blocks[i]->idle_since_ns = now_ns();
-            blocks[i]->next = pool->idle;
-            pool->idle = blocks[i];
-            pool->idle_bytes += blocks[i]->size_bytes;
-            blocks[i] = NULL;
-        }
+        if (blocks[i])
+            make_idle(pool, blocks[i]);
+        blocks[i] = NULL;
     }
-    *account -= size_bytes;
-    pthread_cond_broadcast(&pool->changed);
+    end_lease(pool, claim->need_bytes, era);
     pthread_mutex_unlock(&pool->lock);
+}
+
+static bool lease(struct pool *pool, enum purpose purpose, const uint64_t *sizes_bytes,
+                  size_t count, struct block **blocks, struct error *error)
+{
+    struct claim claim = {total_of(sizes_bytes, count), .may_pass = purpose == FOR_JOB};
+    block_maker *make = purpose == FOR_EXPORT ? block_new_exported : block_new_local;
+    uint64_t era;
+
+    pthread_mutex_lock(&pool->lock);
+    bool is_admitted = admit(pool, &claim, &era, error);
+    bool may_reuse = is_admitted && purpose != FOR_EXPORT;
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = may_reuse ? take_idle(pool, pool_size_class(sizes_bytes[i])) : NULL;
+    pthread_mutex_unlock(&pool->lock);
+    if (!is_admitted)
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (sizes_bytes[i] == 0)
+            continue;
+        if (!blocks[i])
+            blocks[i] = allocate(pool, make, pool_size_class(sizes_bytes[i]), error);
+        if (!blocks[i]) {
+            undo_lease(pool, &claim, era, blocks, count);
+            return false;
+        }
+        blocks[i]->era = era;
+    }
+    return true;
 }
 
 bool pool_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count, struct block **blocks,
                 struct error *error)
 {
-    uint64_t need_bytes = total_of(sizes_bytes, count);
-
-    pthread_mutex_lock(&pool->lock);
-    bool reserved = reserve(pool, need_bytes, error);
-    for (size_t i = 0; i < count; i++)
-        blocks[i] = reserved ? take_idle(pool, pool_size_class(sizes_bytes[i])) : NULL;
-    pthread_mutex_unlock(&pool->lock);
-    if (!reserved)
-        return false;
-
-    for (size_t i = 0; i < count; i++) {
-        if (sizes_bytes[i] == 0 || blocks[i])
-            continue;
-        blocks[i] = allocate(pool, pool_size_class(sizes_bytes[i]), error);
-        if (!blocks[i]) {
-            release(pool, blocks, count, &pool->leased_bytes, need_bytes);
-            return false;
-        }
-    }
-    return true;
+    return lease(pool, FOR_JOB, sizes_bytes, count, blocks, error);
 }
 
 void pool_return(struct pool *pool, struct block **blocks, size_t count)
 {
-    uint64_t size_bytes = 0;
-
-    for (size_t i = 0; i < count; i++)
-        size_bytes += blocks[i] ? blocks[i]->size_bytes : 0;
-    release(pool, blocks, count, &pool->leased_bytes, size_bytes);
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < count; i++) {
+        if (!blocks[i])
+            continue;
+        end_lease(pool, blocks[i]->size_bytes, blocks[i]->era);
+        make_idle(pool, blocks[i]);
+        blocks[i] = NULL;
+    }
+    pthread_mutex_unlock(&pool->lock);
 }
 
-struct block *pool_pin(struct pool *pool, uint64_t size_bytes, struct error *error)
+static struct block *pin(struct pool *pool, enum purpose purpose, uint64_t size_bytes,
+                         struct error *error)
 {
     struct block *block;
 
-    if (!pool_lease(pool, &size_bytes, 1, &block, error))
+    if (!lease(pool, purpose, &size_bytes, 1, &block, error) || !block)
         return NULL;
 
     pthread_mutex_lock(&pool->lock);
-    pool->leased_bytes -= pool_size_class(size_bytes);
-    pool->pinned_bytes += pool_size_class(size_bytes);
-    pthread_cond_broadcast(&pool->changed);
+    end_lease(pool, block->size_bytes, block->era);
+    pool->pinned_bytes += block->size_bytes;
     pthread_mutex_unlock(&pool->lock);
     return block;
 }
 
+struct block *pool_pin(struct pool *pool, uint64_t size_bytes, struct error *error)
+{
+    return pin(pool, FOR_BUFFER, size_bytes, error);
+}
+
+struct block *pool_pin_exported(struct pool *pool, uint64_t size_bytes, struct error *error)
+{
+    return pin(pool, FOR_EXPORT, size_bytes, error);
+}
+
 void pool_unpin(struct pool *pool, struct block *block)
 {
-    release(pool, &block, 1, &pool->pinned_bytes, block->size_bytes);
+    uint64_t size_bytes = block->size_bytes;
+    bool is_kept = !block->is_exported;
+
+    if (!is_kept)
+        block_free(block);
+    pthread_mutex_lock(&pool->lock);
+    if (is_kept)
+        make_idle(pool, block);
+    pool->pinned_bytes -= size_bytes;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 uint64_t pool_used_bytes(struct pool *pool)
@@ -247,4 +343,9 @@ uint64_t pool_used_bytes(struct pool *pool)
 uint64_t pool_limit_bytes(const struct pool *pool)
 {
     return pool->limit_bytes;
+}
+
+uint64_t pool_allocation_count(const struct pool *pool)
+{
+    return pool->allocation_count;
 }

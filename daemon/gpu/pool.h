@@ -22,7 +22,8 @@ bool pool_could_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t cou
 
 /*
  * Leases all of the blocks or none; a size of 0 gives NULL. Callers wait, in the order they came,
- * for the memory that running jobs hold.
+ * for the memory that running jobs hold. A smaller lease that fits passes those who wait, but only
+ * while the first of them is kept waiting by leases from before its turn anyway.
  */
 bool pool_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count, struct block **blocks,
                 struct error *error);
@@ -32,6 +33,10 @@ void pool_return(struct pool *pool, struct block **blocks, size_t count);
 
 /* Like a lease, but for an unknown time, so no job waits for it. */
 struct block *pool_pin(struct pool *pool, uint64_t size_bytes, struct error *error);
+
+/* The same, of a new block that is freed when it is unpinned: an importer may still reach it. */
+struct block *pool_pin_exported(struct pool *pool, uint64_t size_bytes, struct error *error);
+
 void pool_unpin(struct pool *pool, struct block *block);
 
 /* Frees the idle blocks. */
@@ -39,3 +44,4 @@ void pool_trim(struct pool *pool);
 
 uint64_t pool_used_bytes(struct pool *pool);
 uint64_t pool_limit_bytes(const struct pool *pool);
+uint64_t pool_allocation_count(const struct pool *pool);

@@ -5,6 +5,11 @@ struct backend *backends_primary(const struct backends *backends)
     return backends->gpu ? backends->gpu : backends->cpu;
 }
 
+struct backend *backends_get(const struct backends *backends, enum backend_kind kind)
+{
+    return kind == BACKEND_GPU ? backends->gpu : backends->cpu;
+}
+
 static bool is_in_host_memory(const struct job *job)
 {
     for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {

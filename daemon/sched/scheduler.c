@@ -294,7 +294,7 @@ static void ration_spinners(struct scheduler *scheduler, const struct stream *st
 void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task)
 {
     task->stream = stream;
-    task->blocker_count = 0;
+    task->blocker_count = task->is_held;
     task->running = false;
 
     lock(scheduler);
@@ -308,9 +308,42 @@ void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct
     unlock_and_wake(scheduler);
 }
 
+void scheduler_release(struct scheduler *scheduler, struct task *task)
+{
+    lock(scheduler);
+    if (task->is_held) {
+        task->is_held = false;
+        task->received_ns = scheduler->locked_ns;
+        if (--task->blocker_count == 0)
+            make_ready(scheduler, task);
+    }
+    unlock_and_wake(scheduler);
+}
+
+static void end_unbegun(struct scheduler *scheduler, struct task *task, const struct error *reason)
+{
+    if (task->blocker_count == 0)
+        fair_queue_remove(ready_queue(scheduler, task), task);
+    task->is_held = false;
+    task->error = *reason;
+    scheduler->stats.jobs_waiting--;
+    retire(scheduler, task);
+}
+
+bool scheduler_withdraw(struct scheduler *scheduler, struct task *task, const struct error *reason)
+{
+    lock(scheduler);
+    bool was_held = task->is_held;
+    if (was_held)
+        end_unbegun(scheduler, task, reason);
+    unlock_and_wake(scheduler);
+    return was_held;
+}
+
 /* Newest first, so that cancelling a whole stream leaves no later task to look through. */
 static void cancel_matching(struct scheduler *scheduler, struct stream *stream, const uint64_t *id)
 {
+    static const struct error reason = {ERROR_CANCELLED, "cancelled before it began"};
     struct task_list cancelled = TAILQ_HEAD_INITIALIZER(cancelled);
     struct task *task;
     struct task *next;
@@ -320,11 +353,7 @@ static void cancel_matching(struct scheduler *scheduler, struct stream *stream, 
         next = TAILQ_PREV(task, task_list, stream_link);
         if (task->running || (id && task->id != *id))
             continue;
-        if (task->blocker_count == 0)
-            fair_queue_remove(ready_queue(scheduler, task), task);
-        error_format(&task->error, ERROR_CANCELLED, "cancelled before it began");
-        scheduler->stats.jobs_waiting--;
-        retire(scheduler, task);
+        end_unbegun(scheduler, task, &reason);
         TAILQ_INSERT_HEAD(&cancelled, task, stream_link);
     }
     unlock_and_wake(scheduler);

@@ -25,6 +25,12 @@ void scheduler_init_stream(struct stream *stream, struct party *party);
 /* The task's `done` may be called before this returns. */
 void scheduler_submit(struct scheduler *scheduler, struct stream *stream, struct task *task);
 
+/* This and the next do nothing to a task that is no longer held, as after it was cancelled. */
+void scheduler_release(struct scheduler *scheduler, struct task *task);
+
+/* Returns whether it ended the task, with this error. The caller must then call its `done`. */
+bool scheduler_withdraw(struct scheduler *scheduler, struct task *task, const struct error *reason);
+
 /* Ends the tasks with this id, or all of them, with ERROR_CANCELLED, unless they have begun. */
 void scheduler_cancel(struct scheduler *scheduler, struct stream *stream, uint64_t id);
 void scheduler_cancel_all(struct scheduler *scheduler, struct stream *stream);

@@ -32,7 +32,8 @@ struct task {
     struct job job;
     struct route route; /* in the end, where it ran */
     uint64_t id;
-    uint64_t received_ns;
+    uint64_t received_ns;            /* in the end, for a held task, when it was released */
+    bool is_held;                    /* not ready until it is released */
     void (*done)(struct task *task); /* called once, on any thread, with no lock held */
 
     /* The result. */
@@ -41,7 +42,7 @@ struct task {
 
     /* The scheduler's own. */
     struct stream *stream;
-    unsigned blocker_count; /* earlier tasks of the stream that must end first */
+    unsigned blocker_count; /* earlier tasks of the stream that must end first, and a hold */
     bool running;
     TAILQ_ENTRY(task) stream_link;
 

@@ -6,6 +6,6 @@ enum {
     LIMIT_JOBS_PER_CONNECTION = 1024,
     LIMIT_UNREAD_REPLY_BYTES = 1 << 20,
 
-    /* Past this, a new buffer is refused. */
-    LIMIT_BUFFERS_PER_CONNECTION = 4096,
+    /* Past this, a new buffer, reservation or semaphore is refused. */
+    LIMIT_HOLDINGS_PER_CONNECTION = 4096,
 };

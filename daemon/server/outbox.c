@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "daemon/server/bounds.h"
 #include "daemon/server/wire.h"
@@ -10,6 +11,7 @@
 
 struct parcel {
     STAILQ_ENTRY(parcel) link;
+    int fd;
     size_t size_bytes;
     uint8_t bytes[];
 };
@@ -30,19 +32,25 @@ static void backlog_pop(struct outbox *outbox)
 
     STAILQ_REMOVE_HEAD(&outbox->backlog, link);
     outbox->backlog_bytes -= sizeof *parcel + parcel->size_bytes;
+    if (parcel->fd != PACKET_NO_FD) {
+        outbox->backlog_fds--;
+        close(parcel->fd);
+    }
     free(parcel);
 }
 
-static int backlog_push(struct outbox *outbox, const Sortd__Wire__Reply *reply)
+static bool backlog_push(struct outbox *outbox, const Sortd__Wire__Reply *reply, int fd)
 {
     struct parcel *parcel = malloc(sizeof *parcel + sortd__wire__reply__get_packed_size(reply));
     if (!parcel)
-        return ENOMEM;
+        return false;
 
+    parcel->fd = fd;
     parcel->size_bytes = sortd__wire__reply__pack(reply, parcel->bytes);
     STAILQ_INSERT_TAIL(&outbox->backlog, parcel, link);
     outbox->backlog_bytes += sizeof *parcel + parcel->size_bytes;
-    return 0;
+    outbox->backlog_fds += fd != PACKET_NO_FD;
+    return true;
 }
 
 void outbox_deinit(struct outbox *outbox)
@@ -52,18 +60,27 @@ void outbox_deinit(struct outbox *outbox)
     pthread_mutex_destroy(&outbox->lock);
 }
 
-void outbox_send(struct outbox *outbox, const Sortd__Wire__Reply *reply)
+void outbox_send_fd(struct outbox *outbox, const Sortd__Wire__Reply *reply, int fd)
 {
     int failure = EAGAIN;
+    bool is_kept = false;
 
     pthread_mutex_lock(&outbox->lock);
     if (STAILQ_EMPTY(&outbox->backlog) && !outbox->broken)
-        failure = packet_send(outbox->socket_fd, &reply->base, PACKET_NO_FD, MSG_DONTWAIT);
+        failure = packet_send(outbox->socket_fd, &reply->base, fd, MSG_DONTWAIT);
     if (failure && !outbox->broken) {
-        outbox->broken = failure != EAGAIN || backlog_push(outbox, reply) != 0;
+        is_kept = failure == EAGAIN && backlog_push(outbox, reply, fd);
+        outbox->broken = !is_kept;
         uv_async_send(outbox->wake);
     }
     pthread_mutex_unlock(&outbox->lock);
+    if (fd != PACKET_NO_FD && !is_kept)
+        close(fd);
+}
+
+void outbox_send(struct outbox *outbox, const Sortd__Wire__Reply *reply)
+{
+    outbox_send_fd(outbox, reply, PACKET_NO_FD);
 }
 
 void outbox_send_error(struct outbox *outbox, uint64_t id, const struct error *error)
@@ -100,7 +117,7 @@ void outbox_flush(struct outbox *outbox)
         const struct parcel *parcel = STAILQ_FIRST(&outbox->backlog);
 
         failure = packet_send_bytes(outbox->socket_fd, parcel->bytes, parcel->size_bytes,
-                                    PACKET_NO_FD, MSG_DONTWAIT);
+                                    parcel->fd, MSG_DONTWAIT);
         if (!failure)
             backlog_pop(outbox);
     }
@@ -112,7 +129,7 @@ void outbox_flush(struct outbox *outbox)
 bool outbox_is_full(const struct outbox *outbox)
 {
     return outbox->job_count >= LIMIT_JOBS_PER_CONNECTION ||
-           outbox->backlog_bytes >= LIMIT_UNREAD_REPLY_BYTES;
+           outbox->backlog_bytes >= LIMIT_UNREAD_REPLY_BYTES || outbox->backlog_fds > 0;
 }
 
 bool outbox_drain(struct outbox *outbox)

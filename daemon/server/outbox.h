@@ -22,6 +22,7 @@ struct outbox {
     /* Any thread may read these without the lock. */
     _Atomic unsigned job_count; /* accepted and not yet answered */
     _Atomic size_t backlog_bytes;
+    _Atomic unsigned backlog_fds;
     _Atomic bool broken; /* a reply was lost, so the connection must close */
 
     pthread_mutex_t lock;
@@ -34,6 +35,9 @@ void outbox_deinit(struct outbox *outbox);
 
 void outbox_send(struct outbox *outbox, const Sortd__Wire__Reply *reply);
 void outbox_send_error(struct outbox *outbox, uint64_t id, const struct error *error);
+
+/* Takes over the descriptor, which may be PACKET_NO_FD. */
+void outbox_send_fd(struct outbox *outbox, const Sortd__Wire__Reply *reply, int fd);
 
 /* Brackets a job. The outbox may be gone as soon as the last job has ended. */
 void outbox_begin_job(struct outbox *outbox);

@@ -11,7 +11,6 @@
 enum {
     OWN_DESCRIPTORS = 128, /* for the event loop and the GPU's driver */
     OWN_MEMORY_PARTS = 16, /* one part in so many is for the daemon's own records */
-    JOB_BYTES = 1024,      /* more than the record of a job takes */
 };
 
 static const struct {
@@ -23,6 +22,7 @@ static const struct {
     [QUOTA_SHARED_BYTES] = {"bytes of shared memory", ERROR_LIMIT},
     [QUOTA_DEVICE_BYTES] = {"bytes of device memory", ERROR_NO_MEMORY},
     [QUOTA_JOBS] = {"jobs in flight", ERROR_LIMIT},
+    [QUOTA_EXPORTS] = {"exported buffers and semaphores", ERROR_LIMIT},
 };
 
 struct amounts quota_capacity(const struct host *host, const struct backends *backends)
@@ -37,14 +37,18 @@ struct amounts quota_capacity(const struct host *host, const struct backends *ba
     if (primary->kind == BACKEND_CPU && host->memory_bytes < host->machine_bytes)
         shared_bytes -= min_u64(shared_bytes, device_bytes);
 
-    /* A connection may have a memfd on its way in, and a driver may map a buffer a second time. */
+    /*
+     * A connection may have a descriptor on its way in or out. A driver may map a buffer a second
+     * time, and keep a descriptor for each export.
+     */
     return (struct amounts){{
         [QUOTA_CONNECTIONS] =
             min_u64(descriptors / 2, host->memory_bytes / 2 / LIMIT_UNREAD_REPLY_BYTES),
         [QUOTA_BUFFERS] = host->mappings / 2,
         [QUOTA_SHARED_BYTES] = shared_bytes,
         [QUOTA_DEVICE_BYTES] = device_bytes,
-        [QUOTA_JOBS] = own_bytes / 2 / JOB_BYTES,
+        [QUOTA_JOBS] = own_bytes / 2 / QUOTA_JOB_BYTES,
+        [QUOTA_EXPORTS] = min_u64(descriptors / 4, MAX_TIMELINES),
     }};
 }
 

@@ -20,7 +20,12 @@ enum quota {
     QUOTA_SHARED_BYTES,
     QUOTA_DEVICE_BYTES,
     QUOTA_JOBS,
+    QUOTA_EXPORTS, /* exported buffers and semaphores */
     QUOTA_COUNT,
+};
+
+enum {
+    QUOTA_JOB_BYTES = 1024 /* more than the record of a job takes */
 };
 
 struct amounts {

@@ -8,24 +8,31 @@
 
 struct registry_entry {
     uint64_t id;
-    struct buffer *buffer;
+    enum holding kind;
+    void *thing;
 };
 
-static _Atomic uint64_t *holdings_bytes(struct holdings *holdings, const struct buffer *buffer)
+/* The sign is 1 or -1. */
+static void holdings_count(struct holdings *holdings, const struct registry_entry *entry, int sign)
 {
-    return buffer->kind == BUFFER_SHARED ? &holdings->shared_bytes : &holdings->device_bytes;
+    const struct buffer *buffer = entry->thing;
+    const struct reservation *reservation = entry->thing;
+
+    holdings->counts[entry->kind] += sign;
+    if (entry->kind == HOLDING_SEMAPHORE)
+        return;
+    if (entry->kind == HOLDING_RESERVATION)
+        holdings->reserved_bytes += sign * reservation->scratch->size_bytes;
+    else if (buffer->kind == BUFFER_SHARED)
+        holdings->shared_bytes += sign * buffer->size_bytes;
+    else
+        holdings->device_bytes += sign * buffer->size_bytes;
 }
 
-static void holdings_add(struct holdings *holdings, const struct buffer *buffer)
+static void count_entry(struct registry *registry, const struct registry_entry *entry, int sign)
 {
-    holdings->buffer_count++;
-    *holdings_bytes(holdings, buffer) += buffer->size_bytes;
-}
-
-static void holdings_remove(struct holdings *holdings, const struct buffer *buffer)
-{
-    holdings->buffer_count--;
-    *holdings_bytes(holdings, buffer) -= buffer->size_bytes;
+    holdings_count(&registry->held, entry, sign);
+    holdings_count(registry->totals, entry, sign);
 }
 
 static int compare_ids(const void *id, const void *entry)
@@ -40,18 +47,19 @@ static struct registry_entry *find_entry(const struct registry *registry, uint64
 {
     if (!registry->entries)
         return NULL;
-    return bsearch(&id, registry->entries, registry->held.buffer_count, sizeof *registry->entries,
+    return bsearch(&id, registry->entries, registry->entry_count, sizeof *registry->entries,
                    compare_ids);
 }
 
-/* Comes before the costly work of making a buffer, so that nothing can fail after it. */
-static bool reserve_entry(struct registry *registry, struct error *error)
+/* Comes before the costly work of making a thing, so that nothing can fail after it. */
+static bool make_room(struct registry *registry, struct error *error)
 {
-    size_t count = registry->held.buffer_count;
+    size_t count = registry->entry_count;
 
-    if (count >= LIMIT_BUFFERS_PER_CONNECTION)
-        return error_set(error, ERROR_LIMIT, "a connection may hold at most %d buffers",
-                         LIMIT_BUFFERS_PER_CONNECTION);
+    if (count >= LIMIT_HOLDINGS_PER_CONNECTION)
+        return error_set(error, ERROR_LIMIT,
+                         "a connection may hold at most %d buffers, reservations and semaphores",
+                         LIMIT_HOLDINGS_PER_CONNECTION);
 
     struct registry_entry *entries = reallocarray(registry->entries, count + 1, sizeof *entries);
     if (!entries)
@@ -60,38 +68,44 @@ static bool reserve_entry(struct registry *registry, struct error *error)
     return true;
 }
 
-static bool add_entry(struct registry *registry, struct buffer *buffer, uint64_t *id)
+static bool add_entry(struct registry *registry, enum holding kind, void *thing, uint64_t *id)
 {
-    if (!buffer)
+    if (!thing)
         return false;
+
+    struct registry_entry *entry = &registry->entries[registry->entry_count++];
+
     *id = ++registry->last_id;
-    registry->entries[registry->held.buffer_count] = (struct registry_entry){*id, buffer};
-    holdings_add(&registry->held, buffer);
-    holdings_add(registry->totals, buffer);
+    *entry = (struct registry_entry){*id, kind, thing};
+    count_entry(registry, entry, 1);
     return true;
 }
 
 static void remove_entry(struct registry *registry, struct registry_entry *entry)
 {
-    struct buffer *buffer = entry->buffer;
-    struct registry_entry *end = registry->entries + registry->held.buffer_count;
+    struct registry_entry *last = &registry->entries[--registry->entry_count];
 
-    memmove(entry, entry + 1, (size_t)(end - entry - 1) * sizeof *entry);
-    holdings_remove(&registry->held, buffer);
-    holdings_remove(registry->totals, buffer);
-    buffer_unref(buffer);
+    count_entry(registry, entry, -1);
+    if (entry->kind == HOLDING_RESERVATION)
+        reservation_free(entry->thing);
+    else if (entry->kind == HOLDING_SEMAPHORE)
+        semaphore_unref(entry->thing);
+    else
+        buffer_unref(entry->thing);
+    memmove(entry, entry + 1, (size_t)(last - entry) * sizeof *entry);
 }
 
-void registry_init(struct registry *registry, struct store *store, struct user *user,
-                   struct holdings *totals)
+void registry_init(struct registry *registry, const struct backends *backends, struct store *store,
+                   struct user *user, struct holdings *totals)
 {
-    *registry = (struct registry){.store = store, .user = user, .totals = totals};
+    *registry =
+        (struct registry){.backends = backends, .store = store, .user = user, .totals = totals};
 }
 
 void registry_clear(struct registry *registry)
 {
-    while (registry->held.buffer_count > 0)
-        remove_entry(registry, &registry->entries[registry->held.buffer_count - 1]);
+    while (registry->entry_count > 0)
+        remove_entry(registry, &registry->entries[registry->entry_count - 1]);
     free(registry->entries);
     registry->entries = NULL;
 }
@@ -101,8 +115,8 @@ bool registry_add_shared(struct registry *registry, int memfd, uint64_t size_byt
 {
     uint64_t inode;
 
-    return store_admit(memfd, size_bytes, &inode, error) && reserve_entry(registry, error) &&
-           add_entry(registry,
+    return store_admit(memfd, size_bytes, &inode, error) && make_room(registry, error) &&
+           add_entry(registry, HOLDING_BUFFER,
                      store_map(registry->store, registry->user, memfd, inode, size_bytes, error),
                      id);
 }
@@ -110,28 +124,84 @@ bool registry_add_shared(struct registry *registry, int memfd, uint64_t size_byt
 bool registry_add_device(struct registry *registry, uint64_t size_bytes, uint64_t *id,
                          struct error *error)
 {
-    return reserve_entry(registry, error) &&
-           add_entry(registry, store_allocate(registry->store, registry->user, size_bytes, error),
-                     id);
+    return make_room(registry, error) &&
+           add_entry(registry, HOLDING_BUFFER,
+                     store_allocate(registry->store, registry->user, size_bytes, error), id);
+}
+
+bool registry_add_exported(struct registry *registry, uint64_t size_bytes, uint64_t *id,
+                           struct handout *handout, struct error *error)
+{
+    return make_room(registry, error) &&
+           add_entry(registry, HOLDING_BUFFER,
+                     store_export(registry->store, registry->user, size_bytes, handout, error), id);
+}
+
+bool registry_add_reservation(struct registry *registry, const struct job *largest, uint64_t *id,
+                              struct error *error)
+{
+    return make_room(registry, error) &&
+           add_entry(
+               registry, HOLDING_RESERVATION,
+               reservation_new(registry->store, registry->user, registry->backends, largest, error),
+               id);
+}
+
+bool registry_add_semaphore(struct registry *registry, uint64_t *id, struct handout *handout,
+                            struct error *error)
+{
+    struct sharing *sharing = backends_primary(registry->backends)->sharing;
+
+    return make_room(registry, error) &&
+           add_entry(registry, HOLDING_SEMAPHORE,
+                     semaphore_new(sharing, registry->user, handout, error), id);
+}
+
+static bool is_buffer(const struct registry_entry *entry, enum buffer_kind kind)
+{
+    return entry->kind == HOLDING_BUFFER && ((const struct buffer *)entry->thing)->kind == kind;
 }
 
 bool registry_release(struct registry *registry, uint64_t id, struct error *error)
 {
     struct registry_entry *entry = find_entry(registry, id);
-    if (!entry)
-        return error_set(error, ERROR_INVALID, "this connection has no buffer %" PRIu64, id);
+    if (!entry || entry->kind == HOLDING_REMAINS)
+        return error_set(error, ERROR_INVALID,
+                         "this connection has no buffer, reservation or semaphore %" PRIu64, id);
 
-    bool is_device = entry->buffer->kind == BUFFER_DEVICE;
+    if (is_buffer(entry, BUFFER_EXPORTED)) {
+        count_entry(registry, entry, -1);
+        entry->kind = HOLDING_REMAINS;
+        count_entry(registry, entry, 1);
+        return true;
+    }
+
+    bool frees_memory = is_buffer(entry, BUFFER_DEVICE) || entry->kind == HOLDING_RESERVATION;
 
     remove_entry(registry, entry);
-    if (is_device)
+    if (frees_memory)
         store_settle(registry->store);
     return true;
 }
 
-struct buffer *registry_find(const struct registry *registry, uint64_t id)
+static void *find(const struct registry *registry, enum holding kind, uint64_t id)
 {
     struct registry_entry *entry = find_entry(registry, id);
 
-    return entry ? entry->buffer : NULL;
+    return entry && entry->kind == kind ? entry->thing : NULL;
+}
+
+struct buffer *registry_buffer(const struct registry *registry, uint64_t id)
+{
+    return find(registry, HOLDING_BUFFER, id);
+}
+
+const struct reservation *registry_reservation(const struct registry *registry, uint64_t id)
+{
+    return find(registry, HOLDING_RESERVATION, id);
+}
+
+struct semaphore *registry_semaphore(const struct registry *registry, uint64_t id)
+{
+    return find(registry, HOLDING_SEMAPHORE, id);
 }

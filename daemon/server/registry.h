@@ -1,43 +1,63 @@
 /*
- * The buffers that one connection holds, by id, with a reference to each. One thread uses a
+ * The buffers, reservations and semaphores that one connection holds, by id. One thread uses a
  * registry at a time. Calls marked "slow" stay off the event loop.
  */
 #pragma once
 
 #include <stddef.h>
 
-#include "daemon/server/store.h"
+#include "daemon/server/reservation.h"
+#include "daemon/server/semaphore.h"
+
+enum holding {
+    HOLDING_BUFFER,
+    HOLDING_RESERVATION,
+    HOLDING_SEMAPHORE,
+    HOLDING_REMAINS, /* a released exported buffer, which the client's import may keep alive */
+    HOLDING_COUNT,
+};
 
 /* What one connection holds, or all of them together. Any thread may read it. */
 struct holdings {
-    _Atomic uint64_t buffer_count;
+    _Atomic uint64_t counts[HOLDING_COUNT];
     _Atomic uint64_t shared_bytes;
     _Atomic uint64_t device_bytes;
+    _Atomic uint64_t reserved_bytes;
 };
 
 struct registry {
+    const struct backends *backends;
     struct store *store;
     struct user *user;
     struct holdings *totals;
     struct holdings held;
-    struct registry_entry *entries; /* held.buffer_count of them, by rising id */
+    struct registry_entry *entries; /* by rising id */
+    size_t entry_count;
     uint64_t last_id;
 };
 
-void registry_init(struct registry *registry, struct store *store, struct user *user,
-                   struct holdings *totals);
+void registry_init(struct registry *registry, const struct backends *backends, struct store *store,
+                   struct user *user, struct holdings *totals);
 
-/* Releases every buffer. It may be called again. */
+/* Releases everything. It may be called again. */
 void registry_clear(struct registry *registry);
 
-/* Slow. The caller keeps the descriptor. */
+/* Slow. The caller keeps the memfd, and gets the handout's descriptor. */
 bool registry_add_shared(struct registry *registry, int memfd, uint64_t size_bytes, uint64_t *id,
                          struct error *error);
 bool registry_add_device(struct registry *registry, uint64_t size_bytes, uint64_t *id,
                          struct error *error);
+bool registry_add_exported(struct registry *registry, uint64_t size_bytes, uint64_t *id,
+                           struct handout *handout, struct error *error);
+bool registry_add_reservation(struct registry *registry, const struct job *largest, uint64_t *id,
+                              struct error *error);
+bool registry_add_semaphore(struct registry *registry, uint64_t *id, struct handout *handout,
+                            struct error *error);
 
-/* Slow. A device buffer that no job holds has given its memory back when this returns. */
+/* Slow. Device memory that no job holds, and that was never exported, is free when this returns. */
 bool registry_release(struct registry *registry, uint64_t id, struct error *error);
 
-/* NULL for an id that the connection does not hold. */
-struct buffer *registry_find(const struct registry *registry, uint64_t id);
+/* NULL unless the connection holds one of that kind with this id. */
+struct buffer *registry_buffer(const struct registry *registry, uint64_t id);
+const struct reservation *registry_reservation(const struct registry *registry, uint64_t id);
+struct semaphore *registry_semaphore(const struct registry *registry, uint64_t id);

@@ -143,6 +143,7 @@ static void server_stop(struct server *server)
     server->service.stopping = true;
     server->stop_deadline_ms = uv_now(&server->loop) + STOP_GRACE_MS;
     server_stop_listening(server);
+    sentry_stop(server->service.sentry);
     uv_timer_start(&server->stop_timer, on_stop_check, STOP_CHECK_MS, STOP_CHECK_MS);
 }
 
@@ -254,6 +255,18 @@ static void server_serve(struct server *server)
     trimmer_deinit(&service->trimmer);
 }
 
+static bool start_threads(struct service *service, struct error *error)
+{
+    struct backend *primary = backends_primary(&service->backends);
+
+    service->store = store_new(primary, error);
+    service->scheduler = service->store ? scheduler_new(&service->backends, error) : NULL;
+    if (!service->scheduler || !primary->sharing || !primary->sharing->has_timelines)
+        return service->scheduler != NULL;
+    service->sentry = sentry_new(primary->sharing, service->scheduler, error);
+    return service->sentry != NULL;
+}
+
 bool server_run(struct server *server, const struct backends *backends, struct error *error)
 {
     struct service *service = &server->service;
@@ -262,12 +275,11 @@ bool server_run(struct server *server, const struct backends *backends, struct e
     service->backends = *backends;
     TAILQ_INIT(&service->sessions);
     ledger_init(&service->ledger, quota_capacity(&host, backends));
-    service->store = store_new(backends_primary(backends), error);
-    service->scheduler = service->store ? scheduler_new(backends, error) : NULL;
 
-    bool started = service->scheduler != NULL;
+    bool started = start_threads(service, error);
     if (started)
         server_serve(server);
+    sentry_free(service->sentry);
     scheduler_free(service->scheduler);
     store_free(service->store);
     ledger_deinit(&service->ledger);

@@ -8,11 +8,13 @@
 
 #include "daemon/sched/scheduler.h"
 #include "daemon/server/registry.h"
+#include "daemon/server/sentry.h"
 #include "daemon/server/trimmer.h"
 
 struct service {
     struct backends backends;
     struct scheduler *scheduler;
+    struct sentry *sentry; /* NULL where there can be no semaphores */
     struct store *store;
     struct trimmer trimmer;
     const char *socket_path;

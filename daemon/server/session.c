@@ -1,13 +1,11 @@
 #include "daemon/server/session.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
+#include "daemon/server/order.h"
+#include "daemon/server/reply.h"
 #include "daemon/server/status.h"
-#include "daemon/server/validate.h"
 #include "daemon/server/wire.h"
 #include "daemon/util.h"
 
@@ -18,124 +16,11 @@ struct call {
     const struct packet *packet;
 };
 
-/* A sort or a copy, from its acceptance to its reply. It holds a reference to each buffer. */
-struct order {
-    struct task task;
-    struct session *session;
-    struct charge charge;
-};
-
-static Sortd__Wire__Reply reply_to(uint64_t id, Sortd__Wire__Reply__KindCase kind)
-{
-    Sortd__Wire__Reply reply = SORTD__WIRE__REPLY__INIT;
-
-    reply.id = id;
-    reply.kind_case = kind;
-    return reply;
-}
-
-static void send_done(const struct call *call)
-{
-    Sortd__Wire__Reply reply = reply_to(call->request->id, SORTD__WIRE__REPLY__KIND__NOT_SET);
-
-    outbox_send(call->session->outbox, &reply);
-}
-
-static void send_buffer(const struct call *call, uint64_t buffer_id)
-{
-    Sortd__Wire__Reply reply = reply_to(call->request->id, SORTD__WIRE__REPLY__KIND_BUFFER);
-    Sortd__Wire__Buffer buffer = SORTD__WIRE__BUFFER__INIT;
-
-    buffer.id = buffer_id;
-    reply.buffer = &buffer;
-    outbox_send(call->session->outbox, &reply);
-}
-
-static void send_outcome(const struct order *order)
-{
-    const struct task *task = &order->task;
-    Sortd__Wire__Reply reply = reply_to(task->id, SORTD__WIRE__REPLY__KIND_OUTCOME);
-    Sortd__Wire__Outcome outcome = SORTD__WIRE__OUTCOME__INIT;
-
-    outcome.backend = wire_from_backend(task->route.backend);
-    if (task->job.kind == JOB_SORT)
-        outcome.algorithm = wire_from_algorithm(task->outcome.algorithm);
-    outcome.plan_cached = task->outcome.plan_cached;
-    outcome.sort_ns = task->outcome.sort_ns;
-    outcome.total_ns = now_ns() - task->received_ns;
-    reply.outcome = &outcome;
-    outbox_send(order->session->outbox, &reply);
-}
-
-/* Every error passes through here, so this is where the loss of the device is noticed. */
-static void send_error(struct session *session, uint64_t id, const struct error *error)
-{
-    struct service *service = session->service;
-
-    if (error->code == ERROR_DEVICE_LOST && !atomic_exchange(&service->device_lost, true)) {
-        log_error("%s", error->message);
-        service->stopping = true;
-        uv_async_send(&service->stop);
-    } else if (error->code == ERROR_FAILED) {
-        log_warning("a request from process %d failed: %s", session->client.pid, error->message);
-    } else if (error->code == ERROR_LIMIT) {
-        log_warning("refusing process %d: %s", session->client.pid, error->message);
-    }
-    outbox_send_error(session->outbox, id, error);
-}
-
-/* Jobs ---------------------------------------------------------------------------------------- */
-
-static void for_each_buffer(const struct job *job, void (*visit)(struct buffer *buffer))
-{
-    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++)
-        visit(job_array(job, i).array->buffer);
-}
-
-static void order_done(struct task *task)
-{
-    struct order *order = CONTAINER_OF(task, struct order, task);
-    struct session *session = order->session;
-
-    for_each_buffer(&task->job, buffer_unref);
-    charge_refund(&order->charge);
-    if (task->error.code == ERROR_NONE)
-        send_outcome(order);
-    else
-        send_error(session, task->id, &task->error);
-    free(order);
-    outbox_end_job(session->outbox);
-}
-
-static bool submit(const struct call *call, const struct job *job, struct error *error)
-{
-    struct session *session = call->session;
-    struct order *order = malloc(sizeof *order);
-    if (!order)
-        return error_set(error, ERROR_NO_MEMORY, "the daemon is out of memory");
-
-    *order = (struct order){
-        .task = {.job = *job, .id = call->request->id, .received_ns = now_ns(), .done = order_done},
-        .session = session,
-    };
-    if (!route_job(&session->service->backends, job, &order->task.route, error) ||
-        !charge_take(&order->charge, session->user, QUOTA_JOBS, 1, error)) {
-        free(order);
-        return false;
-    }
-    for_each_buffer(job, buffer_ref);
-    outbox_begin_job(session->outbox);
-    scheduler_submit(session->service->scheduler, &session->stream, &order->task);
-    return true;
-}
-
 /* Handlers, each of which sees to the reply unless it fails ----------------------------------- */
 
 static bool handle_hello(const struct call *call, struct error *error)
 {
     struct session *session = call->session;
-    Sortd__Wire__Reply reply = reply_to(call->request->id, SORTD__WIRE__REPLY__KIND_WELCOME);
-    Sortd__Wire__Welcome welcome = SORTD__WIRE__WELCOME__INIT;
 
     if (session->greeted)
         return error_set(error, ERROR_INVALID, "this connection has said hello already");
@@ -144,10 +29,8 @@ static bool handle_hello(const struct call *call, struct error *error)
                          PROTOCOL_VERSION);
     session->greeted = true;
     snprintf(session->name, sizeof session->name, "%s", call->request->hello->name);
-    welcome.version = (uint32_t)min_u64(call->request->hello->version, PROTOCOL_VERSION);
-    welcome.backend = wire_from_backend(backends_primary(&session->service->backends)->kind);
-    reply.welcome = &welcome;
-    outbox_send(session->outbox, &reply);
+    reply_welcome(session, call->request->id,
+                  (uint32_t)min_u64(call->request->hello->version, PROTOCOL_VERSION));
     return true;
 }
 
@@ -158,35 +41,66 @@ static bool handle_register(const struct call *call, struct error *error)
     if (!registry_add_shared(&call->session->registry, call->packet->fds[0],
                              call->request->register_buffer->size_bytes, &id, error))
         return false;
-    send_buffer(call, id);
+    reply_buffer(call->session, call->request->id, id, NULL);
     return true;
 }
 
 static bool handle_create(const struct call *call, struct error *error)
 {
+    const Sortd__Wire__CreateBuffer *create = call->request->create_buffer;
+    struct registry *registry = &call->session->registry;
+    struct handout handout;
     uint64_t id;
 
-    if (!registry_add_device(&call->session->registry, call->request->create_buffer->size_bytes,
-                             &id, error))
+    if (create->exportable
+            ? !registry_add_exported(registry, create->size_bytes, &id, &handout, error)
+            : !registry_add_device(registry, create->size_bytes, &id, error))
         return false;
-    send_buffer(call, id);
+    reply_buffer(call->session, call->request->id, id, create->exportable ? &handout : NULL);
+    return true;
+}
+
+static bool handle_reserve(const struct call *call, struct error *error)
+{
+    struct registry *registry = &call->session->registry;
+    struct job largest;
+    uint64_t id;
+
+    if (!validate_reserve(call->request->reserve, registry, &largest, error) ||
+        !registry_add_reservation(registry, &largest, &id, error))
+        return false;
+    reply_reservation(call->session, call->request->id, id);
+    return true;
+}
+
+static bool handle_semaphore(const struct call *call, struct error *error)
+{
+    struct handout handout;
+    uint64_t id;
+
+    if (!registry_add_semaphore(&call->session->registry, &id, &handout, error))
+        return false;
+    reply_semaphore(call->session, call->request->id, id, &handout);
     return true;
 }
 
 static bool handle_release(const struct call *call, struct error *error)
 {
-    if (!registry_release(&call->session->registry, call->request->release_buffer->id, error))
+    if (!registry_release(&call->session->registry, call->request->release->id, error))
         return false;
-    send_done(call);
+    reply_done(call->session, call->request->id);
     return true;
 }
 
 static bool handle_sort(const struct call *call, struct error *error)
 {
+    const struct registry *registry = &call->session->registry;
     struct job job;
+    struct terms terms;
 
-    return validate_sort(call->request->sort, &call->session->registry, &job, error) &&
-           submit(call, &job, error);
+    return validate_sort(call->request->sort, registry, &job, error) &&
+           validate_terms(call->request->sort, registry, &terms, error) &&
+           order_submit(call->session, call->request->id, &job, &terms, error);
 }
 
 static bool handle_copy(const struct call *call, struct error *error)
@@ -194,7 +108,7 @@ static bool handle_copy(const struct call *call, struct error *error)
     struct job job;
 
     return validate_copy(call->request->copy, &call->session->registry, &job, error) &&
-           submit(call, &job, error);
+           order_submit(call->session, call->request->id, &job, &(struct terms){0}, error);
 }
 
 static bool handle_cancel(const struct call *call, struct error *error)
@@ -205,7 +119,7 @@ static bool handle_cancel(const struct call *call, struct error *error)
     if (id == 0)
         return error_set(error, ERROR_INVALID, "request_id is missing");
     scheduler_cancel(session->service->scheduler, &session->stream, id);
-    send_done(call);
+    reply_done(call->session, call->request->id);
     return true;
 }
 
@@ -223,7 +137,7 @@ static bool handle_stop(const struct call *call, struct error *error)
                          geteuid());
     session->service->stopping = true;
     uv_async_send(&session->service->stop);
-    send_done(call);
+    reply_done(call->session, call->request->id);
     return true;
 }
 
@@ -242,12 +156,18 @@ static const struct handler handlers[] = {
     [SORTD__WIRE__REQUEST__KIND_CREATE_BUFFER] = {.handle = handle_create,
                                                   .is_slow = true,
                                                   .is_new_work = true},
-    [SORTD__WIRE__REQUEST__KIND_RELEASE_BUFFER] = {.handle = handle_release, .is_slow = true},
+    [SORTD__WIRE__REQUEST__KIND_RELEASE] = {.handle = handle_release, .is_slow = true},
     [SORTD__WIRE__REQUEST__KIND_SORT] = {.handle = handle_sort, .is_new_work = true},
     [SORTD__WIRE__REQUEST__KIND_COPY] = {.handle = handle_copy},
     [SORTD__WIRE__REQUEST__KIND_CANCEL] = {.handle = handle_cancel},
     [SORTD__WIRE__REQUEST__KIND_GET_STATUS] = {.handle = handle_status},
     [SORTD__WIRE__REQUEST__KIND_STOP] = {.handle = handle_stop},
+    [SORTD__WIRE__REQUEST__KIND_RESERVE] = {.handle = handle_reserve,
+                                            .is_slow = true,
+                                            .is_new_work = true},
+    [SORTD__WIRE__REQUEST__KIND_CREATE_SEMAPHORE] = {.handle = handle_semaphore,
+                                                     .is_slow = true,
+                                                     .is_new_work = true},
 };
 
 static bool dispatch(const struct call *call, struct error *error)
@@ -281,7 +201,7 @@ void session_init(struct session *session, struct service *service, struct outbo
         .user = user,
         .number = ++service->last_session_number,
     };
-    registry_init(&session->registry, service->store, user, &service->holdings);
+    registry_init(&session->registry, &service->backends, service->store, user, &service->holdings);
     scheduler_init_stream(&session->stream, &user->party);
     TAILQ_INSERT_TAIL(&service->sessions, session, link);
 }
@@ -309,5 +229,7 @@ void session_handle(struct session *session, const Sortd__Wire__Request *request
     if (dispatch(&(struct call){session, request, packet}, &error))
         return;
     session->service->requests_refused++;
-    send_error(session, request->id, &error);
+    if (request->kind_case == SORTD__WIRE__REQUEST__KIND_SORT)
+        order_signal_refused(session, request->sort);
+    reply_error(session, request->id, &error);
 }

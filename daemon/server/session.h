@@ -29,7 +29,7 @@ struct session {
 void session_init(struct session *session, struct service *service, struct outbox *outbox,
                   struct ucred client, struct user *user);
 
-/* Cancels the jobs that have not begun and releases the buffers. It may be called again. */
+/* Cancels the jobs that have not begun and releases all that it holds. It may be called again. */
 void session_close(struct session *session);
 
 /* Whether the request must be handled off the event loop. */

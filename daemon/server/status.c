@@ -93,6 +93,11 @@ static void describe_latencies(struct page *page, struct scheduler *scheduler)
     page_add(page, "", metrics, ARRAY_LENGTH(metrics));
 }
 
+static uint64_t allocations_of(struct backend *backend)
+{
+    return backend ? backend->ops->usage(backend).allocations : 0;
+}
+
 static void describe_daemon(struct page *page, const struct service *service)
 {
     const uint64_t *capacity = service->ledger.capacity.of;
@@ -108,11 +113,16 @@ static void describe_daemon(struct page *page, const struct service *service)
         text("device", backend->device_name),
         gauge("lanes", backend->lane_count),
         gauge("clients", service->client_count),
-        gauge("buffers", service->holdings.buffer_count),
+        gauge("buffers", service->holdings.counts[HOLDING_BUFFER]),
         gauge("shared_buffer_bytes", service->holdings.shared_bytes),
         gauge("device_buffer_bytes", service->holdings.device_bytes),
+        gauge("reservations", service->holdings.counts[HOLDING_RESERVATION]),
+        gauge("reserved_bytes", service->holdings.reserved_bytes),
+        gauge("semaphores", service->holdings.counts[HOLDING_SEMAPHORE]),
         gauge("memory_bytes", usage.memory_bytes),
         gauge("memory_limit_bytes", usage.memory_limit_bytes),
+        counter("allocations",
+                allocations_of(service->backends.gpu) + allocations_of(service->backends.cpu)),
         gauge("jobs_queued", stats.jobs_waiting),
         gauge("jobs_running", stats.running[BACKEND_GPU] + stats.running[BACKEND_CPU]),
         counter("jobs_completed", stats.sorts[BACKEND_GPU] + stats.sorts[BACKEND_CPU]),
@@ -131,6 +141,7 @@ static void describe_daemon(struct page *page, const struct service *service)
         gauge("buffers_limit", capacity[QUOTA_BUFFERS]),
         gauge("shared_buffer_limit_bytes", capacity[QUOTA_SHARED_BYTES]),
         gauge("jobs_limit", capacity[QUOTA_JOBS]),
+        gauge("exports_limit", capacity[QUOTA_EXPORTS]),
     };
 
     page_add(page, "", metrics, ARRAY_LENGTH(metrics));
@@ -165,7 +176,7 @@ static void describe_client(struct page *page, struct scheduler *scheduler, stru
         text("client_name", session->name),
         gauge("client_pid", (uint64_t)session->client.pid),
         gauge("client_uid", session->client.uid),
-        gauge("client_buffers", held->buffer_count),
+        gauge("client_buffers", held->counts[HOLDING_BUFFER]),
         gauge("client_shared_bytes", held->shared_bytes),
         gauge("client_device_bytes", held->device_bytes),
         gauge("client_jobs_queued", activity.waiting),

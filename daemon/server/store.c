@@ -17,7 +17,9 @@
 struct stored {
     struct buffer buffer;
     struct store *store;
+    struct backend *backend;
     struct charge count_charge;
+    struct charge export_charge;
     struct charge bytes_charge;
     _Atomic unsigned ref_count;
     STAILQ_ENTRY(stored) link;
@@ -42,6 +44,7 @@ static void stored_clear(struct stored *stored)
         munmap(stored->buffer.host, stored->buffer.size_bytes);
     stored->buffer.host = NULL;
     charge_refund(&stored->bytes_charge);
+    charge_refund(&stored->export_charge);
     charge_refund(&stored->count_charge);
 }
 
@@ -60,7 +63,7 @@ static void *reaper_main(void *argument)
         STAILQ_REMOVE_HEAD(&store->dropped, link);
         pthread_mutex_unlock(&store->lock);
 
-        store->backend->ops->detach(store->backend, &stored->buffer);
+        stored->backend->ops->detach(stored->backend, &stored->buffer);
         stored_clear(stored);
         free(stored);
 
@@ -159,15 +162,20 @@ static bool stored_map(struct stored *stored, int memfd, struct error *error)
 /* A sparse memfd can claim any size, and the daemon would be the one to fill it. */
 static bool stored_prepare(struct stored *stored, struct user *user, int memfd, struct error *error)
 {
-    struct backend *backend = stored->store->backend;
+    struct backend *backend = stored->backend;
     struct buffer *buffer = &stored->buffer;
     bool is_shared = buffer->kind == BUFFER_SHARED;
+
+    /* Beside a GPU, the CPU's scratch draws on the same memory as shared buffers do. */
+    bool is_device = !is_shared && backend == stored->store->backend;
 
     if (buffer->size_bytes == 0)
         return error_set(error, ERROR_INVALID, "a buffer needs at least one byte");
     if (charge_take(&stored->count_charge, user, QUOTA_BUFFERS, 1, error) &&
+        (buffer->kind != BUFFER_EXPORTED ||
+         charge_take(&stored->export_charge, user, QUOTA_EXPORTS, 1, error)) &&
         charge_take(&stored->bytes_charge, user,
-                    is_shared ? QUOTA_SHARED_BYTES : QUOTA_DEVICE_BYTES, buffer->size_bytes,
+                    is_device ? QUOTA_DEVICE_BYTES : QUOTA_SHARED_BYTES, buffer->size_bytes,
                     error) &&
         (!is_shared || stored_map(stored, memfd, error)) &&
         backend->ops->attach(backend, buffer, error))
@@ -176,14 +184,14 @@ static bool stored_prepare(struct stored *stored, struct user *user, int memfd, 
     return false;
 }
 
-static struct buffer *store_add(struct store *store, struct user *user, struct buffer buffer,
-                                int memfd, struct error *error)
+static struct buffer *store_add(struct store *store, struct user *user, struct backend *backend,
+                                struct buffer buffer, int memfd, struct error *error)
 {
     struct stored *stored = error_calloc(sizeof *stored, error);
     if (!stored)
         return NULL;
 
-    *stored = (struct stored){.buffer = buffer, .store = store, .ref_count = 1};
+    *stored = (struct stored){.buffer = buffer, .store = store, .backend = backend, .ref_count = 1};
     if (stored_prepare(stored, user, memfd, error))
         return &stored->buffer;
 
@@ -202,15 +210,41 @@ struct buffer *store_map(struct store *store, struct user *user, int memfd, uint
 {
     struct buffer buffer = {.kind = BUFFER_SHARED, .size_bytes = size_bytes, .inode = inode};
 
-    return store_add(store, user, buffer, memfd, error);
+    return store_add(store, user, store->backend, buffer, memfd, error);
 }
 
 struct buffer *store_allocate(struct store *store, struct user *user, uint64_t size_bytes,
                               struct error *error)
 {
+    return store_allocate_on(store, user, store->backend, size_bytes, error);
+}
+
+struct buffer *store_allocate_on(struct store *store, struct user *user, struct backend *backend,
+                                 uint64_t size_bytes, struct error *error)
+{
     struct buffer buffer = {.kind = BUFFER_DEVICE, .size_bytes = size_bytes};
 
-    return store_add(store, user, buffer, -1, error);
+    return store_add(store, user, backend, buffer, -1, error);
+}
+
+struct buffer *store_export(struct store *store, struct user *user, uint64_t size_bytes,
+                            struct handout *handout, struct error *error)
+{
+    struct sharing *sharing = store->backend->sharing;
+    struct buffer wanted = {.kind = BUFFER_EXPORTED, .size_bytes = size_bytes};
+
+    if (!sharing || !sharing->has_buffers) {
+        error_format(error, ERROR_UNSUPPORTED, "%s; use a shared buffer",
+                     sharing ? "this GPU's driver cannot export memory"
+                             : "exporting a buffer needs a GPU, and the daemon runs on the CPU");
+        return NULL;
+    }
+
+    struct buffer *buffer = store_add(store, user, store->backend, wanted, -1, error);
+    if (!buffer || sharing->ops->export_buffer(sharing, buffer, handout, error))
+        return buffer;
+    buffer_unref(buffer);
+    return NULL;
 }
 
 void buffer_ref(struct buffer *buffer)

@@ -26,6 +26,14 @@ struct buffer *store_map(struct store *store, struct user *user, int memfd, uint
 struct buffer *store_allocate(struct store *store, struct user *user, uint64_t size_bytes,
                               struct error *error);
 
+/* The same, for scratch, which may be wanted on a back end other than the store's. */
+struct buffer *store_allocate_on(struct store *store, struct user *user, struct backend *backend,
+                                 uint64_t size_bytes, struct error *error);
+
+/* The same, for a buffer that the client can import. */
+struct buffer *store_export(struct store *store, struct user *user, uint64_t size_bytes,
+                            struct handout *handout, struct error *error);
+
 /* Slow. Waits until the buffers that have no references now are gone. */
 void store_settle(struct store *store);
 

@@ -22,7 +22,7 @@ static bool resolve(const struct operand *operand, const struct registry *regist
     uint64_t count = operand->count;
     uint64_t id = operand->wire->buffer_id;
     uint64_t offset_bytes = operand->wire->offset_bytes;
-    struct buffer *buffer = registry_find(registry, id);
+    struct buffer *buffer = registry_buffer(registry, id);
     uint64_t size_bytes;
     uint64_t end_bytes;
 
@@ -186,12 +186,57 @@ bool validate_copy(const Sortd__Wire__Copy *copy, const struct registry *registr
                    struct error *error)
 {
     const struct operand operands[] = {
-        {"from", copy->from, &job->keys, copy->size_bytes, 1, false, NULL},
-        {"to", copy->to, &job->keys_out, copy->size_bytes, 1, true, NULL},
+        {"source", copy->source, &job->keys, copy->size_bytes, 1, false, NULL},
+        {"target", copy->target, &job->keys_out, copy->size_bytes, 1, true, NULL},
     };
 
-    if (!copy->from || !copy->to)
-        return error_set(error, ERROR_INVALID, "a copy needs both from and to");
+    if (!copy->source || !copy->target)
+        return error_set(error, ERROR_INVALID, "a copy needs both source and target");
     *job = (struct job){.kind = JOB_COPY};
     return resolve_all(operands, ARRAY_LENGTH(operands), registry, error);
+}
+
+bool validate_reserve(const Sortd__Wire__Reserve *reserve, const struct registry *registry,
+                      struct job *largest, struct error *error)
+{
+    const Sortd__Wire__Sort *sort = reserve->largest;
+
+    if (!sort)
+        return error_set(error, ERROR_INVALID, "largest is missing");
+    if (sort->reservation_id || sort->wait || sort->signal)
+        return error_set(error, ERROR_INVALID, "largest takes no reservation_id, wait or signal");
+    return validate_sort(sort, registry, largest, error);
+}
+
+static bool resolve_point(const char *name, const Sortd__Wire__Point *wire,
+                          const struct registry *registry, struct point *point, struct error *error)
+{
+    *point = (struct point){0};
+    if (!wire)
+        return true;
+    *point = (struct point){registry_semaphore(registry, wire->semaphore_id), wire->value};
+    if (!point->semaphore)
+        return error_set(error, ERROR_INVALID, "%s: this connection has no semaphore %" PRIu64,
+                         name, wire->semaphore_id);
+    return true;
+}
+
+bool validate_signal(const Sortd__Wire__Sort *sort, const struct registry *registry,
+                     struct point *signal, struct error *error)
+{
+    if (sort->wait && sort->signal && sort->wait->semaphore_id == sort->signal->semaphore_id)
+        return error_set(error, ERROR_INVALID,
+                         "wait and signal name the same semaphore; use one for each");
+    return resolve_point("signal", sort->signal, registry, signal, error);
+}
+
+bool validate_terms(const Sortd__Wire__Sort *sort, const struct registry *registry,
+                    struct terms *terms, struct error *error)
+{
+    terms->reservation = registry_reservation(registry, sort->reservation_id);
+    if (sort->reservation_id && !terms->reservation)
+        return error_set(error, ERROR_INVALID, "this connection has no reservation %" PRIu64,
+                         sort->reservation_id);
+    return resolve_point("wait", sort->wait, registry, &terms->wait, error) &&
+           validate_signal(sort, registry, &terms->signal, error);
 }

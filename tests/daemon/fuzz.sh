@@ -27,10 +27,10 @@ indices='index_size_bytes: 8 indices_out { buffer_id: 3 }'
 sort="sort { key_type: KEY_TYPE_F32 $in_place descending: true algorithm: ALGORITHM_CPU }"
 
 mkdir -p "$fuzzer.corpus"
-seed cancel "$sort" "$sort" 'cancel { request_id: 1 }' 'release_buffer { id: 1 }'
+seed cancel "$sort" "$sort" 'cancel { request_id: 1 }' 'release { id: 1 }'
 seed values "sort { key_type: KEY_TYPE_U64 $in_place $values bits { low: 3 high: 40 } }"
 seed indices "sort { key_type: KEY_TYPE_I32 $keys $indices }"
-seed copy 'copy { from { buffer_id: 2 offset_bytes: 1 } to { buffer_id: 3 } size_bytes: 4095 }'
+seed copy 'copy { source { buffer_id: 2 offset_bytes: 1 } target { buffer_id: 3 } size_bytes: 4095 }'
 seed buffers 'register_buffer { size_bytes: 100 }' 'create_buffer { size_bytes: 100 }'
 seed status 'get_status {}' "get_status { cursor: $((1 << 62)) }" 'stop {}' "$sort"
 

@@ -21,10 +21,12 @@
 #define REGISTER(size) \
     REQUEST(REGISTER_BUFFER, RegisterBuffer, register_buffer, .size_bytes = (size))
 #define CREATE(size) REQUEST(CREATE_BUFFER, CreateBuffer, create_buffer, .size_bytes = (size))
-#define RELEASE(buffer_id) REQUEST(RELEASE_BUFFER, ReleaseBuffer, release_buffer, .id = (buffer_id))
+#define RELEASE(held_id) REQUEST(RELEASE, Release, release, .id = (held_id))
 #define SORT(...) REQUEST(SORT, Sort, sort, __VA_ARGS__)
-#define COPY(source, target, size) \
-    REQUEST(COPY, Copy, copy, .from = (source), .to = (target), .size_bytes = (size))
+#define COPY(from, to, size) \
+    REQUEST(COPY, Copy, copy, .source = (from), .target = (to), .size_bytes = (size))
+#define RESERVE(sort) REQUEST(RESERVE, Reserve, reserve, .largest = (sort))
+#define POINT(id, number) MESSAGE(Point, point, .semaphore_id = (id), .value = (number))
 #define CANCEL(id) REQUEST(CANCEL, Cancel, cancel, .request_id = (id))
 #define GET_STATUS() REQUEST(GET_STATUS, GetStatus, get_status, .cursor = 0)
 #define STOP() REQUEST(STOP, Stop, stop, )
@@ -35,9 +37,12 @@
 #define BACKEND(NAME) SORTD__WIRE__BACKEND__BACKEND_##NAME
 
 /* Sorts u32 keys in place at the start of a buffer. */
-#define SORT_IN(id, key_count, ...)                                         \
-    SORT(.key_type = TYPE(U32), .count = (key_count), .keys = ARRAY(id, 0), \
-         .keys_out = ARRAY(id, 0), __VA_ARGS__)
+#define IN_PLACE(id, key_count, ...)                                                       \
+    MESSAGE(Sort, sort, .key_type = TYPE(U32), .count = (key_count), .keys = ARRAY(id, 0), \
+            .keys_out = ARRAY(id, 0), __VA_ARGS__)
+#define SORT_IN(...)                                                        \
+    MESSAGE(Request, request, .kind_case = SORTD__WIRE__REQUEST__KIND_SORT, \
+            .sort = IN_PLACE(__VA_ARGS__))
 
 struct raw {
     int fd;

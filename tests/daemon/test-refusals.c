@@ -47,6 +47,8 @@ static void check_unharmed(void)
 
 #define AT(offset) ARRAY(MINE, offset)
 #define BITS(lo, hi) MESSAGE(BitRange, bit_range, .low = (lo), .high = (hi))
+#define SEGMENTS(array, number) MESSAGE(Segments, segments, .offsets = (array), .count = (number))
+#define TOP(number) MESSAGE(Top, top, .count = (number))
 #define U32(...) SORT(.key_type = TYPE(U32), __VA_ARGS__)
 #define U32_OF_16(...) U32(.count = 16, .keys = AT(0), __VA_ARGS__)
 #define PAIRS(size, in, out) \
@@ -61,7 +63,7 @@ static const struct {
     {U32(.keys = AT(BYTES + 4), .keys_out = AT(0)), "keys: 0 bytes at offset 4100 run past"},
     {PAIRS(8, AT(BYTES - 64), AT(64)), "values: 128 bytes"},
     {U32_OF_16(.index_size_bytes = 8, .indices_out = AT(BYTES - 64)), "indices_out: 128 bytes"},
-    {COPY(AT(0), AT(BYTES - 1), 2), "to: 2 bytes"},
+    {COPY(AT(0), AT(BYTES - 1), 2), "target: 2 bytes"},
 
     {SORT_IN(MINE, UINT64_MAX), "overflow"},
     {SORT_IN(MINE, (UINT64_C(1) << 62) + 1), "overflow"},
@@ -77,8 +79,8 @@ static const struct {
     {PAIRS(4, AT(0), AT(0)), "keys_out overlaps values"},
     {PAIRS(4, AT(128), AT(60)), "keys_out overlaps values_out"},
     {U32_OF_16(.index_size_bytes = 4, .indices_out = AT(0)), "indices_out overlaps keys"},
-    {COPY(AT(0), AT(0), 1), "to overlaps from"},
-    {COPY(AT(9), AT(0), 10), "to overlaps from"},
+    {COPY(AT(0), AT(0), 1), "target overlaps source"},
+    {COPY(AT(9), AT(0), 10), "target overlaps source"},
 
     {SORT(.keys = AT(0), .keys_out = AT(0)), "key_type is missing"},
     {U32(.keys_out = AT(0)), "keys is missing"},
@@ -93,7 +95,20 @@ static const struct {
     {U32_OF_16(.values = AT(64), .values_out = AT(64), .indices_out = AT(128)), "not both"},
     {U32(.count = 4 * GIB + 1, .keys = AT(0), .index_size_bytes = 4, .indices_out = AT(0)),
      "do not fit in 4-byte indices"},
-    {COPY(AT(0), NULL, 1), "both from and to"},
+    {COPY(AT(0), NULL, 1), "both source and target"},
+
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(NULL, 1)), "no offsets"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(12), 1)), "segments: offset 12 is not aligned"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(BYTES - 8), 1)), "segments: 16 bytes"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(8), UINT64_MAX)), "overflows"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(0), 0)), "keys_out overlaps segments"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(8), 1), .top = TOP(0)), "segments or top"},
+    {SORT_IN(MINE, 1, .segments = SEGMENTS(AT(8), 1), .indirect_count = AT(4)), "or indirect"},
+    {U32_OF_16(.keys_out = AT(BYTES - 8), .top = TOP(3)), "keys_out: 12 bytes"},
+    {U32_OF_16(.keys_out = AT(4), .top = TOP(1)), "keys_out partly overlaps keys"},
+    {SORT_IN(MINE, 1, .indirect_count = AT(6)), "indirect_count: offset 6 is not aligned"},
+    {SORT_IN(MINE, 1, .indirect_count = AT(BYTES)), "indirect_count: 4 bytes"},
+    {SORT_IN(MINE, 2, .indirect_count = AT(4)), "keys_out overlaps indirect_count"},
 
     {SORT_IN(MINE, COUNT, .bits = BITS(0, 0)), "bit range 0:0"},
     {SORT_IN(MINE, COUNT, .bits = BITS(9, 8)), "bit range 9:8"},
@@ -103,7 +118,13 @@ static const struct {
 
     {SORT_IN(0, 1), "no buffer 0"},
     {SORT_IN(77, 1), "no buffer 77"},
-    {RELEASE(77), "no buffer 77"},
+    {RELEASE(77), "no buffer, reservation or semaphore 77"},
+    {SORT_IN(MINE, 1, .reservation_id = MINE), "no reservation 1"},
+    {SORT_IN(MINE, 1, .wait = POINT(MINE, 1)), "wait: this connection has no semaphore 1"},
+    {SORT_IN(MINE, 1, .signal = POINT(0, 1)), "signal: this connection has no semaphore 0"},
+    {RESERVE(NULL), "largest is missing"},
+    {RESERVE(IN_PLACE(MINE, COUNT + 1)), "run past the end"},
+    {RESERVE(IN_PLACE(MINE, 1, .wait = POINT(1, 1))), "takes no"},
     {CREATE(0), "at least one byte"},
     {REGISTER(BYTES), "exactly one descriptor"},
     {HELLO(1), "already"},
@@ -282,7 +303,7 @@ START_TEST(test_too_many_buffers)
 {
     int memfd = raw_memfd(BYTES, F_SEAL_SHRINK);
 
-    for (unsigned held = 1; held < LIMIT_BUFFERS_PER_CONNECTION; held++)
+    for (unsigned held = 1; held < LIMIT_HOLDINGS_PER_CONNECTION; held++)
         raw_wait_ok(client, raw_send_fd(client, REGISTER(BYTES), memfd));
     refuse_descriptor(memfd, BYTES, CODE(LIMIT), "at most 4096 buffers");
     raw_call(client, RELEASE(MINE + 1));

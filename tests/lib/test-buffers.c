@@ -88,7 +88,7 @@ START_TEST(test_a_callers_memfd)
     assert_fails(sortd_buffer_from_memfd(client, memfd, 17, 0, &buffer), SORTD_E_INVALID,
                  "16 bytes");
 
-    assert_fails(sortd_buffer_from_memfd(client, memfd, 12, 1, &buffer), SORTD_E_UNSUPPORTED,
+    assert_fails(sortd_buffer_from_memfd(client, memfd, 12, 2, &buffer), SORTD_E_UNSUPPORTED,
                  "flags");
     assert_ok(client, sortd_buffer_from_memfd(client, memfd, 12, 0, &buffer));
     sortd_job job = {sizeof job, SORTD_U32, 3, .keys.buffer = buffer};

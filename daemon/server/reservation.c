@@ -1,0 +1,124 @@
+#include "daemon/server/reservation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/util.h"
+
+struct trait {
+    const char *name;
+    uint64_t value;
+    bool may_be_lower;
+};
+
+struct traits {
+    struct trait all[TRAIT_COUNT];
+};
+
+/* A back end may use some kinds of output as scratch, and must copy some kinds of input. */
+static uint64_t placement(const struct array *array, const struct array *own_input)
+{
+    if (!array->buffer)
+        return 0;
+    return 2 * (array->buffer->kind + UINT64_C(1)) + (own_input && array_same(array, own_input));
+}
+
+static struct traits traits_of(const struct job *job)
+{
+    uint64_t offset_count = job->segments.size_bytes / sizeof(uint64_t);
+
+    return (struct traits){{
+        {"key type", job->key_type, false},
+        {"algorithm", job->algorithm, false},
+        {"bit range", (uint64_t)job->bit_high << 32 | job->bit_low, false},
+        {"payload size", job->value_size_bytes, false},
+        {"use of top", job->is_top, false},
+        {"kind of place for keys", placement(&job->keys, NULL), false},
+        {"kind of place for keys_out", placement(&job->keys_out, &job->keys), false},
+        {"kind of place for values", placement(&job->values, NULL), false},
+        {"kind of place for the payload's output", placement(&job->values_out, &job->values),
+         false},
+        {"kind of place for segments", placement(&job->segments, NULL), false},
+        {"kind of place for indirect_count", placement(&job->count_source, NULL), false},
+        {"count", job->count, true},
+        {"top count", job->top_count, true},
+        {"segment count", offset_count - (offset_count > 0), true},
+    }};
+}
+
+static struct buffer *set_aside(struct store *store, struct user *user, struct backend *backend,
+                                const struct job *largest, struct error *error)
+{
+    uint64_t size_bytes;
+
+    if (!backend->ops->prepare(backend, largest, &size_bytes, error))
+        return NULL;
+    return store_allocate_on(store, user, backend, max_u64(size_bytes, 1), error);
+}
+
+struct reservation *reservation_new(struct store *store, struct user *user,
+                                    const struct backends *backends, const struct job *largest,
+                                    struct error *error)
+{
+    struct traits traits = traits_of(largest);
+    struct route route;
+
+    if (!route_job(backends, largest, &route, error))
+        return NULL;
+
+    struct reservation *reservation = error_calloc(sizeof *reservation, error);
+    if (!reservation)
+        return NULL;
+
+    reservation->backend = route.backend;
+    reservation->scratch =
+        set_aside(store, user, backends_get(backends, route.backend), largest, error);
+    if (!reservation->scratch && error->code == ERROR_NO_MEMORY && route.may_use_cpu) {
+        reservation->backend = BACKEND_CPU;
+        reservation->scratch = set_aside(store, user, backends->cpu, largest, error);
+    }
+    if (!reservation->scratch) {
+        free(reservation);
+        return NULL;
+    }
+
+    reservation->count = largest->count;
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        reservation->traits[i] = traits.all[i].value;
+    return reservation;
+}
+
+void reservation_free(struct reservation *reservation)
+{
+    buffer_unref(reservation->scratch);
+    free(reservation);
+}
+
+static bool check_trait(const struct trait *trait, uint64_t reserved, struct error *error)
+{
+    if (trait->may_be_lower && trait->value > reserved)
+        return error_set(error, ERROR_INVALID,
+                         "the job's %s is %" PRIu64 ", and the reservation is for %" PRIu64
+                         " at most",
+                         trait->name, trait->value, reserved);
+    if (!trait->may_be_lower && trait->value != reserved)
+        return error_set(error, ERROR_INVALID, "the job differs from the reserved one in its %s",
+                         trait->name);
+    return true;
+}
+
+bool reservation_apply(const struct reservation *reservation, const struct backends *backends,
+                       struct job *job, struct route *route, struct error *error)
+{
+    struct backend *backend = backends_get(backends, reservation->backend);
+    struct traits traits = traits_of(job);
+
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        if (!check_trait(&traits.all[i], reservation->traits[i], error))
+            return false;
+
+    job->scratch = (struct array){reservation->scratch, 0, reservation->scratch->size_bytes};
+    job->reserved_count = reservation->count;
+    *route = (struct route){.backend = reservation->backend};
+    return backend->ops->accepts(backend, job, error);
+}

@@ -1,0 +1,117 @@
+#include "daemon/server/semaphore.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct semaphore *semaphore_new(struct sharing *sharing, struct user *user, struct handout *handout,
+                                struct error *error)
+{
+    if (!sharing || !sharing->has_timelines) {
+        error_format(error, ERROR_UNSUPPORTED, "%s; wait for each job's reply instead",
+                     sharing ? "this GPU's driver cannot share timeline semaphores"
+                             : "semaphores need a GPU, and the daemon runs on the CPU");
+        return NULL;
+    }
+
+    struct semaphore *semaphore = error_calloc(sizeof *semaphore, error);
+    if (!semaphore)
+        return NULL;
+
+    *semaphore = (struct semaphore){
+        .sharing = sharing,
+        .ref_count = 1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .promises = TAILQ_HEAD_INITIALIZER(semaphore->promises),
+        .vigils = TAILQ_HEAD_INITIALIZER(semaphore->vigils),
+    };
+    if (charge_take(&semaphore->charge, user, QUOTA_EXPORTS, 1, error))
+        semaphore->timeline = sharing->ops->timeline_new(sharing, handout, error);
+    if (!semaphore->timeline) {
+        semaphore_unref(semaphore);
+        return NULL;
+    }
+    return semaphore;
+}
+
+void semaphore_ref(struct semaphore *semaphore)
+{
+    semaphore->ref_count++;
+}
+
+void semaphore_unref(struct semaphore *semaphore)
+{
+    if (--semaphore->ref_count > 0)
+        return;
+    if (semaphore->timeline)
+        semaphore->sharing->ops->timeline_free(semaphore->sharing, semaphore->timeline);
+    charge_refund(&semaphore->charge);
+    free(semaphore);
+}
+
+bool semaphore_assign(struct semaphore *semaphore, enum signaller signaller, struct error *error)
+{
+    if (semaphore->signaller != SIGNALLER_UNDECIDED && semaphore->signaller != signaller)
+        return error_set(error, ERROR_INVALID,
+                         "jobs either wait for a semaphore or signal it; use one for each");
+    semaphore->signaller = signaller;
+    return true;
+}
+
+/* Needs the lock. */
+static bool may_promise(const struct semaphore *semaphore, uint64_t value, struct error *error)
+{
+    if (value <= semaphore->promised)
+        return error_set(error, ERROR_INVALID,
+                         "signal: the value must rise, and %" PRIu64 " is not above %" PRIu64,
+                         value, semaphore->promised);
+    if (value - semaphore->signalled > MAX_TIMELINE_STEP)
+        return error_set(error, ERROR_INVALID,
+                         "signal: %" PRIu64 " is 2^31 or more above the semaphore's %" PRIu64,
+                         value, semaphore->signalled);
+    return true;
+}
+
+bool promise_make(struct promise *promise, struct point point, struct error *error)
+{
+    struct semaphore *semaphore = point.semaphore;
+
+    if (!semaphore)
+        return true;
+
+    pthread_mutex_lock(&semaphore->lock);
+    bool is_made = may_promise(semaphore, point.value, error) &&
+                   semaphore_assign(semaphore, SIGNALLER_JOBS, error);
+    if (is_made) {
+        semaphore_ref(semaphore);
+        semaphore->promised = point.value;
+        promise->point = point;
+        TAILQ_INSERT_TAIL(&semaphore->promises, promise, link);
+    }
+    pthread_mutex_unlock(&semaphore->lock);
+    return is_made;
+}
+
+bool promise_keep(struct promise *promise, struct error *error)
+{
+    struct semaphore *semaphore = promise->point.semaphore;
+    bool is_kept = true;
+
+    if (!semaphore)
+        return true;
+
+    pthread_mutex_lock(&semaphore->lock);
+    struct promise *earlier = TAILQ_PREV(promise, promise_list, link);
+    if (earlier) {
+        earlier->point.value = promise->point.value;
+    } else {
+        semaphore->signalled = promise->point.value;
+        is_kept = semaphore->sharing->ops->timeline_raise(semaphore->sharing, semaphore->timeline,
+                                                          semaphore->signalled, error);
+    }
+    TAILQ_REMOVE(&semaphore->promises, promise, link);
+    pthread_mutex_unlock(&semaphore->lock);
+
+    *promise = (struct promise){0};
+    semaphore_unref(semaphore);
+    return is_kept;
+}
