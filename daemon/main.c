@@ -7,6 +7,7 @@
 #include "daemon/cpu/cpu.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
+#include "daemon/pieces/pieces.h"
 
 enum {
     EXIT_USAGE = 2
@@ -39,15 +40,14 @@ static bool open_gpu(const struct options *options, struct backends *backends, s
     return true;
 }
 
+/* Even where the CPU takes no jobs, it lends memory and threads to the GPU's largest. */
 static bool open_backends(const struct options *options, struct backends *backends,
                           struct error *error)
 {
     if (options->backend != CHOICE_CPU && !open_gpu(options, backends, error))
         return false;
-    if (options->backend == CHOICE_GPU)
-        return true;
     backends->cpu = cpu_backend_new(error);
-    return backends->cpu != NULL;
+    return backends->cpu && (!backends->gpu || pieces_extend(backends->gpu, backends->cpu, error));
 }
 
 static void close_backend(struct backend *backend)
@@ -62,8 +62,10 @@ static bool serve(const struct options *options, struct error *error)
 
     prepare_process();
     struct server *server = server_new(&options->server, error);
-    bool served =
-        server && open_backends(options, &backends, error) && server_run(server, &backends, error);
+    bool opened = server && open_backends(options, &backends, error);
+    struct backends offered = {.cpu = options->backend == CHOICE_GPU ? NULL : backends.cpu,
+                               .gpu = backends.gpu};
+    bool served = opened && server_run(server, &offered, error);
 
     close_backend(backends.gpu);
     close_backend(backends.cpu);

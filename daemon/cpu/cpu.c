@@ -244,3 +244,13 @@ struct backend *cpu_backend_new_with(const struct cpu_settings *settings, struct
     }
     return &cpu->backend;
 }
+
+struct arena *cpu_arena(struct backend *backend)
+{
+    return cpu_of(backend)->arena;
+}
+
+struct team *cpu_team(struct backend *backend)
+{
+    return cpu_of(backend)->team;
+}

@@ -15,3 +15,7 @@ struct cpu_settings cpu_default_settings(void);
 
 struct backend *cpu_backend_new(struct error *error);
 struct backend *cpu_backend_new_with(const struct cpu_settings *settings, struct error *error);
+
+/* For other work on the host, so that all of it shares one limit and one set of threads. */
+struct arena *cpu_arena(struct backend *backend);
+struct team *cpu_team(struct backend *backend);

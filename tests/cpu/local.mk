@@ -1,5 +1,6 @@
 if HAVE_CHECK
-cpu_tests = tests/cpu/test-backend tests/cpu/test-operations tests/cpu/test-sort
+cpu_tests = tests/cpu/test-backend tests/cpu/test-operations tests/cpu/test-pieces \
+	tests/cpu/test-sort
 check_PROGRAMS += $(cpu_tests)
 TESTS += $(cpu_tests)
 
@@ -9,5 +10,8 @@ tests_cpu_librig_la_LIBADD = daemon/cpu/libcpu.la daemon/libcore.la
 
 tests_cpu_test_backend_LDADD = tests/cpu/librig.la $(TEST_LIBS)
 tests_cpu_test_operations_LDADD = tests/cpu/librig.la $(TEST_LIBS)
+tests_cpu_test_pieces_SOURCES = \
+	tests/cpu/cramped.c tests/cpu/cramped.h tests/cpu/test-pieces.c $(pieces_sources)
+tests_cpu_test_pieces_LDADD = tests/cpu/librig.la $(TEST_LIBS)
 tests_cpu_test_sort_LDADD = tests/cpu/librig.la $(TEST_LIBS)
 endif

@@ -181,3 +181,23 @@ struct outcome rig_check(const struct rig *rig, struct backend *backend)
     rig_free(expected);
     return outcome;
 }
+
+struct rig *rig_drawn(uint64_t seed, uint64_t count, enum distribution distribution)
+{
+    uint64_t dice = random_word(seed, 0);
+    struct order order = {SORTD_U32 + seed % TYPE_COUNT, .descending = dice & 1};
+
+    if (key_is_unsigned(order.type) && dice & 2)
+        order = (struct order){order.type, order.descending, 3, 21};
+
+    struct rig *rig = rig_new(order, count, seed / TYPE_COUNT % PAYLOAD_COUNT, dice & 4);
+
+    keys_generate(rig_keys(rig), order.type, count, distribution, seed);
+    return rig;
+}
+
+void rig_check_and_free(struct rig *rig, struct backend *backend)
+{
+    rig_check(rig, backend);
+    rig_free(rig);
+}

@@ -8,6 +8,8 @@
 #include "tests/support/order.h"
 #include "tests/support/segments.h"
 
+#define TYPE_COUNT 6
+
 /* A sort with buffers of its own. Each array ends at an inaccessible page. */
 struct rig {
     struct order order;
@@ -30,6 +32,9 @@ struct backend *backend_with(unsigned thread_count, uint32_t cache_bytes, bool p
 struct rig *rig_new(struct order order, uint64_t count, enum payload payload, bool in_place);
 void rig_free(struct rig *rig);
 
+/* One with keys. Thirty seeds in a row have every type with every payload. */
+struct rig *rig_drawn(uint64_t seed, uint64_t count, enum distribution distribution);
+
 /* Each turns the job into that operation. A top count goes before an indirect one. */
 void rig_set_segments(struct rig *rig, enum cut cut, uint64_t seed);
 void rig_set_top(struct rig *rig, uint64_t top_count);
@@ -40,3 +45,4 @@ struct outcome rig_run(const struct rig *rig, struct backend *backend);
 
 /* Runs it, and fails the test unless the output is the reference sort's and all else is kept. */
 struct outcome rig_check(const struct rig *rig, struct backend *backend);
+void rig_check_and_free(struct rig *rig, struct backend *backend);

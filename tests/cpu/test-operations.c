@@ -5,28 +5,6 @@
 #include "tests/cpu/rig.h"
 
 #define TINY_CACHE_BYTES 2048
-#define TYPE_COUNT 6
-
-/* Thirty seeds in a row have every type with every payload. */
-static struct rig *rig_drawn(uint64_t seed, uint64_t count, enum distribution distribution)
-{
-    uint64_t dice = random_word(seed, 0);
-    struct order order = {SORTD_U32 + seed % TYPE_COUNT, .descending = dice & 1};
-
-    if (key_is_unsigned(order.type) && dice & 2)
-        order = (struct order){order.type, order.descending, 3, 21};
-
-    struct rig *rig = rig_new(order, count, seed / TYPE_COUNT % PAYLOAD_COUNT, dice & 4);
-
-    keys_generate(rig_keys(rig), order.type, count, distribution, seed);
-    return rig;
-}
-
-static void check_and_free(struct rig *rig, struct backend *backend)
-{
-    rig_check(rig, backend);
-    rig_free(rig);
-}
 
 /* The last count of each is several shares. */
 START_TEST(test_every_cut)
@@ -41,7 +19,7 @@ START_TEST(test_every_cut)
                 rig_drawn(seed, (i == 7 ? 70000 : 3000) + seed, seed % KEYS_DISTRIBUTION_COUNT);
 
             rig_set_segments(rig, _i, seed);
-            check_and_free(rig, backend);
+            rig_check_and_free(rig, backend);
         }
         backend->ops->free(backend);
     }
@@ -70,7 +48,7 @@ START_TEST(test_a_fall_among_many_offsets)
             offsets[index] = sound;
         }
     }
-    check_and_free(rig, backend);
+    rig_check_and_free(rig, backend);
     backend->ops->free(backend);
 }
 END_TEST
@@ -81,13 +59,13 @@ START_TEST(test_the_top_of_every_distribution)
     static const uint64_t top_counts[] = {1, 20, 300, 900, 2500, 12000};
 
     for (size_t i = 0; i < 2 * ARRAY_LENGTH(top_counts); i++) {
-        uint64_t seed = (_i * 2 * ARRAY_LENGTH(top_counts) + i) * 7;
+        uint64_t seed = (2 * ARRAY_LENGTH(top_counts) * _i + i) * 7;
         struct backend *backend =
             backend_with(1 + i % 3, i % 2 ? TINY_CACHE_BYTES : MIB, i / 2 % 2);
         struct rig *rig = rig_drawn(seed, 25000 + seed, _i);
 
         rig_set_top(rig, top_counts[i / 2]);
-        check_and_free(rig, backend);
+        rig_check_and_free(rig, backend);
         backend->ops->free(backend);
     }
 }
@@ -99,7 +77,7 @@ START_TEST(test_a_small_top_needs_little_memory)
     struct rig *rig = rig_drawn(3, MIB, KEYS_REVERSED);
 
     rig_set_top(rig, 100);
-    check_and_free(rig, backend);
+    rig_check_and_free(rig, backend);
     ck_assert_uint_le(backend->ops->usage(backend).memory_bytes, MIB);
     backend->ops->free(backend);
 }
@@ -155,7 +133,7 @@ START_TEST(test_a_reserved_job_allocates_nothing)
     ck_assert_int_eq(error.code, ERROR_INVALID);
 
     excessive->job.scratch = (struct array){0};
-    check_and_free(excessive, backend);
+    rig_check_and_free(excessive, backend);
     ck_assert_uint_eq(backend->ops->usage(backend).allocations, 1);
     rig_free(room);
     backend->ops->free(backend);

@@ -8,7 +8,6 @@
 #include "tests/cpu/rig.h"
 
 #define TINY_CACHE_BYTES 2048
-#define TYPE_COUNT 6
 
 static void check_generated(struct backend *backend, struct order order, uint64_t count,
                             enum payload payload, enum distribution distribution)

@@ -10,6 +10,7 @@ sort_tests = \
 	tests/sort/test-operations \
 	tests/sort/test-sizes \
 	tests/sort/test-paths \
+	tests/sort/test-pieces \
 	tests/sort/test-clients \
 	tests/sort/test-device \
 	tests/sort/test-validation \
@@ -22,6 +23,7 @@ tests_sort_test_order_LDADD = $(sort_test_libs)
 tests_sort_test_operations_LDADD = $(sort_test_libs)
 tests_sort_test_sizes_LDADD = $(sort_test_libs)
 tests_sort_test_paths_LDADD = $(sort_test_libs)
+tests_sort_test_pieces_LDADD = $(sort_test_libs)
 tests_sort_test_clients_LDADD = $(sort_test_libs)
 tests_sort_test_device_LDADD = $(sort_test_libs)
 tests_sort_test_validation_LDADD = $(sort_test_libs)

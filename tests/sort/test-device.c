@@ -1,13 +1,10 @@
-/* The GPU as a resource: finding it, tuning it, its plans and its memory. */
+/* The GPU as a resource: finding it, tuning it, and its plans. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "daemon/util.h"
 #include "tests/sort/trial.h"
-
-#define MEMORY_LIMIT "--device-memory", "32M"
-#define MEMORY_LIMIT_BYTES (32 * MIB)
 
 static const struct trial small_job = {{.type = SORTD_U32}, .count = 1000};
 
@@ -191,72 +188,11 @@ START_TEST(the_plan_cache_is_bounded)
 }
 END_TEST
 
-static void assert_job_lacks_memory(struct rig *rig, uint64_t size_bytes)
-{
-    sortd_buffer *buffer = rig_buffer(rig, SORTD_BUFFER_SHARED, size_bytes);
-    uint32_t *keys = sortd_buffer_data(buffer);
-    sortd_job job = {sizeof job, SORTD_U32, .count = size_bytes / 4, .keys.buffer = buffer};
-    uint64_t changed = 0;
-
-    for (uint32_t i = 0; i < job.count; i++)
-        keys[i] = ~i;
-    FOR_EACH_ALGORITHM (job.algorithm, rig) {
-        assert_result(rig->client, sortd_run(rig->client, &job, NULL), SORTD_E_NO_MEMORY);
-        assert_mentions(sortd_message(rig->client), "memory");
-    }
-    for (uint32_t i = 0; i < job.count; i++)
-        changed += keys[i] != ~i;
-    ck_assert_uint_eq(changed, 0);
-}
-
-START_TEST(what_exceeds_the_memory_is_refused)
-{
-    struct rig rig = rig_start(STRINGS(ON_TINY_GPU, MEMORY_LIMIT), NULL);
-    sortd_buffer *buffer;
-
-    ck_assert_uint_eq(client_metric(rig.client, "memory_limit_bytes"), MEMORY_LIMIT_BYTES);
-    assert_result(
-        rig.client,
-        sortd_buffer_new(rig.client, SORTD_BUFFER_DEVICE, MEMORY_LIMIT_BYTES + 1, 0, &buffer),
-        SORTD_E_NO_MEMORY);
-    assert_job_lacks_memory(&rig, MEMORY_LIMIT_BYTES);
-    trial_run_each(&rig, small_job);
-    rig_stop(&rig);
-}
-END_TEST
-
-/* No running job will ever free this memory, so a job must not wait for it. */
-START_TEST(a_full_device_refuses_and_recovers)
-{
-    struct rig rig = rig_start(STRINGS(ON_TINY_GPU, MEMORY_LIMIT), NULL);
-    sortd_client *hog = client_connect(rig.daemon);
-    sortd_buffer *buffer;
-    sortd_error result;
-    uint64_t held_bytes = 0;
-
-    trial_run_each(&rig, small_job); /* pooled scratch has to make way */
-    while (!(result = sortd_buffer_new(hog, SORTD_BUFFER_DEVICE, 4 * MIB, 0, &buffer))) {
-        held_bytes += 4 * MIB;
-        ck_assert_uint_le(held_bytes, MEMORY_LIMIT_BYTES);
-    }
-    ck_assert_int_eq(result, SORTD_E_NO_MEMORY);
-    ck_assert_uint_ge(held_bytes, MEMORY_LIMIT_BYTES - 4 * MIB);
-    assert_job_lacks_memory(&rig, 4 * MIB);
-
-    sortd_client_free(hog);
-    while (client_metric(rig.client, "memory_bytes") >= 4 * MIB)
-        usleep(1000);
-    trial_run_each(&rig, small_job);
-    rig_stop(&rig);
-}
-END_TEST
-
 int main(void)
 {
     Suite *suite = suite_create("device");
     TCase *start = harness_case(suite, "start");
     TCase *plans = rig_case(suite, "plans");
-    TCase *memory = rig_case(suite, "memory");
 
     tcase_add_loop_test(start, a_refusal_at_start_names_the_cause, 0, ARRAY_LENGTH(refusals));
     tcase_add_test(start, a_tuning_takes_effect);
@@ -266,7 +202,5 @@ int main(void)
     tcase_add_test(start, without_a_loader);
     tcase_add_test(plans, a_repeated_job_finds_its_plan);
     tcase_add_test(plans, the_plan_cache_is_bounded);
-    tcase_add_test(memory, what_exceeds_the_memory_is_refused);
-    tcase_add_test(memory, a_full_device_refuses_and_recovers);
     return harness_run(suite);
 }

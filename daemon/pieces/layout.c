@@ -1,0 +1,125 @@
+#include "daemon/pieces/layout.h"
+
+#include "daemon/pieces/cutter.h"
+#include "daemon/util.h"
+
+/* Larger pieces would be no quicker, and would hold up other jobs for longer. */
+#define MOST_PIECE_BYTES GIB
+#define LEAST_PIECE_COUNT 1024
+
+#define ALIGNMENT_BYTES 256
+
+struct job layout_piece_of(const struct job *job, uint64_t count)
+{
+    return (struct job){
+        .kind = JOB_SORT,
+        .key_type = job->key_type,
+        .algorithm = job->algorithm,
+        .count = count,
+        .descending = job->descending,
+        .bit_low = job->bit_low,
+        .bit_high = job->bit_high,
+        .value_size_bytes = job->value_size_bytes,
+    };
+}
+
+/* Asks about a piece of each pass at its worst: all in host memory, in segments of one key. */
+static bool accepts_pieces_of(const struct means *means, const struct job *job, uint64_t count,
+                              struct error *error)
+{
+    struct buffer stand_in = {BUFFER_SHARED, .host = &stand_in};
+    struct job piece = layout_piece_of(job, count);
+
+    piece.keys = piece.keys_out =
+        (struct array){&stand_in, 0, count * key_traits[job->key_type].size_bytes};
+    if (job->value_size_bytes)
+        piece.values = piece.values_out =
+            (struct array){&stand_in, 0, count * job->value_size_bytes};
+    if (!means_accept(means, &piece, error))
+        return false;
+
+    piece.is_top = job->is_top;
+    piece.top_count = job->top_count;
+    if (job->segments.buffer)
+        piece.segments = (struct array){
+            &stand_in, 0, min_u64(job->segments.size_bytes, (count + 1) * sizeof(uint64_t))};
+    piece = job_with_count(&piece, count);
+    return means_accept(means, &piece, error);
+}
+
+/* Cutting a piece looks at every run, so runs must stay fewer than a piece has keys. */
+static uint64_t least_piece_count(const struct job *job)
+{
+    uint64_t count = LEAST_PIECE_COUNT;
+
+    while (job->count / count > count / 4)
+        count *= 2;
+    return count;
+}
+
+/* A piece takes only half of what the back end could give, which leaves room for other jobs. */
+static uint64_t largest_piece_count(const struct means *means, const struct job *job,
+                                    uint64_t least, uint64_t most)
+{
+    struct error refusal;
+
+    while (least < most) {
+        uint64_t middle = most - (most - least) / 2;
+
+        if (accepts_pieces_of(means, job, 2 * middle, &refusal))
+            least = middle;
+        else
+            most = middle - 1;
+    }
+    return least;
+}
+
+static uint64_t layout_add(struct layout *layout, uint64_t size_bytes)
+{
+    uint64_t offset_bytes = layout->size_bytes;
+
+    layout->size_bytes += round_up(size_bytes, ALIGNMENT_BYTES);
+    return offset_bytes;
+}
+
+static struct columns layout_add_columns(struct layout *layout, const struct job *job,
+                                         uint64_t count)
+{
+    uint64_t keys_bytes = layout_add(layout, count * key_traits[job->key_type].size_bytes);
+
+    return (struct columns){keys_bytes, layout_add(layout, count * job->value_size_bytes)};
+}
+
+static void lay_out(struct layout *layout, const struct job *job)
+{
+    uint64_t run_count = divide_up(job->count, layout->piece_count);
+
+    layout->kept_count = min_u64(layout->piece_count, job_output_count(job));
+    layout->runs =
+        layout_add_columns(layout, job, min_u64(job->count, run_count * layout->kept_count));
+    layout->piece = layout_add_columns(layout, job, layout->kept_count);
+    layout->offsets_bytes = layout_add(layout, job->segments.size_bytes);
+    layout->piece_offsets_bytes = layout_add(
+        layout, min_u64(job->segments.size_bytes, (layout->piece_count + 1) * sizeof(uint64_t)));
+    layout->cutter_bytes = layout_add(layout, cutter_size_bytes(run_count));
+}
+
+bool layout_choose(const struct means *means, const struct job *job, uint64_t most_piece_count,
+                   struct layout *layout, struct error *error)
+{
+    uint64_t width = key_traits[job->key_type].size_bytes + job->value_size_bytes;
+    uint64_t least = least_piece_count(job);
+    uint64_t most =
+        min_u64(most_piece_count, min_u64(MOST_PIECE_BYTES / width, divide_up(job->count, 2)));
+    struct error lack;
+
+    if (!accepts_pieces_of(means, job, least, error))
+        return false;
+
+    *layout = (struct layout){.piece_count = largest_piece_count(means, job, least, most)};
+    layout->is_least = layout->piece_count == least;
+    lay_out(layout, job);
+    return arena_admits(means->arena, layout->size_bytes, &lack) ||
+           error_set(error, ERROR_NO_MEMORY,
+                     "the job is too large for the GPU, and in pieces %.190s", lack.message);
+}

@@ -1,0 +1,30 @@
+/* How large one job's pieces are, and where its parts lie in the host memory that it borrows. */
+#pragma once
+
+#include "daemon/pieces/means.h"
+
+/* Where an array of keys starts, and that of their payload. */
+struct columns {
+    uint64_t keys_bytes;
+    uint64_t values_bytes;
+};
+
+struct layout {
+    uint64_t piece_count; /* the most keys that the back end is given at once */
+    uint64_t kept_count;  /* of a full piece's result, which for a top-k may be fewer */
+    bool is_least;        /* smaller pieces would be too many */
+
+    struct columns runs;
+    struct columns piece;
+    uint64_t offsets_bytes;
+    uint64_t piece_offsets_bytes;
+    uint64_t cutter_bytes;
+    uint64_t size_bytes;
+};
+
+/* Quick. Fails if the back end or the host lacks the memory even for a job in pieces. */
+bool layout_choose(const struct means *means, const struct job *job, uint64_t most_piece_count,
+                   struct layout *layout, struct error *error);
+
+/* A plain sort of `count` keys in the job's order, with no arrays yet. */
+struct job layout_piece_of(const struct job *job, uint64_t count);

@@ -1,0 +1,27 @@
+/* A back end with room for few keys, extended to sort in pieces. The CPU does its sorting. */
+#pragma once
+
+#include "daemon/backend.h"
+
+struct cramped {
+    struct backend backend;
+    struct backend *cpu;
+    struct backend *host; /* which lends memory to the pieces */
+
+    uint64_t most_count;      /* of keys, or of segments, that it accepts */
+    uint64_t most_real_count; /* beyond which an accepted sort turns out to lack the memory */
+
+    /* Sorts fail like this, from the first_failure-th on. */
+    enum error_code failure;
+    uint64_t first_failure;
+
+    uint64_t sort_count;
+    uint64_t sorted_keys;
+    uint64_t largest_count;
+    int attached_count;
+};
+
+struct cramped *cramped_new(uint64_t most_count, uint64_t host_bytes);
+
+/* Fails the test if a buffer is still attached, or host memory still borrowed. */
+void cramped_free(struct cramped *cramped);
