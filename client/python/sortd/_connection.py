@@ -1,0 +1,137 @@
+"""The process's connections to the daemon.
+
+A libsortd client serves one thread at a time, so each call borrows the first connection that is
+idle, and adds one if none is. Nothing here waits for a lock: finalizers and signal handlers may
+enter at any point, and a forked child inherits no lock that it needs.
+"""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ._errors import Error, NoDaemonError
+from ._interrupt import call_interruptibly
+from ._library import E_NO_DAEMON, Job, library
+
+# This many fill a PCIe 5 bus.
+MOST_COPY_THREADS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Shared memory. It belongs to no connection, so it outlives them all."""
+
+    memfd: int
+    size_bytes: int
+
+
+class Connection:
+    """Only the holder of `lock` may call the methods, but for forget() and sweep()."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._client = 0
+        self._socket: str | None = None
+        self._buffers: dict[Region, ctypes.c_void_p] = {}
+        self._forgotten: list[Region] = []
+
+    def open(self) -> None:
+        """Connects anew if the daemon has gone since the last call, or another has been named."""
+        socket = os.environ.get("SORTD_SOCKET")
+        is_current = self._client and socket == self._socket
+        if is_current and not library().sortd_client_dispatch(self._client):
+            return
+
+        self.close()
+        self._client = library().sortd_client_new() or 0
+        if not self._client:
+            raise MemoryError
+        self._socket = socket
+        thread_count = min(len(os.sched_getaffinity(0)), MOST_COPY_THREADS)
+        library().sortd_client_set_copy_threads(self._client, thread_count)
+        self._call(library().sortd_connect, None)
+
+    def close(self) -> None:
+        self._buffers.clear()
+        client, self._client = self._client, 0
+        if client:
+            library().sortd_client_free(client)
+
+    def run(self, job: Job) -> None:
+        # A daemon that is left behind may still write to shared memory, whenever it gets there.
+        # So such a job is seen to its end, unless the user insists.
+        writes_shared = bool(job.keys_out.buffer or job.indices_out.buffer)
+        self._call(library().sortd_run, job, None, patience=int(writes_shared))
+
+    def buffer(self, region: Region) -> ctypes.c_void_p:
+        """Shares the region with the daemon, unless this connection has done so before."""
+        buffer = self._buffers.setdefault(region, ctypes.c_void_p())
+        if not buffer:
+            share = library().sortd_buffer_from_memfd
+            self._call(share, region.memfd, region.size_bytes, 0, buffer)
+        return buffer
+
+    def forget(self, region: Region) -> None:
+        if region in self._buffers:
+            self._forgotten.append(region)
+            self.sweep()
+
+    def sweep(self) -> None:
+        """Frees the forgotten buffers, or leaves that to the thread that holds the lock."""
+        while self._forgotten and self.lock.acquire(blocking=False):
+            try:
+                while self._forgotten:
+                    library().sortd_buffer_free(self._buffers.pop(self._forgotten.pop(), None))
+            finally:
+                self.lock.release()
+
+    def _call(self, function: Callable[..., int], *arguments: object, patience: int = 0) -> None:
+        client = self._client
+        error = call_interruptibly(client, lambda: function(client, *arguments), patience)
+        if error:
+            kind = NoDaemonError if error == E_NO_DAEMON else Error
+            raise kind(
+                os.fsdecode(library().sortd_message(client)),
+                library().sortd_error_name(error).decode(),
+            )
+
+
+_connections: list[Connection] = []
+
+
+def _take_idle() -> Connection:
+    while True:
+        for connection in _connections:
+            if connection.lock.acquire(blocking=False):
+                return connection
+        _connections.append(Connection())
+
+
+@contextmanager
+def connected() -> Iterator[Connection]:
+    connection = _take_idle()
+    try:
+        connection.open()
+        yield connection
+    finally:
+        connection.lock.release()
+        connection.sweep()
+
+
+def forget(region: Region) -> None:
+    for connection in _connections:
+        connection.forget(region)
+
+
+def _start_afresh() -> None:
+    """A client that another thread was using at the fork may be half updated, and is left be."""
+    for connection in _connections:
+        if connection.lock.acquire(blocking=False):
+            connection.close()
+    _connections.clear()
+
+
+os.register_at_fork(after_in_child=_start_afresh)

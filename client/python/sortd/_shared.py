@@ -1,0 +1,78 @@
+"""Arrays in shared memory, and telling them, or any view of them, by their address."""
+
+import fcntl
+import math
+import mmap
+import operator
+import os
+import weakref
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._connection import Connection, Region, connected, forget
+from ._keys import key_type
+from ._library import Array
+
+# By the address of their mappings.
+_regions: dict[int, Region] = {}
+
+
+def empty(
+    shape: SupportsIndex | Sequence[SupportsIndex], dtype: DTypeLike = np.float64
+) -> NDArray[Any]:
+    """Returns a new array in memory that is shared with the daemon.
+
+    As an input or as `out`, neither it nor a contiguous view of it is copied by this process.
+    Making one costs more than sorting it, so reuse it. The child of a fork shares it too.
+    """
+    dtype = np.dtype(dtype)
+    key_type(dtype)
+    lengths = [operator.index(n) for n in np.atleast_1d(np.asarray(shape, object))]
+    if any(length < 0 for length in lengths):
+        raise ValueError(f"the shape {shape} has a negative length")
+
+    region = Region(
+        os.memfd_create("sortd", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING),
+        max(math.prod(lengths), 1) * dtype.itemsize,
+    )
+    try:
+        array: NDArray[Any] = np.ndarray(lengths, dtype, _map(region))
+    except BaseException:
+        _release(region)
+        raise
+
+    # Views keep this array alive, and it is finalized before its address can be used again.
+    _regions[array.ctypes.data] = region
+    weakref.finalize(array, _retire, array.ctypes.data).atexit = False
+    return array
+
+
+def _map(region: Region) -> mmap.mmap:
+    os.ftruncate(region.memfd, region.size_bytes)
+    fcntl.fcntl(region.memfd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+
+    # First, since the library refuses a size that the machine cannot hold.
+    with connected() as connection:
+        connection.buffer(region)
+    return mmap.mmap(region.memfd, region.size_bytes, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+
+
+def _retire(address: int) -> None:
+    _release(_regions.pop(address))
+
+
+def _release(region: Region) -> None:
+    forget(region)
+    os.close(region.memfd)
+
+
+def locate(connection: Connection, array: NDArray[Any]) -> Array:
+    """Says where a contiguous, aligned array is, for a job on this connection."""
+    address = array.ctypes.data
+    for start, region in _regions.copy().items():
+        if 0 <= address - start <= region.size_bytes - array.nbytes:
+            return Array(buffer=connection.buffer(region), offset_bytes=address - start)
+    return Array(memory=address)
