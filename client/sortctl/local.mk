@@ -27,13 +27,13 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/bench/trial.c client/sortctl/bench/trial.h \
 	client/sortctl/bench/workload.c client/sortctl/bench/workload.h \
 	client/sortctl/io/gather.c client/sortctl/io/gather.h \
+	client/sortctl/io/heading.c client/sortctl/io/heading.h \
 	client/sortctl/io/input.c client/sortctl/io/input.h \
 	client/sortctl/io/output.c client/sortctl/io/output.h \
 	client/sortctl/io/records.c client/sortctl/io/records.h \
 	client/sortctl/io/row.c client/sortctl/io/row.h \
 	client/sortctl/io/spill.c client/sortctl/io/spill.h \
 	client/sortctl/io/text.c client/sortctl/io/text.h \
-	client/sortctl/io/top.c client/sortctl/io/top.h \
 	client/sortctl/io/unpack.c client/sortctl/io/unpack.h \
 	client/sortctl/logs/ascii.h \
 	client/sortctl/logs/civil.h \

@@ -48,12 +48,12 @@ static void render_headers(const void *context, struct sink *sink, size_t index,
     const struct headers *headers = &logs->reader.headers;
 
     for (; index < end; index++) {
-        const struct top *top =
+        const struct heading *heading =
             index < headers->comment_count ? &headers->comments[index] : &headers->table;
 
         if (index == 0) /* A byte-order mark is one only at the very start. */
-            sink_write(sink, top->bytes, (size_t)(top->lines.begin - top->bytes));
-        write_lines(logs, sink, top->file_name, top->lines);
+            sink_write(sink, heading->bytes, (size_t)(heading->lines.begin - heading->bytes));
+        write_lines(logs, sink, heading->file_name, heading->lines);
     }
 }
 

@@ -56,12 +56,12 @@ static void take_headers(struct headers *headers, const struct text *text, struc
     if (span_size(detection->comments)) {
         headers->comments =
             reallocate(headers->comments, headers->comment_count + 1, sizeof *headers->comments);
-        top_init(&headers->comments[headers->comment_count++], text, file, detection->comments);
+        heading_init(&headers->comments[headers->comment_count++], text, file, detection->comments);
     }
     if (span_size(detection->header) && headers->table.file_name)
-        top_check(&headers->table, text, file, detection->header);
+        heading_check(&headers->table, text, file, detection->header);
     else if (span_size(detection->header))
-        top_init(&headers->table, text, file, detection->header);
+        heading_init(&headers->table, text, file, detection->header);
     file->body = (size_t)(detection->header.end - text->bytes.data);
 }
 
@@ -190,7 +190,7 @@ void reader_run(struct reader *reader)
 void reader_deinit(struct reader *reader)
 {
     for (size_t i = 0; i < reader->headers.comment_count; i++)
-        top_deinit(&reader->headers.comments[i]);
+        heading_deinit(&reader->headers.comments[i]);
     free(reader->headers.comments);
-    top_deinit(&reader->headers.table);
+    heading_deinit(&reader->headers.table);
 }

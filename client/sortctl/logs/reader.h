@@ -1,14 +1,14 @@
 /* Reads log files in batches, each of which ends up as records with their instants. */
 #pragma once
 
-#include "client/sortctl/io/top.h"
+#include "client/sortctl/io/heading.h"
 #include "client/sortctl/logs/options.h"
 
 /* What goes on top of the output, in this order. */
 struct headers {
-    struct top *comments;
+    struct heading *comments;
     size_t comment_count;
-    struct top table;
+    struct heading table;
 };
 
 /* Takes the records of a batch. If it is the last, all headers are known. */

@@ -77,7 +77,7 @@ static void find_named_column(const struct text *text, const struct header *head
         advise_on_name(text, header->file, header->last, format);
 }
 
-bool header_take(struct text *text, struct number_format *format, struct top *top)
+bool header_take(struct text *text, struct number_format *format, struct heading *heading)
 {
     for (struct text_file *file = text->files; file <= text_last(text); file++) {
         if (file->continued || !format->header_lines)
@@ -88,10 +88,10 @@ bool header_take(struct text *text, struct number_format *format, struct top *to
         file->body = (size_t)(header.lines.end - text->bytes.data);
         if (file->partial && file->body == file->end)
             return false;
-        if (span_size(header.lines) && top->file_name) {
-            top_check(top, text, file, header.lines);
+        if (span_size(header.lines) && heading->file_name) {
+            heading_check(heading, text, file, header.lines);
         } else if (span_size(header.lines)) {
-            top_init(top, text, file, header.lines);
+            heading_init(heading, text, file, header.lines);
             if (format->column_name)
                 find_named_column(text, &header, format);
         }

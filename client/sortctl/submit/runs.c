@@ -132,7 +132,7 @@ static void count_spare_values(struct runs *runs)
     input_close(&runs->values);
 }
 
-void runs_merge(struct runs *runs, const struct top *top)
+void runs_merge(struct runs *runs, const struct heading *heading)
 {
     struct submit *submit = runs->submit;
     const struct submit_options *options = &submit->options;
@@ -146,7 +146,7 @@ void runs_merge(struct runs *runs, const struct top *top)
     if (options->values_path)
         spill_merge(&runs->spill, &submit->values_output, emit_value, options);
     if (!options->argsort)
-        output_write(&submit->output, top->bytes, top->size_bytes);
+        output_write(&submit->output, heading->bytes, heading->size_bytes);
     spill_merge(&runs->spill, &submit->output, emit_line, options);
     spill_deinit(&runs->spill);
 }

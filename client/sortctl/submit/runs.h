@@ -1,8 +1,8 @@
 /* Numbers that outgrow memory: each sorted batch is spilled as a run, and the runs are merged. */
 #pragma once
 
+#include "client/sortctl/io/heading.h"
 #include "client/sortctl/io/spill.h"
-#include "client/sortctl/io/top.h"
 #include "client/sortctl/numbers/numbers.h"
 #include "client/sortctl/submit/submit.h"
 
@@ -16,4 +16,4 @@ struct runs {
 void runs_add(struct runs *runs, const struct numbers *numbers, const struct order *order);
 
 /* Writes the outputs, and frees the runs. */
-void runs_merge(struct runs *runs, const struct top *top);
+void runs_merge(struct runs *runs, const struct heading *heading);

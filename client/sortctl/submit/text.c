@@ -11,7 +11,7 @@
 
 struct reader {
     struct submit *submit;
-    struct top top;
+    struct heading heading;
     struct runs runs;
 };
 
@@ -91,7 +91,7 @@ static struct sorted sort_numbers(struct submit *submit, const struct numbers *n
 }
 
 static void sort_and_write(struct submit *submit, const struct numbers *numbers,
-                           const struct top *top)
+                           const struct heading *heading)
 {
     const struct records *records = &numbers->records;
     struct output *output = &submit->output;
@@ -104,7 +104,7 @@ static void sort_and_write(struct submit *submit, const struct numbers *numbers,
     if (submit->options.argsort) {
         gather_positions(output, &sorted.order);
     } else {
-        output_write(output, top->bytes, top->size_bytes);
+        output_write(output, heading->bytes, heading->size_bytes);
         if (sorted.keys)
             gather(output, records->count, records_mean_bytes(records), render_integers,
                    &(struct integers){&keying, sorted.keys});
@@ -118,7 +118,7 @@ static const char *spill_batch(void *context, struct text *text)
 {
     struct reader *reader = context;
     struct number_format *format = &reader->submit->options.format;
-    bool headers_whole = header_take(text, format, &reader->top);
+    bool headers_whole = header_take(text, format, &reader->heading);
     struct numbers numbers;
     struct keying keying;
 
@@ -149,14 +149,14 @@ void submit_text(struct submit *submit, struct input *input)
     if (reader.runs.spill.run_count) {
         spill_batch(&reader, &text);
         text_deinit(&text);
-        runs_merge(&reader.runs, &reader.top);
+        runs_merge(&reader.runs, &reader.heading);
     } else {
-        header_take(&text, &options->format, &reader.top);
+        header_take(&text, &options->format, &reader.heading);
         numbers_read(&numbers, &text, &options->format);
         submit_accept_count(submit, numbers.records.count);
-        sort_and_write(submit, &numbers, &reader.top);
+        sort_and_write(submit, &numbers, &reader.heading);
         numbers_deinit(&numbers);
         text_deinit(&text);
     }
-    top_deinit(&reader.top);
+    heading_deinit(&reader.heading);
 }

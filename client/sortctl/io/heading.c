@@ -1,4 +1,4 @@
-#include "client/sortctl/io/top.h"
+#include "client/sortctl/io/heading.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,21 +7,22 @@
 #include "client/sortctl/base/escape.h"
 #include "client/sortctl/io/row.h"
 
-void top_init(struct top *top, const struct text *text, const struct text_file *file,
-              struct span lines)
+void heading_init(struct heading *heading, const struct text *text, const struct text_file *file,
+                  struct span lines)
 {
     size_t mark_bytes = file->begin - file->mark;
 
-    *top = (struct top){file->name, .size_bytes = mark_bytes + span_size(lines)};
-    top->bytes = allocate(top->size_bytes, 1);
-    top->lines = (struct span){top->bytes + mark_bytes, top->bytes + top->size_bytes};
-    memcpy(top->bytes, text->bytes.data + file->mark, mark_bytes);
-    memcpy(top->bytes + mark_bytes, lines.begin, span_size(lines));
+    *heading = (struct heading){file->name, .size_bytes = mark_bytes + span_size(lines)};
+    heading->bytes = allocate(heading->size_bytes, 1);
+    heading->lines =
+        (struct span){heading->bytes + mark_bytes, heading->bytes + heading->size_bytes};
+    memcpy(heading->bytes, text->bytes.data + file->mark, mark_bytes);
+    memcpy(heading->bytes + mark_bytes, lines.begin, span_size(lines));
 }
 
-void top_deinit(struct top *top)
+void heading_deinit(struct heading *heading)
 {
-    free(top->bytes);
+    free(heading->bytes);
 }
 
 /* Consumes a line, and returns it without its end or the blanks around it. */
@@ -36,10 +37,10 @@ static struct span take_line(struct span *lines)
     return trim_blanks(line);
 }
 
-void top_check(const struct top *top, const struct text *text, const struct text_file *file,
-               struct span lines)
+void heading_check(const struct heading *heading, const struct text *text,
+                   const struct text_file *file, struct span lines)
 {
-    struct span first = top->lines;
+    struct span first = heading->lines;
 
     while (span_size(first) || span_size(lines)) {
         struct span wanted = take_line(&first);
@@ -49,6 +50,6 @@ void top_check(const struct top *top, const struct text *text, const struct text
             memcmp(found.begin, wanted.begin, span_size(found)) != 0)
             die(EXIT_REFUSED, "%s:%zu: the header %s differs from %s in %s", file->name,
                 text_line_number(text, file, found.begin), quote(found).text, quote(wanted).text,
-                top->file_name);
+                heading->file_name);
     }
 }

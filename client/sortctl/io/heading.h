@@ -4,7 +4,7 @@
 #include "client/sortctl/io/text.h"
 
 /* A copy of the first header, which outlives its batch. */
-struct top {
+struct heading {
     const char *file_name; /* NULL if there is none */
     char *bytes;           /* with the byte-order mark */
     size_t size_bytes;
@@ -12,10 +12,10 @@ struct top {
 };
 
 /* Keeps a header that lies in a file of the text. */
-void top_init(struct top *top, const struct text *text, const struct text_file *file,
-              struct span lines);
-void top_deinit(struct top *top);
+void heading_init(struct heading *heading, const struct text *text, const struct text_file *file,
+                  struct span lines);
+void heading_deinit(struct heading *heading);
 
 /* Dies unless another file's header is the same, but for line ends and the blanks around lines. */
-void top_check(const struct top *top, const struct text *text, const struct text_file *file,
-               struct span lines);
+void heading_check(const struct heading *heading, const struct text *text,
+                   const struct text_file *file, struct span lines);
