@@ -22,8 +22,10 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/base/memory.c client/sortctl/base/memory.h \
 	client/sortctl/base/parallel.c client/sortctl/base/parallel.h \
 	client/sortctl/base/progress.c client/sortctl/base/progress.h \
+	client/sortctl/base/segments.c client/sortctl/base/segments.h \
 	client/sortctl/base/util.h \
 	client/sortctl/bench/bench.c \
+	client/sortctl/bench/check.c client/sortctl/bench/check.h \
 	client/sortctl/bench/trial.c client/sortctl/bench/trial.h \
 	client/sortctl/bench/workload.c client/sortctl/bench/workload.h \
 	client/sortctl/io/gather.c client/sortctl/io/gather.h \
@@ -68,6 +70,7 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/sort/launch.c client/sortctl/sort/launch.h \
 	client/sortctl/sort/sorter.c client/sortctl/sort/sorter.h \
 	client/sortctl/submit/binary.c \
+	client/sortctl/submit/offsets.c client/sortctl/submit/offsets.h \
 	client/sortctl/submit/options.c \
 	client/sortctl/submit/runs.c client/sortctl/submit/runs.h \
 	client/sortctl/submit/submit.c client/sortctl/submit/submit.h \

@@ -34,6 +34,9 @@ enum {
     "                        the user's, else the system's\n"                       \
     "  -h, --help            show this help\n"
 
+#define ALGORITHM_HELP \
+    "      --algorithm A     auto, cpu, onesweep, hybrid, reduce-scan or bitonic\n"
+
 #define MEMORY_HELP \
     "      --memory SIZE     spill sorted runs to $TMPDIR beyond this, such as 512M\n"
 

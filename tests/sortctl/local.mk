@@ -7,7 +7,8 @@ sortctl_tests = \
 	tests/sortctl/test_logs.py \
 	tests/sortctl/test_output.py \
 	tests/sortctl/test_spill.py \
-	tests/sortctl/test_text.py
+	tests/sortctl/test_text.py \
+	tests/sortctl/test_top_segments.py
 
 TESTS += $(sortctl_tests)
 EXTRA_DIST += $(sortctl_tests) tests/sortctl/support.py tests/cases

@@ -1,18 +1,37 @@
 """What the sortctl tests share: a scratch folder, a private daemon, and ways to run the command."""
 
+import math
 import os
 import socket
+import struct
 import subprocess
 import tempfile
 import time
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 SORTD = os.environ["SORTD"]
 SORTCTL = os.environ["SORTCTL"]
 TIMEOUT_S = 120
+CODES = {"u32": "I", "i32": "i", "f32": "f", "u64": "Q", "i64": "q", "f64": "d"}
+
+
+def argsort(keys: Sequence[Any], reverse: bool = False) -> list[int]:
+    numbers = [i for i, key in enumerate(keys) if not math.isnan(key)]
+    nans = [i for i, key in enumerate(keys) if math.isnan(key)]
+    return sorted(numbers, key=keys.__getitem__, reverse=reverse) + nans
+
+
+def permute(data: bytes, size: int, order: list[int]) -> bytes:
+    return b"".join(data[i * size : (i + 1) * size] for i in order)
+
+
+def npy(description: str, shape: tuple[int, ...], data: bytes, version: int = 1) -> bytes:
+    fields = repr({"descr": description, "fortran_order": False, "shape": shape}).encode() + b"\n"
+    length = struct.pack("<H" if version == 1 else "<I", len(fields))
+    return b"\x93NUMPY" + bytes([version, 0]) + length + fields + data
 
 
 def wait_until(condition: Callable[[], object]) -> None:

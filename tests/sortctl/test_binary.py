@@ -2,7 +2,6 @@
 
 import ast
 import json
-import math
 import os
 import random
 import struct
@@ -10,25 +9,7 @@ import subprocess
 import unittest
 from array import array
 
-from support import SORTD, TIMEOUT_S, DaemonTest, ScratchTest, wait_until
-
-CODES = {"u32": "I", "i32": "i", "f32": "f", "u64": "Q", "i64": "q", "f64": "d"}
-
-
-def argsort(keys, reverse=False):
-    numbers = [i for i, key in enumerate(keys) if not math.isnan(key)]
-    nans = [i for i, key in enumerate(keys) if math.isnan(key)]
-    return sorted(numbers, key=keys.__getitem__, reverse=reverse) + nans
-
-
-def permute(data, size, order):
-    return b"".join(data[i * size : (i + 1) * size] for i in order)
-
-
-def npy(description, shape, data, version=1):
-    fields = repr({"descr": description, "fortran_order": False, "shape": shape}).encode() + b"\n"
-    length = struct.pack("<H" if version == 1 else "<I", len(fields))
-    return b"\x93NUMPY" + bytes([version, 0]) + length + fields + data
+from support import CODES, SORTD, TIMEOUT_S, DaemonTest, ScratchTest, argsort, npy, permute, wait_until
 
 
 class Binary(DaemonTest):

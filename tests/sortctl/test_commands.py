@@ -10,7 +10,7 @@ from support import TIMEOUT_S, DaemonTest, ScratchTest
 
 class WithoutDaemon(ScratchTest):
     def test_help_and_version(self):
-        for command in ([], ["submit"], ["status"], ["bench"], ["stop"]):
+        for command in ([], ["submit"], ["logs"], ["status"], ["bench"], ["stop"]):
             self.assertIn(b"Example", self.sortctl(*command, "--help"))
             self.assertRegex(self.sortctl(*command, "--version"), rb"^sortctl \d+\.\d+")
 
@@ -29,6 +29,11 @@ class WithoutDaemon(ScratchTest):
             ("submit --bits 0:4", "--type"),
             ("submit --values v", "--values-out"),
             ("submit --index-size 8", "--argsort"),
+            ("submit --top -1", "--top"),
+            ("submit --top 1 --segments s", "together"),
+            ("submit --segments -", "stdin"),
+            ("submit a - --values - --values-out v", "stdin"),
+            ("bench --top 1 --segment-size 2", "together"),
             ("status --json --prometheus", "together"),
             ("bench --count 2^64", "--count"),
             ("bench --count -1", "--count"),
@@ -82,6 +87,13 @@ class WithDaemon(DaemonTest):
                 options = f"--type {name} --dist {dist} --value-size {(4, 0, 8)[i % 3]}"
                 result = self.bench(f"{options} --count 5001")
                 self.assertEqual((result["type"], result["dist"]), (name, dist))
+
+    def test_bench_top_and_segments(self):
+        for keys in ("--type f32", "--dist few --value-size 4", "--type i32 --resident"):
+            for top, size in ((1, None), (700, None), (9999, None), (None, 1), (None, 32)):
+                part = f"--top {top}" if top else f"--segment-size {size}"
+                result = self.bench(f"{keys} {part} --count 5001")
+                self.assertEqual((result["top"], result["segment_size"]), (top, size))
 
     def test_bench_figures(self):
         for options in ("--clients 3", "--clients 3 --resident --value-size 4"):

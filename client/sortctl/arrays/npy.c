@@ -116,6 +116,17 @@ struct npy_header npy_read_header(struct input *input)
     return header;
 }
 
+void npy_check_size(const char *name, struct npy_header header, uint64_t size_bytes)
+{
+    size_t element_size = sortd_key_size(header.type);
+
+    if (size_bytes % element_size || size_bytes / element_size != header.count)
+        die(EXIT_REFUSED,
+            "%s: the .npy header promises %" PRIu64 " elements of %zu bytes, but %" PRIu64
+            " bytes follow",
+            name, header.count, element_size, size_bytes);
+}
+
 void npy_write_header(struct output *output, struct npy_header header)
 {
     char *dict =

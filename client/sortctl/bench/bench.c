@@ -28,7 +28,8 @@ static const char help[] =
     "      --type T          u32, i32, f32, u64, i64 or f64 (u64)\n"
     "      --value-size N    0, 4 or 8 bytes of payload for each key (0)\n"
     "      --dist D          uniform, stamps, skewed, sorted or few (uniform)\n"
-    "      --algorithm A     auto, cpu, onesweep or hybrid\n"
+    "      --top K           ask for only the first K of each result\n"
+    "      --segment-size N  sort each N keys of a job on their own\n" ALGORITHM_HELP
     "      --clients N       processes, each with one job in flight (1)\n"
     "      --resident        keep the keys in a device buffer; time the sort alone\n"
     "      --duration-ms N   how long to time each size (1000; 200 in the table)\n"
@@ -36,6 +37,8 @@ static const char help[] =
     "Examples:\n"
     "  sortctl bench\n"
     "  sortctl bench --resident --count 2^28 --dist stamps --value-size 4\n"
+    "  sortctl bench --count 2^24 --type u32 --top 1000\n"
+    "  sortctl bench --count 2^24 --type u32 --segment-size 32\n"
     "  sortctl bench --count 2^16 --clients 16 --json\n";
 
 enum {
@@ -43,6 +46,8 @@ enum {
     OPTION_TYPE,
     OPTION_VALUE_SIZE,
     OPTION_DIST,
+    OPTION_TOP,
+    OPTION_SEGMENT_SIZE,
     OPTION_ALGORITHM,
     OPTION_CLIENTS,
     OPTION_RESIDENT,
@@ -55,6 +60,8 @@ static const struct option long_options[] = {
     {"type", required_argument, NULL, OPTION_TYPE},
     {"value-size", required_argument, NULL, OPTION_VALUE_SIZE},
     {"dist", required_argument, NULL, OPTION_DIST},
+    {"top", required_argument, NULL, OPTION_TOP},
+    {"segment-size", required_argument, NULL, OPTION_SEGMENT_SIZE},
     {"algorithm", required_argument, NULL, OPTION_ALGORITHM},
     {"clients", required_argument, NULL, OPTION_CLIENTS},
     {"resident", no_argument, NULL, OPTION_RESIDENT},
@@ -80,6 +87,12 @@ static void parse_option(struct trial *trial, int option, const char *text)
     case OPTION_DIST:
         workload->distribution = option_choice("--dist", text, distribution_name, 0);
         break;
+    case OPTION_TOP:
+        workload->top_count = option_number("--top", text, 1, MAX_COUNT);
+        break;
+    case OPTION_SEGMENT_SIZE:
+        workload->segment_size = option_number("--segment-size", text, 1, MAX_COUNT);
+        break;
     case OPTION_ALGORITHM:
         trial->algorithm = option_algorithm(text);
         break;
@@ -95,6 +108,15 @@ static void parse_option(struct trial *trial, int option, const char *text)
     }
 }
 
+/* One that was not given is null. */
+static void print_json_setting(const char *name, uint64_t value)
+{
+    if (value)
+        printf("\"%s\": %" PRIu64 ", ", name, value);
+    else
+        printf("\"%s\": null, ", name);
+}
+
 static void print_json(const struct trial *trial)
 {
     const struct workload *workload = &trial->workload;
@@ -105,6 +127,8 @@ static void print_json(const struct trial *trial)
            sortd_key_type_name(workload->type), workload->value_size_bytes, workload->count,
            distribution_name(workload->distribution), trial->clients,
            trial->resident ? "true" : "false");
+    print_json_setting("top", workload->top_count);
+    print_json_setting("segment_size", workload->segment_size);
     printf("\"backend\": \"%s\", \"algorithm\": \"%s\", \"jobs\": %" PRIu64
            ", \"median_ms\": %.6f, \"p99_ms\": %.6f, \"jobs_per_s\": %.6f, \"keys_per_s\": %.0f}\n",
            sortd_backend_name(result.backend), sortd_algorithm_name(result.algorithm), result.jobs,
@@ -116,13 +140,17 @@ static void print_heading(const struct trial *trial)
 {
     const struct workload *workload = &trial->workload;
 
+    if (workload->top_count)
+        printf("top %" PRIu64 " of ", workload->top_count);
+    if (workload->segment_size)
+        printf("segments of %" PRIu64 " ", workload->segment_size);
     printf("%s %s keys", distribution_name(workload->distribution),
            sortd_key_type_name(workload->type));
     if (workload->value_size_bytes)
         printf(" with %" PRIu32 "-byte values", workload->value_size_bytes);
     printf(" in %s buffers, %u client%s\n", trial->resident ? "device" : "shared", trial->clients,
            trial->clients == 1 ? "" : "s");
-    printf("%11s  %-8s %-9s %11s %11s %11s %11s\n", "keys", "backend", "algorithm", "median ms",
+    printf("%11s  %-8s %-11s %11s %11s %11s %11s\n", "keys", "backend", "algorithm", "median ms",
            "p99 ms", "jobs/s", "M keys/s");
 }
 
@@ -135,7 +163,7 @@ static void print_table(struct trial trial, const uint64_t *counts, size_t rows)
 
         if (row == 0)
             print_heading(&trial);
-        printf("%11" PRIu64 "  %-8s %-9s %11.3f %11.3f %11.1f %11.1f\n", counts[row],
+        printf("%11" PRIu64 "  %-8s %-11s %11.3f %11.3f %11.1f %11.1f\n", counts[row],
                sortd_backend_name(result.backend), sortd_algorithm_name(result.algorithm),
                result.median_ms, result.p99_ms, result.jobs_per_s,
                result.jobs_per_s * (double)counts[row] / 1e6);
@@ -159,6 +187,8 @@ void bench_command(struct command_line *line)
     option_refuse_operands(line);
     if (workload->value_size_bytes == 4 && workload->count > UINT64_C(1) << 32)
         die(EXIT_USAGE, "values are positions, so over 2^32 keys need --value-size 8");
+    if (workload->top_count && workload->segment_size)
+        die(EXIT_USAGE, "--top and --segment-size do not go together");
     if (json && !workload->count)
         workload->count = JSON_COUNT;
     if (trial.duration_ms == 0)

@@ -1,6 +1,7 @@
 /*
  * Each client keeps its unsorted keys in buffers that no job writes. From shared buffers, a job
- * sorts them into a second pair; a resident job sorts a fresh copy in place. Clients report through
+ * sorts them into a second pair; a resident job sorts a fresh copy in place, unless it is for the
+ * top alone. Clients report through
  * a board in memory that they share with their parent.
  */
 #include "client/sortctl/bench/trial.h"
@@ -18,6 +19,7 @@
 #include "client/sortctl/base/memory.h"
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/base/util.h"
+#include "client/sortctl/bench/check.h"
 #include "client/sortctl/sort/connect.h"
 
 /* Warming up builds the plan and raises the GPU's clocks. It lasts this share of the trial. */
@@ -50,48 +52,59 @@ struct client {
     sortd_outcome outcome;
 };
 
-static struct arrays create_arrays(const struct client *client)
+/* NULL for a size of 0. */
+static sortd_buffer *create_buffer(const struct client *client, uint64_t size_bytes)
 {
-    const struct workload *workload = &client->workload;
     sortd_buffer_kind kind = client->trial->resident ? SORTD_BUFFER_DEVICE : SORTD_BUFFER_SHARED;
-    sortd_client *connection = client->connection;
-    struct arrays arrays = {0};
+    sortd_buffer *buffer = NULL;
 
-    require(connection,
-            sortd_buffer_new(connection, kind, workload->count * sortd_key_size(workload->type), 0,
-                             &arrays.keys));
-    if (workload->value_size_bytes)
-        require(connection,
-                sortd_buffer_new(connection, kind, workload->count * workload->value_size_bytes, 0,
-                                 &arrays.values));
-    return arrays;
+    if (size_bytes)
+        require(client->connection,
+                sortd_buffer_new(client->connection, kind, size_bytes, 0, &buffer));
+    return buffer;
+}
+
+static struct arrays create_arrays(const struct client *client, uint64_t count, uint64_t segments)
+{
+    return (struct arrays){
+        .keys = create_buffer(client, count * sortd_key_size(client->workload.type)),
+        .values = create_buffer(client, count * client->workload.value_size_bytes),
+        .offsets = create_buffer(client, segments ? (segments + 1) * sizeof(uint64_t) : 0),
+    };
 }
 
 static void client_init(struct client *client, const struct trial *trial, unsigned index)
 {
+    const struct workload *workload = &trial->workload;
+
     *client = (struct client){
         .trial = trial,
-        .workload = trial->workload,
+        .workload = *workload,
         .connection = connect_existing(trial->socket_path),
         .outcome.struct_size = sizeof client->outcome,
     };
     client->workload.seed = index;
-    client->unsorted = create_arrays(client);
-    client->result = create_arrays(client);
+    client->unsorted = create_arrays(client, workload->count, workload_segment_count(workload));
+    client->result = create_arrays(client, workload_result_count(workload), 0);
     workload_generate(&client->workload, client->connection, client->unsorted);
 
-    struct arrays input = trial->resident ? client->result : client->unsorted;
+    struct arrays input =
+        trial->resident && !workload->top_count ? client->result : client->unsorted;
 
     client->job = (sortd_job){
         .struct_size = sizeof client->job,
-        .key_type = trial->workload.type,
-        .count = trial->workload.count,
+        .key_type = workload->type,
+        .count = workload->count,
+        .flags = workload->top_count ? SORTD_TOP : 0,
         .algorithm = trial->algorithm,
         .keys.buffer = input.keys,
         .keys_out.buffer = client->result.keys,
         .values.buffer = input.values,
         .values_out.buffer = client->result.values,
-        .value_size_bytes = trial->workload.value_size_bytes,
+        .value_size_bytes = workload->value_size_bytes,
+        .segments.buffer = client->unsorted.offsets,
+        .segment_count = workload_segment_count(workload),
+        .top_count = workload->top_count,
     };
 }
 
@@ -133,7 +146,7 @@ static void run_client(const struct trial *trial, struct board *board, unsigned 
 
     client_init(&client, trial, index);
     time_job(&client);
-    workload_check(&client.workload, client.connection, client.result);
+    check_result(&client.workload, client.connection, client.result);
     unsort_result(&client); /* The last check must not pass on the strength of this job. */
     pthread_barrier_wait(&board->barrier);
 
@@ -155,7 +168,7 @@ static void run_client(const struct trial *trial, struct board *board, unsigned 
     report->outcome = client.outcome;
     pthread_barrier_wait(&board->barrier);
 
-    workload_check(&client.workload, client.connection, client.result);
+    check_result(&client.workload, client.connection, client.result);
     sortd_client_free(client.connection);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The keys that bench sorts, and the check of what comes back. A key is a function of its position
- * and a value is its position, so a result is checked without a copy of the input or a second sort.
+ * The keys that bench sorts. A key is a function of its position and a value is its position, so a
+ * result can be checked without a copy of the input or a second sort.
  */
 #pragma once
 
@@ -10,20 +10,40 @@ struct workload {
     sortd_key_type type;
     uint32_t value_size_bytes;
     uint64_t count;
+    uint64_t top_count;    /* 0 for the whole result */
+    uint64_t segment_size; /* 0 for no segments; the last may be shorter */
     unsigned distribution; /* 0 is uniform */
     uint64_t seed;
 };
 
-/* NULL past the last. */
-const char *distribution_name(unsigned distribution);
+union key {
+    uint64_t bits;
+    float f32;
+    double f64;
+};
 
-/* The job's arrays are the starts of buffers. values is NULL if there are none. */
+/* Each of a job's arrays is a whole buffer, or NULL if the job has none. */
 struct arrays {
     sortd_buffer *keys;
     sortd_buffer *values;
+    sortd_buffer *offsets;
 };
 
-void workload_generate(const struct workload *workload, sortd_client *client, struct arrays arrays);
+/* Word number index of the SplitMix64 sequence that starts at seed. */
+static inline uint64_t random_word(uint64_t seed, uint64_t index)
+{
+    uint64_t word = seed + (index + 1) * 0x9e3779b97f4a7c15;
 
-/* Dies unless the arrays hold the stable ascending sort of what workload_generate() makes. */
-void workload_check(const struct workload *workload, sortd_client *client, struct arrays arrays);
+    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+    word = (word ^ word >> 27) * 0x94d049bb133111eb;
+    return word ^ word >> 31;
+}
+
+/* NULL past the last. */
+const char *distribution_name(unsigned distribution);
+
+uint64_t workload_key(const struct workload *workload, uint64_t position);
+uint64_t workload_result_count(const struct workload *workload);
+uint64_t workload_segment_count(const struct workload *workload);
+
+void workload_generate(const struct workload *workload, sortd_client *client, struct arrays arrays);

@@ -18,13 +18,18 @@
 #define THREAD_PIECE_BYTES (4 * MIB)
 #define STREAM_PIECE_BYTES MIB
 
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "stdin" : path;
+}
+
 void input_open(struct input *input, const char *path)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     struct stat status;
 
     *input = (struct input){
-        .name = is_stdin ? "stdin" : path,
+        .name = input_name(path),
         .fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                        : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
     };

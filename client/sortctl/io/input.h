@@ -31,6 +31,9 @@ struct input {
     char peeked[INPUT_PEEK_MAX];
 };
 
+/* What messages call the input at a path. */
+const char *input_name(const char *path);
+
 /* "-" is stdin. The path outlives the input. */
 void input_open(struct input *input, const char *path);
 void input_close(struct input *input);

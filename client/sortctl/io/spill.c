@@ -13,6 +13,12 @@
 #define MOST_WINDOW_BYTES (512 * KIB)
 #define LEAST_FAN_IN 16
 
+/* How much of the file comes before a point. */
+struct spill_place {
+    uint64_t bytes;
+    uint64_t records;
+};
+
 struct writing {
     const struct order *order;
     const struct records *records;
@@ -49,10 +55,12 @@ static struct output *begin_run(struct spill *spill)
     return &spill->file;
 }
 
-static void end_run(struct spill *spill)
+static void end_run(struct spill *spill, uint64_t record_count)
 {
+    spill->record_count += record_count;
     spill->run_ends = reallocate(spill->run_ends, spill->run_count + 1, sizeof *spill->run_ends);
-    spill->run_ends[spill->run_count++] = (uint64_t)lseek(spill->file.fd, 0, SEEK_CUR);
+    spill->run_ends[spill->run_count++] =
+        (struct spill_place){(uint64_t)lseek(spill->file.fd, 0, SEEK_CUR), spill->record_count};
 }
 
 void spill_add_run(struct spill *spill, const struct order *order, const struct records *records,
@@ -60,8 +68,7 @@ void spill_add_run(struct spill *spill, const struct order *order, const struct 
 {
     gather(begin_run(spill), order->count, records_mean_bytes(records) + sizeof(struct spill_head),
            render_run, &(struct writing){order, records, describe, context});
-    end_run(spill);
-    spill->record_count += order->count;
+    end_run(spill, order->count);
 }
 
 void spill_deinit(struct spill *spill)
@@ -74,6 +81,8 @@ void spill_deinit(struct spill *spill)
 /* A run that is being read. Only the head of a record has to fit its window. */
 struct cursor {
     struct spill_head head;
+    uint64_t fence;    /* where the head's segment ends */
+    uint64_t next;     /* the next record's number, among those of all runs */
     struct input file; /* its offset is that of the window */
     char *window;
     size_t filled;
@@ -85,6 +94,7 @@ struct merge {
     size_t window_bytes;
     struct cursor **heap;
     size_t count;
+    uint64_t emitted;
     struct region long_records[2];
 
     spill_emit_fn *emit;
@@ -109,6 +119,9 @@ static bool cursor_next(const struct merge *merge, struct cursor *cursor)
         return false;
     memcpy(&cursor->head, cursor->window + cursor->at, sizeof cursor->head);
     cursor->at += sizeof cursor->head;
+    if (cursor->next >= cursor->fence)
+        cursor->fence = segments_fence(&merge->spill->segments, cursor->next);
+    cursor->next++;
     return true;
 }
 
@@ -130,6 +143,8 @@ static struct span cursor_record(struct merge *merge, struct cursor *cursor, siz
 
 static inline bool precedes(struct merge *merge, struct cursor *a, struct cursor *b)
 {
+    if (a->fence != b->fence)
+        return a->fence < b->fence;
     if (a->head.key != b->head.key)
         return a->head.key < b->head.key;
     if (!a->head.rough && !b->head.rough)
@@ -168,14 +183,17 @@ static void render_merge(const void *context, struct sink *sink, size_t begin, s
         struct cursor *first = merge->heap[0];
 
         merge->emit(merge->context, sink, &first->head, cursor_record(merge, first, 0));
+        if (++merge->emitted == merge->spill->top_count)
+            break;
         if (!cursor_next(merge, first))
             merge->heap[0] = merge->heap[--merge->count];
         sift_down(merge, 0);
     }
 }
 
-static void merge_runs(const struct spill *spill, size_t first, size_t count, struct output *output,
-                       spill_emit_fn *emit, const void *context)
+/* Returns how many records it wrote. */
+static uint64_t merge_runs(const struct spill *spill, size_t first, size_t count,
+                           struct output *output, spill_emit_fn *emit, const void *context)
 {
     size_t share_bytes = MAX(spill->budget_bytes / 2 / count, LEAST_WINDOW_BYTES);
     struct merge merge = {spill, MIN(share_bytes, MOST_WINDOW_BYTES), .emit = emit, context};
@@ -185,10 +203,12 @@ static void merge_runs(const struct spill *spill, size_t first, size_t count, st
     merge.heap = allocate(count, sizeof(struct cursor *));
     for (size_t i = 0; i < count; i++) {
         size_t run = first + i;
+        struct spill_place begin = run ? spill->run_ends[run - 1] : (struct spill_place){0};
 
+        cursors[i].next = begin.records;
         cursors[i].window = windows + i * merge.window_bytes;
         cursors[i].file = (struct input){spill->file.name, spill->file.fd, .sized = true,
-                                         run ? spill->run_ends[run - 1] : 0, spill->run_ends[run]};
+                                         begin.bytes, spill->run_ends[run].bytes};
         if (cursor_next(&merge, &cursors[i]))
             merge.heap[merge.count++] = &cursors[i];
     }
@@ -199,6 +219,7 @@ static void merge_runs(const struct spill *spill, size_t first, size_t count, st
     free(merge.heap);
     free(windows);
     free(cursors);
+    return merge.emitted;
 }
 
 void spill_reduce(struct spill *spill)
@@ -209,11 +230,12 @@ void spill_reduce(struct spill *spill)
         struct spill longer = *spill;
 
         longer.run_ends = NULL;
-        longer.run_count = 0;
+        longer.run_count = longer.record_count = 0;
         for (size_t first = 0; first < spill->run_count; first += fan_in) {
-            merge_runs(spill, first, MIN(fan_in, spill->run_count - first), begin_run(&longer),
-                       write_record, NULL);
-            end_run(&longer);
+            size_t count = MIN(fan_in, spill->run_count - first);
+
+            end_run(&longer,
+                    merge_runs(spill, first, count, begin_run(&longer), write_record, NULL));
         }
         spill_deinit(spill);
         *spill = longer;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "client/sortctl/base/segments.h"
 #include "client/sortctl/io/gather.h"
 
 /* What is kept with a record. */
@@ -17,14 +18,16 @@ struct spill_head {
 /* Orders two records like strcmp(), where their keys cannot. */
 typedef int spill_compare_fn(const void *context, struct span a, struct span b);
 
-/* It starts zeroed, but for the budget and, if any key will be rough, the comparison. */
+/* It starts zeroed, but for the budget and whatever else it needs of its first part. */
 struct spill {
     size_t budget_bytes;
-    spill_compare_fn *compare;
+    spill_compare_fn *compare; /* if any key will be rough */
     const void *context;
+    struct segments segments; /* borrowed: they count the records of all runs, end to end */
+    uint64_t top_count;       /* unless it is 0, a merge ends after this many records */
 
     struct output file;
-    uint64_t *run_ends;
+    struct spill_place *run_ends;
     size_t run_count;
     uint64_t record_count;
 };

@@ -1,10 +1,12 @@
 /*
- * A run is a stretch of the order whose keys are equal. Its numbers share a sign, and are in input
- * order. A long run goes back to the daemon, keyed by its next digits. What is still tied after
- * that is compared digit by digit, runs side by side, in n log n comparisons at worst.
+ * A run is a stretch of the order whose keys are equal, within a segment. Its numbers share a sign,
+ * and are in input order. A long run goes back to the daemon, keyed by its next digits. What is
+ * still tied after that is compared digit by digit, runs side by side, in n log n comparisons at
+ * worst.
  */
 #include "client/sortctl/numbers/ties.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "client/sortctl/base/parallel.h"
@@ -202,11 +204,26 @@ static void settle_range(void *context, size_t begin, size_t end)
     }
 }
 
-void ties_settle(struct sorter *sorter, const struct keying *keying, const struct order *order)
+static void untie_segments(const struct ties *ties, const sortd_job *job)
+{
+    const uint64_t *offsets = job->segments.memory;
+
+    for (size_t rank = 0; rank < offsets[0]; rank++)
+        ties->marks[rank].tied = false;
+    for (size_t i = 0; i < job->segment_count; i++)
+        ties->marks[offsets[i]].tied = false;
+    for (size_t rank = offsets[job->segment_count]; rank < job->count; rank++)
+        ties->marks[rank].tied = false;
+}
+
+static void settle(struct sorter *sorter, const sortd_job *job, const struct keying *keying,
+                   const struct order *order)
 {
     struct ties ties = {keying, order, allocate(order->count + 1, sizeof *ties.marks)};
 
     parallel_for(order->count, GRAIN, mark_range, &ties);
+    if (job->segments.memory)
+        untie_segments(&ties, job);
     for (size_t rank = 0; rank < order->count;) {
         struct run run = run_at(&ties, rank);
 
@@ -216,4 +233,61 @@ void ties_settle(struct sorter *sorter, const struct keying *keying, const struc
     }
     parallel_for(order->count, GRAIN, settle_range, &ties);
     free(ties.marks);
+}
+
+/* The last run of an order that is cut short, which may go on beyond the cut. */
+struct edge {
+    const struct keying *keying;
+    size_t last_position;
+    uint64_t key;
+    atomic_size_t beyond;
+    atomic_bool inexact;
+};
+
+static void survey_edge(void *context, size_t begin, size_t end)
+{
+    struct edge *edge = context;
+    size_t beyond = 0;
+    bool inexact = false;
+
+    for (size_t position = begin; position < end; position++) {
+        struct floating_key key = keying_floating(edge->keying, position);
+
+        beyond += key.key == edge->key && position > edge->last_position;
+        inexact |= key.key == edge->key && key.inexact;
+    }
+    edge->beyond += beyond;
+    if (inexact)
+        edge->inexact = true;
+}
+
+/* How many numbers beyond the cut might belong before it. */
+static size_t count_contenders(const struct keying *keying, const struct order *order)
+{
+    size_t count = keying->numbers->records.count;
+
+    if (order->count == 0 || order->count == count)
+        return 0;
+
+    struct edge edge = {keying, .last_position = order_get(order, order->count - 1)};
+
+    edge.key = keying_floating(keying, edge.last_position).key;
+    parallel_for(count, GRAIN, survey_edge, &edge);
+    return edge.inexact ? edge.beyond : 0;
+}
+
+struct sorted ties_argsort(struct sorter *sorter, sortd_job job, const struct keying *keying)
+{
+    struct sorted sorted = sorter_argsort(sorter, job, keying_make_keys, keying);
+    size_t wanted = sorted.order.count;
+    size_t contenders = count_contenders(keying, &sorted.order);
+
+    if (contenders) {
+        sorted_deinit(&sorted);
+        job.top_count += contenders;
+        sorted = sorter_argsort(sorter, job, keying_make_keys, keying);
+    }
+    settle(sorter, &job, keying, &sorted.order);
+    sorted.order.count = wanted;
+    return sorted;
 }

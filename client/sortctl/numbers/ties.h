@@ -4,5 +4,5 @@
 #include "client/sortctl/numbers/keying.h"
 #include "client/sortctl/sort/sorter.h"
 
-/* order is the stable argsort of the keying's keys. It becomes that of the numbers. */
-void ties_settle(struct sorter *sorter, const struct keying *keying, const struct order *order);
+/* Runs the job's argsort of floating keys, and gives that of the numbers. */
+struct sorted ties_argsort(struct sorter *sorter, sortd_job job, const struct keying *keying);

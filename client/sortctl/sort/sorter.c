@@ -29,26 +29,72 @@ void sorter_print_stats(const struct sorter *sorter, double total_ms)
             (double)outcome->sort_ns / 1e6, total_ms);
 }
 
-void sorter_release(sortd_job *job)
+sortd_job sorter_segmented(sortd_job job, const struct segments *segments)
 {
-    sortd_buffer_free(job->keys.buffer);
-    sortd_buffer_free(job->values.buffer);
-    sortd_buffer_free(job->indices_out.buffer);
-    job->keys.buffer = job->values.buffer = job->indices_out.buffer = NULL;
+    job.segments.memory = segments->offsets;
+    job.segment_count = MAX(segments->offset_count, 1) - 1;
+    return job;
 }
 
+sortd_buffer *sorter_result(const sortd_job *job)
+{
+    if (job->index_size_bytes)
+        return job->indices_out.buffer;
+    return job->flags & SORTD_TOP ? job->keys_out.buffer : job->keys.buffer;
+}
+
+sortd_buffer *sorter_result_values(const sortd_job *job)
+{
+    return job->flags & SORTD_TOP ? job->values_out.buffer : job->values.buffer;
+}
+
+uint64_t sorter_result_count(const sortd_job *job)
+{
+    return job->flags & SORTD_TOP ? MIN(job->top_count, job->count) : job->count;
+}
+
+/* Frees the job's buffers, but for one that may be kept. */
+static void release_but(sortd_job *job, const sortd_buffer *kept)
+{
+    sortd_array *arrays[] = {&job->keys, &job->keys_out, &job->values, &job->values_out,
+                             &job->indices_out};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++) {
+        if (arrays[i]->buffer != kept)
+            sortd_buffer_free(arrays[i]->buffer);
+        arrays[i]->buffer = NULL;
+    }
+}
+
+void sorter_release(sortd_job *job)
+{
+    release_but(job, NULL);
+}
+
+/* A whole sort is in place. The top keys have short buffers of their own. */
 static sortd_error create_buffers(sortd_client *client, sortd_job *job, sortd_buffer_kind kind)
 {
-    uint64_t count = MAX(job->count, 1);
-    sortd_error result =
-        sortd_buffer_new(client, kind, count * sortd_key_size(job->key_type), 0, &job->keys.buffer);
+    bool apart = job->flags & SORTD_TOP && !job->index_size_bytes;
+    size_t key_size = sortd_key_size(job->key_type);
+    uint64_t result_count = sorter_result_count(job);
+    const struct {
+        sortd_array *array;
+        uint64_t count;
+        size_t element_size; /* 0 if the job has no such array */
+    } needs[] = {
+        {&job->keys, job->count, key_size},
+        {&job->values, job->count, job->value_size_bytes},
+        {&job->keys_out, result_count, apart ? key_size : 0},
+        {&job->values_out, result_count, apart ? job->value_size_bytes : 0},
+        {&job->indices_out, result_count, job->index_size_bytes},
+    };
+    sortd_error result = SORTD_OK;
 
-    if (!result && job->value_size_bytes)
-        result =
-            sortd_buffer_new(client, kind, count * job->value_size_bytes, 0, &job->values.buffer);
-    if (!result && job->index_size_bytes)
-        result = sortd_buffer_new(client, kind, count * job->index_size_bytes, 0,
-                                  &job->indices_out.buffer);
+    for (size_t i = 0; i < ARRAY_LENGTH(needs) && !result; i++) {
+        if (needs[i].element_size)
+            result = sortd_buffer_new(client, kind, MAX(needs[i].count, 1) * needs[i].element_size,
+                                      0, &needs[i].array->buffer);
+    }
     return result;
 }
 
@@ -85,6 +131,10 @@ void sorter_run(struct sorter *sorter, sortd_job *job, sorter_load_fn *load, voi
     }
     job->struct_size = sizeof *job;
     job->algorithm = sorter->algorithm;
+    if (job->top_count >= job->count) {
+        job->flags &= ~SORTD_TOP; /* The whole result needs no second set of buffers. */
+        job->top_count = 0;
+    }
     progress_phase("sorting", 0);
 
     if (suits_device(sorter, job)) {
@@ -129,22 +179,21 @@ struct sorted sorter_sort(struct sorter *sorter, sortd_job job, make_keys_fn *ma
                           const void *context)
 {
     struct maker maker = {sorter, sortd_key_size(job.key_type), make, context};
-    sortd_array *wanted = job.index_size_bytes ? &job.indices_out : &job.keys;
-    size_t size_bytes = job.count * (job.index_size_bytes ? job.index_size_bytes : maker.key_size);
+    size_t count = sorter_result_count(&job);
+    size_t size_bytes = count * (job.index_size_bytes ? job.index_size_bytes : maker.key_size);
 
     sorter_run(sorter, &job, load_made_keys, &maker);
 
-    struct sorted sorted = {.buffer = wanted->buffer};
+    struct sorted sorted = {.order.count = count, .buffer = sorter_result(&job)};
     void *words = sortd_buffer_data(sorted.buffer);
 
-    wanted->buffer = NULL;
-    sorter_release(&job);
+    release_but(&job, sorted.buffer);
     if (!words) {
         words = region_reserve(&sorted.copy, size_bytes);
         require(sorter->client, sortd_buffer_read(sorted.buffer, 0, words, size_bytes));
     }
     if (job.index_size_bytes)
-        sorted.order = (struct order){words, job.index_size_bytes, job.count};
+        sorted.order = (struct order){words, job.index_size_bytes, count};
     else
         sorted.keys = words;
     return sorted;

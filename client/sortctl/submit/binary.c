@@ -28,7 +28,6 @@ static void add_raw(struct binary *binary, struct input *input)
 static void add_npy(struct binary *binary, struct input *input)
 {
     struct npy_header header = npy_read_header(input);
-    size_t key_size = sortd_key_size(header.type);
 
     if (binary->type && header.type != binary->type)
         die(EXIT_REFUSED, "%s: the array holds %s, but %s %s", input->name,
@@ -36,14 +35,7 @@ static void add_npy(struct binary *binary, struct input *input)
             binary->submit->options.job.key_type ? "--type says" : "the first holds",
             sortd_key_type_name(binary->type));
     binary->type = header.type;
-
-    uint64_t size_bytes = array_append(&binary->keys, input);
-
-    if (size_bytes % key_size || size_bytes / key_size != header.count)
-        die(EXIT_REFUSED,
-            "%s: the .npy header promises %" PRIu64 " elements of %zu bytes, but %" PRIu64
-            " bytes follow",
-            input->name, header.count, key_size, size_bytes);
+    npy_check_size(input->name, header, array_append(&binary->keys, input));
 }
 
 static void read_keys(struct binary *binary, struct input *input)
@@ -76,18 +68,17 @@ static void write_result(const struct binary *binary, const sortd_job *job)
 {
     struct submit *submit = binary->submit;
     sortd_key_type type = job->key_type;
-    sortd_buffer *buffer = job->keys.buffer;
+    uint64_t count = sorter_result_count(job);
 
-    if (job->indices_out.buffer) {
+    if (job->index_size_bytes)
         type = job->index_size_bytes == 4 ? SORTD_U32 : SORTD_U64;
-        buffer = job->indices_out.buffer;
-    }
     if (job->values.buffer)
-        array_drain(&submit->values_output, submit->sorter.client, job->values.buffer,
-                    submit->values.size_bytes);
+        array_drain(&submit->values_output, submit->sorter.client, sorter_result_values(job),
+                    count * job->value_size_bytes);
     if (binary->npy)
-        npy_write_header(&submit->output, (struct npy_header){type, job->count});
-    array_drain(&submit->output, submit->sorter.client, buffer, job->count * sortd_key_size(type));
+        npy_write_header(&submit->output, (struct npy_header){type, count});
+    array_drain(&submit->output, submit->sorter.client, sorter_result(job),
+                count * sortd_key_size(type));
 }
 
 void submit_binary(struct submit *submit, struct input *input)
@@ -102,7 +93,7 @@ void submit_binary(struct submit *submit, struct input *input)
         options->job.index_size_bytes = 4;
     read_keys(&binary, input);
 
-    sortd_job job = options->job;
+    sortd_job job = sorter_segmented(options->job, &submit->segments);
 
     job.key_type = binary.type;
     job.count = binary.keys.size_bytes / sortd_key_size(binary.type);

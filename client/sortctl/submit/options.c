@@ -21,7 +21,9 @@ static const char help[] =
     "      --values-out FILE where the payload goes\n"
     "      --value-size 4|8  bytes of payload for each key (4)\n"
     "      --bits LO:HI      order unsigned keys by bits LO to HI-1 alone\n"
-    "      --algorithm A     auto, cpu, onesweep or hybrid\n"
+    "      --top K           write only the first K of the result\n"
+    "      --segments FILE   sort between each two neighbours of these offsets, which\n"
+    "                        are raw u64 or a .npy array; other keys stay in place\n" ALGORITHM_HELP
     "      --stats           describe the sort in one JSON line on stderr\n" COMMON_HELP "\n"
     "For text:\n"
     "  -k, --key N|NAME      sort by column N (from 1), or by a name in the header\n"
@@ -31,7 +33,9 @@ static const char help[] =
     "Examples:\n"
     "  du -s /usr/* | sortctl submit -k 1 -r\n"
     "  sortctl submit -t ';' -k ms --header=2 --decimal-comma report.csv\n"
+    "  sortctl submit -t , -k price -r --top 10 orders.csv\n"
     "  sortctl submit --argsort depths.npy -o order.npy\n"
+    "  sortctl submit --segments rows.npy columns.npy -o columns.npy\n"
     "  sortctl submit --binary --type u64 keys.bin -o keys.bin \\\n"
     "      --values rows.bin --values-out rows.bin\n";
 
@@ -44,6 +48,8 @@ enum {
     OPTION_VALUES_OUT,
     OPTION_VALUE_SIZE,
     OPTION_BITS,
+    OPTION_TOP,
+    OPTION_SEGMENTS,
     OPTION_ALGORITHM,
     OPTION_STATS,
     OPTION_HEADER,
@@ -62,6 +68,8 @@ static const struct option long_options[] = {
     {"values-out", required_argument, NULL, OPTION_VALUES_OUT},
     {"value-size", required_argument, NULL, OPTION_VALUE_SIZE},
     {"bits", required_argument, NULL, OPTION_BITS},
+    {"top", required_argument, NULL, OPTION_TOP},
+    {"segments", required_argument, NULL, OPTION_SEGMENTS},
     {"algorithm", required_argument, NULL, OPTION_ALGORITHM},
     {"stats", no_argument, NULL, OPTION_STATS},
     {"key", required_argument, NULL, 'k'},
@@ -157,6 +165,13 @@ static void parse_option(struct submit_options *options, int option, const char 
     case OPTION_BITS:
         parse_bits(&options->job, text);
         break;
+    case OPTION_TOP:
+        options->job.flags |= SORTD_TOP;
+        options->job.top_count = option_number("--top", text, 0, UINT64_MAX);
+        break;
+    case OPTION_SEGMENTS:
+        options->segments_path = text;
+        break;
     case OPTION_ALGORITHM:
         options->job.algorithm = option_algorithm(text);
         break;
@@ -171,6 +186,21 @@ static void parse_option(struct submit_options *options, int option, const char 
     }
 }
 
+static bool is_stdin(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+static void check_stdin(const struct submit_options *options)
+{
+    bool has_keys = false;
+
+    for (char *const *path = options->paths; *path; path++)
+        has_keys |= is_stdin(*path);
+    if (has_keys + is_stdin(options->values_path) + is_stdin(options->segments_path) > 1)
+        die(EXIT_USAGE, "stdin can hold only one of the keys, --values and --segments");
+}
+
 static void check_together(const struct submit_options *options)
 {
     if (!options->values_path != !options->values_output_path)
@@ -181,6 +211,9 @@ static void check_together(const struct submit_options *options)
         die(EXIT_USAGE, "--index-size needs --argsort");
     if (options->argsort && options->values_path)
         die(EXIT_USAGE, "--argsort and --values do not go together");
+    if (options->job.flags & SORTD_TOP && options->segments_path)
+        die(EXIT_USAGE, "--top and --segments do not go together");
+    check_stdin(options);
 }
 
 struct submit_options submit_parse_options(struct command_line *line)
@@ -192,9 +225,9 @@ struct submit_options submit_parse_options(struct command_line *line)
     line->help = help;
     while ((option = option_next(line, "hro:k:t:", long_options)) != -1)
         parse_option(&options, option, optarg);
+    options.paths = optind < line->count ? line->words + optind : only_stdin;
     check_together(&options);
 
-    options.paths = optind < line->count ? line->words + optind : only_stdin;
     if (options.values_path && !options.job.value_size_bytes)
         options.job.value_size_bytes = 4;
     if (options.format.column_name && !options.format.header_lines)

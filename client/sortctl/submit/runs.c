@@ -13,6 +13,7 @@
 
 struct batch {
     const sortd_job *job;
+    const struct segments *segments;
     struct keying keying;
     uint64_t first_position;
     const void *values;
@@ -51,6 +52,8 @@ static struct spill_head describe(const void *context, size_t position)
 
     if (batch->values)
         head.tag = word_get(batch->values, batch->job->value_size_bytes, position);
+    if (!segments_cover(batch->segments, batch->first_position + position))
+        return head; /* Those outside all segments are equal, so they keep their order. */
     if (batch->job->key_type) {
         head.key = typed_key(batch->job, batch->keying.numbers->words[position], flip);
     } else {
@@ -78,16 +81,31 @@ static int compare_exactly(const void *context, struct span a, struct span b)
     return descending != first.decimal.scale.negative ? -order : order;
 }
 
+struct runs runs_start(struct submit *submit, size_t budget_bytes)
+{
+    const sortd_job *job = &submit->options.job;
+    struct spill spill = {
+        .budget_bytes = budget_bytes,
+        .compare = compare_exactly,
+        .context = &submit->options,
+        .segments = submit->segments,
+        .top_count = job->flags & SORTD_TOP ? job->top_count : 0,
+    };
+
+    return (struct runs){submit, .spill = spill};
+}
+
 void runs_add(struct runs *runs, const struct numbers *numbers, const struct order *order)
 {
     const struct submit_options *options = &runs->submit->options;
     struct batch batch = {
         .job = &options->job,
+        .segments = &runs->submit->segments,
         .keying = {numbers, options->job.flags & SORTD_DESCENDING, SORTD_U64,
                    .greatest = UINT64_MAX},
-        .first_position = runs->spill.record_count,
+        .first_position = runs->count,
     };
-    size_t values_bytes = order->count * options->job.value_size_bytes;
+    size_t values_bytes = numbers->records.count * options->job.value_size_bytes;
     struct region values = {0};
 
     if (options->values_path) {
@@ -96,9 +114,8 @@ void runs_add(struct runs *runs, const struct numbers *numbers, const struct ord
         batch.values = region_reserve(&values, values_bytes);
         runs->values_bytes += input_read(&runs->values, values.data, values_bytes);
     }
-    runs->spill.compare = compare_exactly;
-    runs->spill.context = options;
     spill_add_run(&runs->spill, order, &numbers->records, describe, &batch);
+    runs->count += numbers->records.count;
     region_deinit(&values);
 }
 
@@ -139,8 +156,8 @@ void runs_merge(struct runs *runs, const struct heading *heading)
 
     if (options->values_path)
         count_spare_values(runs);
-    submit_check_count(submit, runs->spill.record_count, runs->values_bytes);
-    submit->sorter.count = runs->spill.record_count;
+    submit_check_count(submit, runs->count, runs->values_bytes);
+    submit->sorter.count = runs->count;
 
     spill_reduce(&runs->spill);
     if (options->values_path)

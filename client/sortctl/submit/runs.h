@@ -9,9 +9,12 @@
 struct runs {
     struct submit *submit;
     struct spill spill;
+    uint64_t count; /* of numbers read, which is more than the runs hold if they are cut short */
     struct input values; /* read a batch at a time */
     uint64_t values_bytes;
 };
+
+struct runs runs_start(struct submit *submit, size_t budget_bytes);
 
 void runs_add(struct runs *runs, const struct numbers *numbers, const struct order *order);
 

@@ -7,6 +7,7 @@
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/progress.h"
 #include "client/sortctl/commands.h"
+#include "client/sortctl/submit/offsets.h"
 
 void submit_check_count(const struct submit *submit, uint64_t count, uint64_t values_bytes)
 {
@@ -18,7 +19,8 @@ void submit_check_count(const struct submit *submit, uint64_t count, uint64_t va
         die(EXIT_REFUSED,
             "%s: %" PRIu64 " bytes are not %" PRIu32 " for each of %" PRIu64
             " keys; check --value-size",
-            options->values_path, values_bytes, options->job.value_size_bytes, count);
+            input_name(options->values_path), values_bytes, options->job.value_size_bytes, count);
+    offsets_check_count(&submit->segments, options->segments_path, count);
 }
 
 void submit_accept_count(struct submit *submit, uint64_t count)
@@ -55,6 +57,8 @@ void submit_command(struct command_line *line)
 
     progress_start();
     progress_phase("reading", 0);
+    if (submit.options.segments_path)
+        submit.segments = offsets_read(submit.options.segments_path);
     input_open(&input, submit.options.paths[0]);
     if (submit.options.binary || npy_is_next(&input))
         submit_binary(&submit, &input);
@@ -67,6 +71,7 @@ void submit_command(struct command_line *line)
     progress_stop();
     if (submit.options.stats)
         sorter_print_stats(&submit.sorter, now_ms() - began_ms);
+    segments_deinit(&submit.segments);
     array_deinit(&submit.values);
     sorter_deinit(&submit.sorter);
 }

@@ -11,6 +11,7 @@ struct submit_options {
     const char *output_path;
     const char *values_path;
     const char *values_output_path;
+    const char *segments_path;
     bool binary;
     bool argsort;
     bool stats;
@@ -29,6 +30,7 @@ struct submit {
     struct output output;
     struct output values_output;
     struct array values;
+    struct segments segments;
 };
 
 struct submit_options submit_parse_options(struct command_line *line);

@@ -68,10 +68,10 @@ static void write_values(struct submit *submit, const struct order *order)
 
 /* Gives an order, or just the sorted keys where the result can be written from those. */
 static struct sorted sort_numbers(struct submit *submit, const struct numbers *numbers,
-                                  bool may_be_keys, struct keying *keying)
+                                  const struct segments *segments, bool may_be_keys,
+                                  struct keying *keying)
 {
-    const struct submit_options *options = &submit->options;
-    sortd_job job = options->job;
+    sortd_job job = sorter_segmented(submit->options.job, segments);
 
     job.count = numbers->records.count;
     job.value_size_bytes = 0;
@@ -80,14 +80,11 @@ static struct sorted sort_numbers(struct submit *submit, const struct numbers *n
 
     *keying = keying_choose(numbers, job.flags & SORTD_DESCENDING);
     job.key_type = keying->type;
-    if (may_be_keys && numbers->bare && keying->fixed)
-        return sorter_sort(&submit->sorter, job, keying_make_keys, keying);
-
-    struct sorted sorted = sorter_argsort(&submit->sorter, job, keying_make_keys, keying);
-
     if (!keying->fixed)
-        ties_settle(&submit->sorter, keying, &sorted.order);
-    return sorted;
+        return ties_argsort(&submit->sorter, job, keying);
+    if (may_be_keys && numbers->bare)
+        return sorter_sort(&submit->sorter, job, keying_make_keys, keying);
+    return sorter_argsort(&submit->sorter, job, keying_make_keys, keying);
 }
 
 static void sort_and_write(struct submit *submit, const struct numbers *numbers,
@@ -97,7 +94,7 @@ static void sort_and_write(struct submit *submit, const struct numbers *numbers,
     struct output *output = &submit->output;
     struct keying keying;
     bool only_lines = !submit->options.argsort && !submit->options.values_path;
-    struct sorted sorted = sort_numbers(submit, numbers, only_lines, &keying);
+    struct sorted sorted = sort_numbers(submit, numbers, &submit->segments, only_lines, &keying);
 
     if (submit->options.values_path)
         write_values(submit, &sorted.order);
@@ -106,7 +103,7 @@ static void sort_and_write(struct submit *submit, const struct numbers *numbers,
     } else {
         output_write(output, heading->bytes, heading->size_bytes);
         if (sorted.keys)
-            gather(output, records->count, records_mean_bytes(records), render_integers,
+            gather(output, sorted.order.count, records_mean_bytes(records), render_integers,
                    &(struct integers){&keying, sorted.keys});
         else
             gather_records(output, &sorted.order, records);
@@ -124,11 +121,14 @@ static const char *spill_batch(void *context, struct text *text)
 
     numbers_read(&numbers, text, format);
 
-    struct sorted sorted = sort_numbers(reader->submit, &numbers, false, &keying);
+    struct segments segments =
+        segments_slice(&reader->submit->segments, reader->runs.count, numbers.records.count);
+    struct sorted sorted = sort_numbers(reader->submit, &numbers, &segments, false, &keying);
     const char *left = headers_whole ? numbers.left : text->bytes.data + text_last(text)->begin;
 
     runs_add(&reader->runs, &numbers, &sorted.order);
     sorted_deinit(&sorted);
+    segments_deinit(&segments);
     numbers_deinit(&numbers);
     return left;
 }
@@ -137,7 +137,7 @@ void submit_text(struct submit *submit, struct input *input)
 {
     struct submit_options *options = &submit->options;
     size_t budget_bytes = budget_adopt(options->memory_bytes);
-    struct reader reader = {submit, .runs = {submit, .spill.budget_bytes = budget_bytes}};
+    struct reader reader = {submit, .runs = runs_start(submit, budget_bytes)};
     struct text text;
     struct numbers numbers;
 
