@@ -8,22 +8,44 @@ _Static_assert(2 * TEXT_MAX_BUDGET_BYTES - 1 <= UINT64_MAX >> RECORD_SIZE_BITS,
 
 void records_init(struct records *records, const struct text *text, size_t capacity)
 {
-    *records = (struct records){.text = text, .long_lock = PTHREAD_MUTEX_INITIALIZER};
+    *records = (struct records){
+        .text = text, .capacity = capacity, .long_lock = PTHREAD_MUTEX_INITIALIZER};
     records->places = region_reserve(&records->memory, capacity * sizeof *records->places);
 }
 
 void records_deinit(struct records *records)
 {
+    while (records->column_count)
+        records_drop_column(records);
     region_deinit(&records->memory);
     free(records->long_records);
 }
 
+void *records_add_column(struct records *records, size_t element_size)
+{
+    struct records_column *column = &records->columns[records->column_count++];
+
+    column->element_size = element_size;
+    return region_reserve(&column->memory, records->capacity * element_size);
+}
+
+void records_drop_column(struct records *records)
+{
+    region_deinit(&records->columns[--records->column_count].memory);
+}
+
+static void move_elements(char *array, size_t element_size, size_t to, size_t from, size_t count)
+{
+    if (from != to)
+        memmove(array + to * element_size, array + from * element_size, count * element_size);
+}
+
 void records_keep(struct records *records, size_t from, size_t count)
 {
-    uint64_t *places = records->places;
-
-    if (from != records->count)
-        memmove(places + records->count, places + from, count * sizeof *places);
+    move_elements(records->memory.data, sizeof *records->places, records->count, from, count);
+    for (size_t i = 0; i < records->column_count; i++)
+        move_elements(records->columns[i].memory.data, records->columns[i].element_size,
+                      records->count, from, count);
     records->count += count;
 }
 

@@ -12,11 +12,22 @@
 #define RECORD_SIZE_BITS 24
 #define RECORD_LONG (((size_t)1 << RECORD_SIZE_BITS) - 1)
 
+#define RECORDS_MAX_COLUMNS 2
+
+/* What a reader keeps for each record. */
+struct records_column {
+    struct region memory;
+    size_t element_size;
+};
+
 struct records {
     const struct text *text;
     size_t count;
     uint64_t *places;
     struct region memory;
+    size_t capacity;
+    struct records_column columns[RECORDS_MAX_COLUMNS];
+    size_t column_count;
 
     pthread_mutex_t long_lock;
     struct span *long_records;
@@ -26,6 +37,12 @@ struct records {
 /* Makes room, and leaves the count at 0. */
 void records_init(struct records *records, const struct text *text, size_t capacity);
 void records_deinit(struct records *records);
+
+/* Gives each slot an element of a new array, which the records own and move along. */
+void *records_add_column(struct records *records, size_t element_size);
+
+/* Frees the column that was added last. */
+void records_drop_column(struct records *records);
 
 /* Moves records that were set in later slots to just after those that count, and counts them. */
 void records_keep(struct records *records, size_t from, size_t count);

@@ -148,7 +148,7 @@ static const char *read_batch(struct reader *reader, struct text *text, bool las
         if (reader->options->explain)
             source_tally(&batch.sources[i], stretch_of(&batch, i));
     }
-    region_deinit(&batch.scan.zone_memory);
+    records_drop_column(&batch.scan.records); /* The zones are spent. */
     reader->take(reader->context, &batch.scan, last);
 
     const char *left = batch.pieces[text->file_count - 1].left;

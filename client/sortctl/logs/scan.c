@@ -119,17 +119,6 @@ static void read_on_guess(void *context, const struct text_chunk *chunk, size_t 
     reading->yields[index] = read_chunk(reading, chunk, chunk->lines.begin);
 }
 
-static void keep_slots(struct scan *scan, size_t from, size_t count)
-{
-    size_t to = scan->records.count;
-
-    if (from != to) {
-        memmove(scan->times + to, scan->times + from, count * sizeof *scan->times);
-        memmove(scan->zones + to, scan->zones + from, count * sizeof *scan->zones);
-    }
-    records_keep(&scan->records, from, count);
-}
-
 /* Joins the chunks of one file from the first, and returns the number of the one after them. */
 static size_t join_file(const struct reading *reading, const struct text_file *file, size_t index)
 {
@@ -156,7 +145,7 @@ static size_t join_file(const struct reading *reading, const struct text_file *f
         if (piece->count)
             records_set(records, records->count - 1,
                         (struct span){last_record, yield.first_record});
-        keep_slots(reading->scan, chunk->lines_before, yield.count);
+        records_keep(records, chunk->lines_before, yield.count);
         piece->count += yield.count;
         last_record = piece->count > 1 ? yield.last_record : body.begin;
     }
@@ -177,12 +166,11 @@ static size_t join_file(const struct reading *reading, const struct text_file *f
 void scan_read(struct scan *scan, const struct text *text, struct piece *pieces)
 {
     struct reading reading = {scan, text, pieces, .cut = text_chunks(text)};
-    size_t slots = reading.cut.line_count;
 
     *scan = (struct scan){0};
-    records_init(&scan->records, text, slots);
-    scan->times = region_reserve(&scan->time_memory, slots * sizeof *scan->times);
-    scan->zones = region_reserve(&scan->zone_memory, slots * sizeof *scan->zones);
+    records_init(&scan->records, text, reading.cut.line_count);
+    scan->times = records_add_column(&scan->records, sizeof *scan->times);
+    scan->zones = records_add_column(&scan->records, sizeof *scan->zones);
     reading.yields = allocate(reading.cut.count, sizeof *reading.yields);
 
     text_parse(&reading.cut, read_on_guess, &reading);
@@ -195,6 +183,4 @@ void scan_read(struct scan *scan, const struct text *text, struct piece *pieces)
 void scan_deinit(struct scan *scan)
 {
     records_deinit(&scan->records);
-    region_deinit(&scan->time_memory);
-    region_deinit(&scan->zone_memory);
 }

@@ -27,11 +27,8 @@ struct piece {
 
 struct scan {
     struct records records;
-    int64_t *times; /* instants where the zone is spent, else what the wall clock showed */
-    designator *zones;
-
-    struct region time_memory;
-    struct region zone_memory;
+    int64_t *times;    /* instants where the zone is spent, else what the wall clock showed */
+    designator *zones; /* the records' last column */
 };
 
 /* Reads the files' bodies. There is a piece for each file. */

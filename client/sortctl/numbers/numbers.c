@@ -6,7 +6,6 @@
 #include "client/sortctl/numbers/numbers.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "client/sortctl/numbers/advice.h"
 #include "client/sortctl/numbers/digits.h"
@@ -98,17 +97,6 @@ static void read_on_guess(void *context, const struct text_chunk *chunk, size_t 
     reading->yields[index] = read_chunk(reading->numbers, chunk, chunk->lines.begin);
 }
 
-static void keep_slots(struct numbers *numbers, size_t from, size_t count)
-{
-    size_t to = numbers->records.count;
-
-    if (from != to) {
-        memmove(numbers->words + to, numbers->words + from, count * sizeof *numbers->words);
-        memmove(numbers->scales + to, numbers->scales + from, count * sizeof *numbers->scales);
-    }
-    records_keep(&numbers->records, from, count);
-}
-
 static void join_chunks(const struct reading *reading)
 {
     struct numbers *numbers = reading->numbers;
@@ -122,7 +110,7 @@ static void join_chunks(const struct reading *reading)
             yield = read_chunk(numbers, chunk, reached);
         if (yield.faulty)
             advise_on_record(numbers->records.text, chunk->file, yield.stop, numbers->format);
-        keep_slots(numbers, chunk->lines_before, yield.count);
+        records_keep(&numbers->records, chunk->lines_before, yield.count);
         numbers->bare &= yield.bare;
         reached = yield.stop;
         if (yield.open) {
@@ -136,13 +124,12 @@ void numbers_read(struct numbers *numbers, const struct text *text,
                   const struct number_format *format)
 {
     struct reading reading = {.numbers = numbers, .cut = text_chunks(text)};
-    size_t slots = reading.cut.line_count;
 
     *numbers = (struct numbers){.format = format, .bare = true};
     numbers->left = text->bytes.data + text->size_bytes;
-    records_init(&numbers->records, text, slots);
-    numbers->words = region_reserve(&numbers->word_memory, slots * sizeof *numbers->words);
-    numbers->scales = region_reserve(&numbers->scale_memory, slots * sizeof *numbers->scales);
+    records_init(&numbers->records, text, reading.cut.line_count);
+    numbers->words = records_add_column(&numbers->records, sizeof *numbers->words);
+    numbers->scales = records_add_column(&numbers->records, sizeof *numbers->scales);
     reading.yields = allocate(reading.cut.count, sizeof *reading.yields);
 
     text_parse(&reading.cut, read_on_guess, &reading);
@@ -154,6 +141,4 @@ void numbers_read(struct numbers *numbers, const struct text *text,
 void numbers_deinit(struct numbers *numbers)
 {
     records_deinit(&numbers->records);
-    region_deinit(&numbers->word_memory);
-    region_deinit(&numbers->scale_memory);
 }

@@ -14,9 +14,6 @@ struct numbers {
     /* Every record is just an integer in its shortest spelling, so it can be written from its key.
      */
     bool bare;
-
-    struct region word_memory;
-    struct region scale_memory;
 };
 
 /* Reads the files' bodies, or dies over the first record that is at fault. */
