@@ -42,12 +42,15 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/logs/designator.c client/sortctl/logs/designator.h \
 	client/sortctl/logs/detect.c client/sortctl/logs/detect.h \
 	client/sortctl/logs/explain.c \
+	client/sortctl/logs/fields.c client/sortctl/logs/fields.h \
 	client/sortctl/logs/guess.c client/sortctl/logs/guess.h \
 	client/sortctl/logs/layouts.c client/sortctl/logs/layouts.h \
 	client/sortctl/logs/logs.c \
+	client/sortctl/logs/names.c client/sortctl/logs/names.h \
 	client/sortctl/logs/options.c client/sortctl/logs/options.h \
 	client/sortctl/logs/pairs.c client/sortctl/logs/pairs.h \
 	client/sortctl/logs/parts.c client/sortctl/logs/parts.h \
+	client/sortctl/logs/plain.c client/sortctl/logs/plain.h \
 	client/sortctl/logs/reader.c client/sortctl/logs/reader.h \
 	client/sortctl/logs/scan.c client/sortctl/logs/scan.h \
 	client/sortctl/logs/shape.c client/sortctl/logs/shape.h \
@@ -55,6 +58,7 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/logs/stamp.c client/sortctl/logs/stamp.h \
 	client/sortctl/logs/table.c client/sortctl/logs/table.h \
 	client/sortctl/logs/timeline.c client/sortctl/logs/timeline.h \
+	client/sortctl/logs/value.c client/sortctl/logs/value.h \
 	client/sortctl/logs/words.c client/sortctl/logs/words.h \
 	client/sortctl/logs/zone.c client/sortctl/logs/zone.h \
 	client/sortctl/numbers/advice.c client/sortctl/numbers/advice.h \

@@ -9,7 +9,17 @@ import subprocess
 import unittest
 from array import array
 
-from support import CODES, SORTD, TIMEOUT_S, DaemonTest, ScratchTest, argsort, npy, permute, wait_until
+from support import (
+    CODES,
+    SORTD,
+    TIMEOUT_S,
+    DaemonTest,
+    ScratchTest,
+    argsort,
+    npy,
+    permute,
+    wait_until,
+)
 
 
 class Binary(DaemonTest):

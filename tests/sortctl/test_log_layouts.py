@@ -19,6 +19,11 @@ TRACE = (
     "\n"
     "dump-2020-01-01T00:00:00.log dates from 14/May/2020:10:00:00\n"
 )
+SLOW_QUERY = (
+    "# User@Host: a[a] @ localhost []  Id: 8\n# Query_time: 2.5  Lock_time: 0.0\n"
+    "SET timestamp=1715680800;\nINSERT INTO t VALUES\n('2020-01-01 00:00:00', 1),\n"
+    "('2020-01-01 00:00:01', 2);"
+)
 
 
 class Moment:
@@ -49,6 +54,16 @@ TEXT = {
     "colour": ("\033[32m{u:%FT%TZ}\033[0m x", S),
     "coloured level": ("\033[1;31m{level}\033[0m[{u:%FT%TZ}] x", S),
     "compose": ("{host:14} | {u:%FT%T.%9Z} x", NS),
+    "compose with blanks in names": ("{service} | {u:%FT%T.%9Z} x", NS),
+    "second bar": ("{level} | {service} | {t:%F %T} x", S),
+    "tags": ("{service} [{level}] {t:%F %T} x", S),
+    "level last": ("{service} {level} {t:%F %T} x", S),
+    "level, then a name": ("{level} {service} {t:%F %T} x", S),
+    "clock first": ("{t:%T.%3 %F} x", MS),
+    "clock first, with a zone": ("[{t:%I:%M:%S %p %Z %m/%d/%Y}] x", S),
+    "a duration first": ("0:05 {t:%F %T} x", S),
+    "slow log": ("# Time: {o:%FT%T.%6%:}\n" + SLOW_QUERY, US),
+    "old slow log": ("# Time: {t:%y%m%d %k:%M:%S}\n" + SLOW_QUERY, S),
     "Ruby": ("I, [{t:%FT%T.%6} #77]  INFO -- : x", US),
     "NULs": ("{nuls}{u:%FT%TZ} x", S),
     "RFC 3164": ("{t:%b %e %T} {host} cron[3]: x", S),
@@ -88,6 +103,13 @@ TEXT = {
     "audit": ("type={level} msg=audit({s}.{u:%3}:{number}): x", MS),
     "logfmt": ('level={level} msg="{clients} ts=2020-01-01T00:00:00Z" ts={u:%FT%T.%9Z}', NS),
     "logfmt in two": ("date={t:%F} time={t:%T} devname=x", S),
+    "logfmt in two, apart": ("time={t:%T} devname=x date={t:%F}", S),
+    "logfmt with several keys": ("level={level} {key}={u:%FT%TZ}", S),
+    "JSON in two, apart": ('{{"date":"{t:%F}","level":"{level}","time":"{t:%T}"}}', S),
+    "JSON with several keys": ('{{"until":"2020-01-01T00:00:00Z","{key}":"{u:%FT%TZ}"}}', S),
+    "log4j2": ('{{"instant":{{"epochSecond":{s},"nanoOfSecond":{nanos}}},"level":"x"}}', NS),
+    "protobuf": ('{{"timestamp": {{"nanos": {nanos}, "seconds": "{s}"}}}}', NS),
+    "MongoDB, canonical": ('{{"t":{{"$date":{{"$numberLong":"{ms}"}}}}}}', MS),
     "slog": ('{{"time":"{o:%FT%T.%9%:}","level":"{level}"}}', NS),
     "zap": ('{{"level":"{level}","ts":{s}.{u:%6},"msg":"x"}}', US),
     "pino": ('{{"level":30,"id":1715680800,"time":{ms}}}', MS),
@@ -112,6 +134,9 @@ TABLES = {
     "semicolons": ("Report;;\n\nHost;Zeit;Wert\n", "{host};{t:%d.%m.%Y %T,%3};1,5", MS),
     "tabs": ("msg\tcreated\n", "{clients}\t{ms}", MS),
     "date and time apart": ("Host,Date,Time\n", "{host},{t:%m/%d/%Y,%I:%M:%S %p}", S),
+    "a column between": ("Date,Host,Took,Time\n", "{t:%F},{host},0:00:05,{t:%T.%3}", MS),
+    "time before date": ("Uhrzeit;Datum;Wert\n", "{t:%T};{t:%d.%m.%Y};1,5", S),
+    "apart, with no header": ("", "{t:%F}\t{host}\t{t:%T}", S),
     "no header": ("", '"{clients}",{t:%F %T},{number}', S),
     "one column": ("timestamp\n", "{t:%F %T}", S),
 }
@@ -124,6 +149,11 @@ OPTIONS = {
     ("--field", "3"): ("2020-01-01T00:00:00Z {host} [{t:%F %T}] x", S),
     ("--field", "2"): ("2020-01-01T00:00:00Z,{u:%FT%TZ},x y", S),
     ("--field", "end"): ('ts=2020-01-01T00:00:00Z end="{t:%b %e %T}"', S),
+    ("--field", "any"): ("{service} {t:%F %T} x 2020-01-01 00:00:00", S),
+    ("--field", "3+1"): ("{t:%T.%3} {level} [{t:%d.%m.%Y}] x", MS),
+    ("--field", "1+4"): ("{o:%F},00:00:01,x,{o:%T%:}", S),
+    ("--field", "day+at"): ('{{"day":"{t:%F}","time":"00:00:01","at":"{t:%T}"}}', S),
+    ("--field", "utc+0"): ('{{"time":1715680800,"utc+0":"{u:%FT%TZ}"}}', S),
     ("--field", "at", "--format", "%m|%d|%Y %T"): ('{{"time":1,"at":"{t:%m|%d|%Y %T}"}}', S),
 }
 
@@ -137,6 +167,9 @@ def render(rng, line, ns):
         ms=ns // MS,
         us=ns // US,
         ns=ns,
+        nanos=ns % S,
+        key=rng.choice(["time", "ts", "@timestamp"]),
+        service=rng.choice(["web", "my db", "a long name 2"]),
         level=rng.choice(["INFO", "WARN", "ERROR", "FATAL"]),
         host=rng.choice(["web1", "pm-01.example", "2a_db"]),
         user=rng.choice(["-", "ann", "Bo Li"]),

@@ -136,6 +136,52 @@ class Logs(DaemonTest):
                 output = self.sortctl("logs", data=lines(*reversed(records)))
                 self.assertEqual(output, lines(*records))
 
+    def test_a_stamp_out_of_place_is_reported(self):
+        for usual, odd, cause in [
+            ("web 2024-05-14 10:00:0{} x", "my db 2024-05-14 10:00:0{} x", "prefix"),
+            ("2024-05-14 10:00:0{} x", "db: 2024-05-14 10:00:0{} x", "prefix"),
+            ("database 2024-05-14 10:00:0{} x", "  db 2024-05-14 10:00:0{} x", "prefix"),
+            ('{{"ts":171568080{}}}', '{{"logged":"2024-05-14T10:00:0{}Z"}}', "key"),
+            ("ts=2024-05-14T10:00:0{}Z", "a=1 created_at=171568080{}", "key"),
+        ]:
+            with self.subTest(odd):
+                first, second, third = odd.format(1), usual.format(2), usual.format(3)
+                data = lines(third, first, second)
+                output, errors = self.warned(data)
+                self.assertEqual(output, lines(second, third, first))
+                self.assertRegex(errors, f"^sortctl: stdin:2: .*another {cause}.*--field any\n$")
+                output = self.sortctl("logs", "--field", "any", data=data)
+                self.assertEqual(output, lines(first, second, third))
+
+    def test_dates_in_messages_stay_quiet_after_any_prefix(self):
+        trace = [
+            "my db | retrying until 2024-05-14 10:00:00 or later",
+            "my db | | 7 | 2024-05-14 10:00:00 |",
+            "Deadline: 2024-05-14 10:00:00",
+        ]
+        late, early = "web | 2024-05-14 10:00:02 x", "my db | 2024-05-14 10:00:01 x"
+        output = self.sortctl("logs", data=lines(late, *trace, early, late))
+        self.assertEqual(output, lines(early, late, *trace, late))
+
+    def test_time_keys_and_spellings_may_differ(self):
+        records = [
+            '{"instant":{"epochSecond":1715680800,"nanoOfSecond":9}}',
+            '{"instant":{"epochSecond":1715680800,"nanoOfSecond":10}}',
+            '{"time":12,"ts":1715680801.5}\n{"date":"2020-01-01","t":3}',
+            '{"time":"2024-05-14T10:00:02Z"}',
+            '{"time":"2024-05-14T10:00:03Z"}',
+            '{"time":"2024-05-14T10:00:04Z"}',
+        ]
+        self.assertEqual(self.sortctl("logs", data=lines(*reversed(records))), lines(*records))
+
+    def test_a_slow_log_keeps_its_entries_whole(self):
+        banner = "mysqld, Version: 8.0.36. started with:\nTime    Id Command    Argument"
+        entry = "# Time: 2024-05-14T10:00:0{}Z\n# User@Host: a\nSET timestamp=1;\nselect 1;".format
+        data = lines(banner, entry(2), entry(1))
+        self.assertEqual(self.sortctl("logs", data=data), lines(entry(1), banner, entry(2)))
+        data = lines("# Time: 2024-05-14T10:00:09Z", "2024-05-14T10:00:01Z a")
+        self.assertEqual(self.explain(data=data)["layout"], "ISO 8601, in word 1")
+
     def test_spellings_of_one_instant(self):
         for stamp in [
             "[2024-05-14] [13:00:00]",
@@ -186,6 +232,9 @@ class Logs(DaemonTest):
             (lines("x", "2024-05-14 10:00:00 JST a"), (), "stdin:2: .*JST.*--tz"),
             (lines("2024-05-14 10:00:00 EST"), ("--tz", "America/Chicago"), "EST.*--tz"),
             (lines("plain", "order 1715680800 sent", "words"), (), "stdin:1: no line has"),
+            (lines("2024-05-14 INFO 10:00:00 a"), (), r"DATE\+CLOCK"),
+            (lines("day,x,in,out", "2024-05-14,a,10:00,11:00"), (), r"DATE\+CLOCK"),
+            (lines("day,at", "2024-05-14,10:00"), ("--field", "day+no"), r"field 'day\+no'"),
             (lines("backup-2024-05-14T10:00:00.tar"), (), "no line has"),
             (lines("2024-02-30 10:00:00 a"), (), "no line has"),
             (lines("2024-05-14 10:00:00"), ("--format", "%d.%m.%Y"), "--format '%d.%m.%Y'"),

@@ -47,6 +47,17 @@ static inline const char *skip_digits(const char *at)
     return at;
 }
 
+/* Whether there is an H:MM in it. */
+static inline bool has_clock(struct span text)
+{
+    for (const char *at = text.begin; (at = memchr(at, ':', (size_t)(text.end - at))); at++) {
+        if (at > text.begin && at + 2 < text.end && is_digit(at[-1]) &&
+            skip_digits(at + 1) == at + 3)
+            return true;
+    }
+    return false;
+}
+
 /* Skips ECMA-48's control sequences, and the choice of a character set that `tput sgr0` writes. */
 static inline const char *skip_colours(const char *at)
 {

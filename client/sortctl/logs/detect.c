@@ -21,8 +21,8 @@
 struct candidate {
     struct shape shape;
     size_t votes;
-    size_t levelled;
     size_t score;
+    size_t levelled_score;
     bool opens_file;
 };
 
@@ -42,7 +42,8 @@ static bool is_same(const struct shape *a, const struct shape *b)
 {
     return a->container == b->container && a->layout == b->layout && a->joint == b->joint &&
            a->position.words == b->position.words && a->position.lead == b->position.lead &&
-           a->indented == b->indented && a->prefixed == b->prefixed && strcmp(a->key, b->key) == 0;
+           a->indented == b->indented && a->prefixed == b->prefixed &&
+           strcmp(a->key, b->key) == 0 && strcmp(a->clock_key, b->clock_key) == 0;
 }
 
 static void vote(struct election *election, const struct guess *guess)
@@ -59,7 +60,7 @@ static void vote(struct election *election, const struct guess *guess)
     if (!candidate->votes || !is_same(&candidate->shape, &guess->shape))
         *candidate = (struct candidate){guess->shape, .opens_file = !election->lines};
     candidate->votes++;
-    candidate->levelled += guess->shape.levelled;
+    candidate->levelled_score += guess->shape.levelled ? guess->weight : 0;
     candidate->score += guess->weight;
     election->votes += guess->weight > WEIGHT_SLIGHT;
 }
@@ -120,7 +121,7 @@ static void elect(struct span text, const struct hints *hints, struct detection 
         return;
     }
     detection->shape = winner->shape;
-    detection->shape.levelled = 2 * winner->levelled > winner->votes;
+    detection->shape.levelled = 2 * winner->levelled_score > winner->score;
 }
 
 /* W3C and Zeek logs name their columns in a comment. */
@@ -135,10 +136,27 @@ static void read_comment(const char *line, struct hints *hints, struct detection
     struct row row = row_start((struct span){names + (*names == ':'), next_line(line)}, '\0');
     struct span name;
 
-    for (size_t column = 1; hints->field && !hints->column && row_next(&row, &name); column++) {
-        if (guess_is_wanted(name, hints))
+    for (size_t column = 1; hints->field && row_next(&row, &name); column++) {
+        if (!hints->column && guess_is_wanted(name, hints))
             hints->column = column;
+        if (hints->clock && guess_is_clock(name, name, hints))
+            hints->clock_column = column;
     }
+}
+
+/* MySQL's entries start with lines that look like comments. The second tells them from any. */
+static const struct layout *find_slow_log(struct span text)
+{
+    for (const char *line = text.begin;
+         line < text.end && (size_t)(line - text.begin) < SAMPLE_BYTES;) {
+        const struct layout *layout = *line == '#' ? layout_of_slow_log(line) : NULL;
+
+        line = next_line(line);
+        if (layout && line < text.end &&
+            (skip_word(line, "# User@Host:") || skip_word(line, "# Query_time:")))
+            return layout;
+    }
+    return NULL;
 }
 
 static bool is_spread_json(struct span text)
@@ -170,14 +188,18 @@ struct detection detect(struct span text, const struct hints *given)
 {
     struct detection detection = {.comments = {text.begin, text.begin}};
     struct hints hints = *given;
+    const struct layout *slow_log = find_slow_log(text);
 
-    for (; text.begin < text.end && *text.begin == '#'; text.begin = next_line(text.begin))
+    for (; !slow_log && text.begin < text.end && *text.begin == '#';
+         text.begin = next_line(text.begin))
         read_comment(text.begin, &hints, &detection);
     detection.header = (struct span){text.begin, text.begin};
     detection.fault = text.begin;
 
     if (text.begin == text.end)
         detection.verdict = DETECTED_NOTHING;
+    else if (slow_log && !hints.format && !hints.field)
+        detection.shape = (struct shape){IN_TEXT, .layout = slow_log};
     else if (is_spread_json(text))
         detection.verdict = DETECTED_SPREAD_JSON;
     else if (*text.begin != '{' && table_detect(text, &hints, &detection))
@@ -187,6 +209,10 @@ struct detection detect(struct span text, const struct hints *given)
     else
         elect(text, &hints, &detection);
 
+    if (hints.anywhere)
+        detection.shape.reach = REACH_ANY;
+    else if (hints.field)
+        detection.shape.reach = REACH_NONE;
     detection.comments.end = detection.header.begin;
     if (detection.verdict == DETECTED && detection.shape.layout->traits & LAYOUT_EITHER_ORDER)
         detection.shape.month_first = seems_month_first(text, &detection.shape);

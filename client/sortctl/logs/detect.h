@@ -10,7 +10,10 @@
 struct hints {
     const struct layout *format;
     const char *field; /* as typed */
-    size_t column;     /* if the field is a number */
+    size_t column;     /* if the field is a number, or its date is */
+    const char *clock; /* the field's end, if that may be DATE+CLOCK */
+    size_t clock_column;
+    bool anywhere; /* --field any, which leaves the field unset */
 };
 
 struct detection {

@@ -1,42 +1,25 @@
 #include "client/sortctl/logs/guess.h"
 
 #include "client/sortctl/logs/ascii.h"
+#include "client/sortctl/logs/fields.h"
+#include "client/sortctl/logs/names.h"
 #include "client/sortctl/logs/pairs.h"
 
-static const char *const time_names[] = {
-    "time",       "ts",         "timestamp",    "@timestamp", "@t",        "t",
-    "date",       "datetime",   "date_time",    "asctime",    "eventtime", "event_time",
-    "time_local", "timemillis", "time_iso8601", "_time",      "logtime",   "__realtime_timestamp",
-};
-
+/* A name may have a plus sign in it, so the whole field is tried first. */
 bool guess_is_wanted(struct span name, const struct hints *hints)
 {
-    if (hints->field)
-        return is_listed(name, &hints->field, 1);
-    return is_listed(name, time_names, ARRAY_LENGTH(time_names));
+    if (!hints->field)
+        return names_is_usual(name);
+    return is_listed(name, &hints->field, 1) ||
+           (hints->clock && span_size(name) == (size_t)(hints->clock - 1 - hints->field) &&
+            strncasecmp(name.begin, hints->field, span_size(name)) == 0);
 }
 
-static bool speaks_of_time(struct span name)
+bool guess_is_clock(struct span name, struct span value, const struct hints *hints)
 {
-    static const char *const pieces[] = {"time", "date", "epoch", "stamp", "creat",
-                                         "_at",  "_ts",  "when",  "start", "unix"};
-
-    for (; name.begin < name.end; name.begin++) {
-        for (size_t i = 0; i < ARRAY_LENGTH(pieces); i++) {
-            if (strlen(pieces[i]) <= span_size(name) && skip_word(name.begin, pieces[i]))
-                return true;
-        }
-    }
-    return false;
-}
-
-bool guess_has_clock(struct span text)
-{
-    for (const char *at = text.begin; at + 3 < text.end; at++) {
-        if (at[1] == ':' && is_digit(at[0]) && skip_digits(at + 2) == at + 4)
-            return true;
-    }
-    return false;
+    if (hints->clock)
+        return is_listed(name, &hints->clock, 1);
+    return value_is_clock(value) && (!span_size(name) || names_speaks_of_clock(name));
 }
 
 /* The layout of the stamp that is all of a value. */
@@ -66,9 +49,18 @@ static enum weight weigh_field(const struct field *field, unsigned traits, bool 
         return WEIGHT_NAMED;
     if (!(traits & LAYOUT_EPOCH))
         return WEIGHT_FULL;
-    if (speaks_of_time(field->name))
+    if (names_speaks_of_time(field->name))
         return WEIGHT_FAIR;
     return field->first ? WEIGHT_SLIGHT : WEIGHT_NONE;
+}
+
+static const struct layout *find_joined_layout(struct value date, struct span clock,
+                                               const struct hints *hints)
+{
+    if (!span_size(clock) || !has_clock(clock))
+        return NULL;
+    value_append(&date, ' ', clock);
+    return find_layout(&date, hints, false);
 }
 
 struct guess guess_field(const struct field *field, const struct hints *hints)
@@ -76,18 +68,20 @@ struct guess guess_field(const struct field *field, const struct hints *hints)
     struct guess guess = {0};
     struct value value;
 
-    value_init(&value, field->value);
+    value_init_field(&value, field->value);
 
     const struct layout *layout = find_layout(&value, hints, hints->field);
 
-    if ((layout ? layout->traits & (LAYOUT_DATE_ONLY | LAYOUT_FIELD) : value.size) &&
-        guess_has_clock(field->next)) {
-        value_append(&value, ' ', field->next);
+    if (layout ? layout->traits & (LAYOUT_DATE_ONLY | LAYOUT_FIELD) : value.size) {
+        const struct layout *beside =
+            hints->clock ? NULL : find_joined_layout(value, field->next, hints);
+        const struct layout *joined =
+            beside ? beside : find_joined_layout(value, field->clock, hints);
 
-        const struct layout *joined = find_layout(&value, hints, false);
-
+        guess.clock_apart = joined && !beside;
         guess.shape.joint = joined ? ' ' : '\0';
-        layout = joined ? joined : layout;
+        if (joined || (hints->clock && !is_listed(field->name, &hints->field, 1)))
+            layout = joined;
     }
     if (layout) {
         guess.shape.layout = layout_widen(layout, true);
@@ -98,11 +92,32 @@ struct guess guess_field(const struct field *field, const struct hints *hints)
     return guess;
 }
 
+static bool fits_shape(struct span key)
+{
+    return span_size(key) < SHAPE_KEY_BYTES && !memchr(key.begin, 0, span_size(key));
+}
+
+/* The walk at the line's one clock. Its value is empty if there is none, or more. */
+static struct pairs find_clock(struct pairs pairs, const struct hints *hints)
+{
+    struct pairs clock = {0};
+    size_t count = 0;
+
+    while (pairs_next(&pairs)) {
+        if (guess_is_clock(pairs.key, pairs.value, hints)) {
+            clock = pairs;
+            count++;
+        }
+    }
+    return count == 1 ? clock : (struct pairs){0};
+}
+
 /* Of the pairs that weigh most, the leftmost. */
 static struct guess guess_pairs(struct span line, bool json, const struct hints *hints)
 {
     struct pairs pairs = pairs_start(line, json);
-    struct field field = {.first = true, .clock_nearby = guess_has_clock(line)};
+    struct pairs clock = find_clock(pairs, hints);
+    struct field field = {.clock = clock.value, .first = true, .clock_nearby = has_clock(line)};
     struct guess best = {0};
 
     for (; best.weight < WEIGHT_NAMED && pairs_next(&pairs); field.first = false) {
@@ -111,17 +126,18 @@ static struct guess guess_pairs(struct span line, bool json, const struct hints 
         field.name = pairs.key;
         field.value = pairs.value;
         field.next = pairs_next(&after) ? after.value : (struct span){line.end, line.end};
-        if (span_size(pairs.key) >= SHAPE_KEY_BYTES ||
-            memchr(pairs.key.begin, 0, span_size(pairs.key)) ||
-            (hints->field && !guess_is_wanted(pairs.key, hints)))
+        if (!fits_shape(pairs.key) || (hints->field && !guess_is_wanted(pairs.key, hints)))
             continue;
 
         struct guess guess = guess_field(&field, hints);
+        struct span clock_key = guess.clock_apart ? clock.key : after.key;
 
-        if (guess.weight > best.weight) {
-            best = guess;
-            memcpy(best.shape.key, pairs.key.begin, span_size(pairs.key));
-        }
+        if (guess.weight <= best.weight || (guess.shape.joint && !fits_shape(clock_key)))
+            continue;
+        best = guess;
+        memcpy(best.shape.key, pairs.key.begin, span_size(pairs.key));
+        if (guess.shape.joint)
+            memcpy(best.shape.clock_key, clock_key.begin, span_size(clock_key));
     }
     best.shape.container = json ? IN_JSON : IN_LOGFMT;
     best.too_deep = pairs.too_deep;
@@ -168,8 +184,7 @@ static struct guess guess_text(struct span line)
     if (!layout) {
         words = words_start(line.begin);
         if (words_next(&words) && !words.position.words)
-            layout =
-                layout_at(words.at, LAYOUT_FIELD | (guess_has_clock(line) ? LAYOUT_DATE_ONLY : 0));
+            layout = layout_at(words.at, LAYOUT_FIELD | (has_clock(line) ? LAYOUT_DATE_ONLY : 0));
     }
     if (!layout)
         return (struct guess){0};
@@ -178,6 +193,7 @@ static struct guess guess_text(struct span line)
 
     if (layout->traits & LAYOUT_ROAMING && shape.position.lead == '[')
         shape.position.words = MIN(shape.position.words, 1);
+    shape.leads = words_count_leads(&words);
     shape.offset = (size_t)(words.at - line.begin);
     shape.levelled =
         shape.position.lead && words_has_level(line.begin) && words_has_capitals(line.begin);
@@ -185,9 +201,25 @@ static struct guess guess_text(struct span line)
     return (struct guess){weigh_text(&shape, layout->traits), .shape = shape};
 }
 
+static struct guess guess_two_columns(const char *line, const struct hints *hints)
+{
+    struct shape shape = {IN_COLUMN, .joint = ' ', .column = hints->column,
+                          .clock_column = hints->clock_column};
+    struct value value;
+
+    if (fields_join_columns(line, shape.column, shape.clock_column, &value))
+        shape.layout = find_layout(&value, hints, true);
+    if (!shape.layout || shape.layout->traits & LAYOUT_WEAK)
+        return (struct guess){0};
+    return (struct guess){WEIGHT_FULL, .shape = shape};
+}
+
 static struct guess guess_column(const char *line, const struct hints *hints)
 {
-    const char *at = shape_find_column(line, hints->column);
+    if (hints->clock)
+        return guess_two_columns(line, hints);
+
+    const char *at = fields_find_column(line, hints->column);
     const struct layout *layout = !at ? NULL : hints->format ? hints->format : layout_at(at, 0);
 
     if (!layout)
@@ -215,6 +247,9 @@ struct guess guess_line(const char *line, const struct hints *hints)
     const char *brace = memchr(line, '{', (size_t)(stamp - line));
     struct guess pairs = {0};
 
+    /* If the place does not matter, lines that differ only in that must vote alike. */
+    if (hints->anywhere && text.weight && !(text.shape.layout->traits & LAYOUT_WEAK))
+        text = (struct guess){WEIGHT_FULL, .shape = {IN_TEXT, text.shape.layout}};
     if (opens_object(brace)) {
         pairs = guess_pairs((struct span){brace, whole.end}, true, hints);
         pairs.shape.prefixed = brace != skip_spaces(line);

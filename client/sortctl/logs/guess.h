@@ -16,6 +16,7 @@ enum weight {
 struct guess {
     enum weight weight;
     struct shape shape;
+    bool clock_apart; /* the joint is to the field's clock, not to its next */
     bool too_deep;
 };
 
@@ -24,7 +25,8 @@ struct guess guess_line(const char *line, const struct hints *hints);
 struct field {
     struct span name; /* may be empty */
     struct span value;
-    struct span next; /* the value after it, which may be its clock */
+    struct span next;  /* the value after it, which may be its clock */
+    struct span clock; /* or else this, the one clock among the fields; may be empty */
     bool first;
     bool clock_nearby; /* so a date alone is not the whole stamp */
 };
@@ -35,4 +37,5 @@ struct guess guess_field(const struct field *field, const struct hints *hints);
 /* Whether this is the name in --field, or without one, a usual name for the time. */
 bool guess_is_wanted(struct span name, const struct hints *hints);
 
-bool guess_has_clock(struct span text);
+/* Whether this is the CLOCK in --field, or without one, a time of day that a date could go with. */
+bool guess_is_clock(struct span name, struct span value, const struct hints *hints);

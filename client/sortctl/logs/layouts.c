@@ -27,6 +27,8 @@ const struct layout layouts[] = {
     {"ISO 8601 basic", "%Y%m%d%_%H%M%S%.", COMPACT},
     {"fourteen digits", "%Y%m%d%H%M%S%.", COMPACT},
     {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_MODERN},
+    {"clock, ISO 8601 date", "%~%^%_%Y%/%m%/%d%$", LAYOUT_MODERN},
+    {"clock, day and month, year", "%~%^%_%d%/%m%/%Y%$", LAYOUT_MODERN | LAYOUT_EITHER_ORDER},
 
     {"ISO 8601 date", "%Y%/%m%/%d", DATE | LAYOUT_MODERN},
     {"date: day, month name, year", "%?%d%-%b%-%Y", DATE},
@@ -39,6 +41,19 @@ const struct layout layouts[] = {
 };
 
 const size_t layout_count = ARRAY_LENGTH(layouts);
+
+const struct layout *layout_of_slow_log(const char *line)
+{
+    static const struct layout slow_logs[] = {
+        {"MySQL slow log", "# Time: %Y-%m-%d%_%~", LAYOUT_SLOW_LOG},
+        {"MySQL slow log, short year", "# Time: %y%m%d %~", LAYOUT_SLOW_LOG | LAYOUT_PADDED},
+    };
+    const char *rest = skip_word(line, "# Time:");
+
+    if (!rest || !is_digit(*skip_spaces(rest)))
+        return NULL;
+    return &slow_logs[*skip_digits(skip_spaces(rest)) != '-'];
+}
 
 const struct layout *layout_widen(const struct layout *layout, bool in_field)
 {

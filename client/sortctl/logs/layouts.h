@@ -7,7 +7,7 @@
  *     %-  one of - / . , or blanks          %.  perhaps a fraction, and AM or PM
  *     %_  what joins a date to a clock      %?  perhaps a weekday
  *     %!  klog's level letter               %^  perhaps a zone
- *     %#  no IPv6 address starts here
+ *     %#  no IPv6 address starts here        %$  no clock follows
  */
 #pragma once
 
@@ -26,7 +26,8 @@ enum layout_trait {
     LAYOUT_FIELD = 1 << 9,    /* it is a stamp only in a field that is known to hold one */
     LAYOUT_ROAMING = 1 << 10, /* in brackets, any number of words may come before it */
     LAYOUT_RFC_3339 = 1 << 11,
-    LAYOUT_GIVEN = 1 << 12, /* by --format */
+    LAYOUT_GIVEN = 1 << 12,    /* by --format */
+    LAYOUT_SLOW_LOG = 1 << 13, /* MySQL's, whose other lines are SQL with any dates in it */
 };
 
 struct layout {
@@ -38,6 +39,9 @@ struct layout {
 /* Where several fit, the first counts. The first of all is ISO 8601. */
 extern const struct layout layouts[];
 extern const size_t layout_count;
+
+/* The layout of a line that opens an entry of MySQL's slow log, or NULL. */
+const struct layout *layout_of_slow_log(const char *line);
 
 /* The layout that reads the rest of a file once this one has been detected in it. */
 const struct layout *layout_widen(const struct layout *layout, bool in_field);

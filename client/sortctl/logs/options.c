@@ -21,7 +21,8 @@ static const char help[] =
     "For the files that follow, until given again; 'auto' restores the default:\n"
     "      --tz ZONE         the zone of stamps that carry none (the local zone)\n"
     "      --year N          the year of the first record, where stamps carry none\n"
-    "      --field NAME|N    the JSON or logfmt key, or the column, of the stamp\n"
+    "      --field NAME|N    the JSON or logfmt key, or the column, of the stamp;\n"
+    "                        DATE+CLOCK joins two, and 'any' finds it in each line\n"
     "      --format PATTERN  the stamp, as for strptime: %Y %y %m %b %d %j %a %H %I\n"
     "                        %M %S %p %z %F %T; %f is a fraction, %L milliseconds\n"
     "                        and %s an epoch\n"
@@ -30,6 +31,7 @@ static const char help[] =
     "  sortctl logs --label /var/log/syslog*\n"
     "  sortctl logs --tz Europe/Berlin web.log --tz America/New_York db.log\n"
     "  sortctl logs --since '2024-05-14 10:00' --until '2024-05-14 10:05' *.log\n"
+    "  sortctl logs --field day+at tickets.csv\n"
     "  sortctl logs --format '%d/%m/%Y %H:%M:%S' billing.log\n";
 
 enum {
@@ -91,6 +93,24 @@ static struct zone *add_zone(struct logs_options *options, const char *name)
     return options->zones[options->zone_count++] = zone_new(name);
 }
 
+static void parse_field(struct hints *hints, const char *text)
+{
+    *hints = (struct hints){hints->format, .anywhere = text && strcmp(text, "any") == 0};
+    if (!text || hints->anywhere)
+        return;
+
+    const char *plus = strchr(text, '+');
+
+    hints->field = text;
+    hints->clock = plus && plus > text && plus[1] ? plus + 1 : NULL;
+    if (!*skip_digits(text))
+        hints->column = option_number("--field", text, 1, UINT32_MAX);
+    if (hints->clock && skip_digits(text) == plus)
+        hints->column = strtoul(text, NULL, 10);
+    if (hints->clock && !*skip_digits(hints->clock))
+        hints->clock_column = strtoul(hints->clock, NULL, 10);
+}
+
 /* text is NULL for the default. */
 static void parse_file_option(struct logs_options *options, struct source *next, int option,
                               const char *text)
@@ -108,9 +128,7 @@ static void parse_file_option(struct logs_options *options, struct source *next,
             next->hints.format = options->formats[options->format_count++] = layout_new(text);
         break;
     default:
-        next->hints.field = text;
-        next->hints.column =
-            text && !*skip_digits(text) ? option_number("--field", text, 1, UINT32_MAX) : 0;
+        parse_field(&next->hints, text);
     }
 }
 

@@ -48,22 +48,11 @@ static struct span take_nested(struct pairs *pairs)
     return (struct span){begin, pairs->at};
 }
 
-/* MongoDB writes a time as {"$date": "..."}. */
-static struct span unwrap_date(struct span nested)
-{
-    const char *colon = skip_word(skip_spaces(nested.begin + 1), "\"$date\"");
-
-    if (!colon || *colon != ':' || *skip_spaces(colon + 1) != '"' ||
-        skip_spaces(colon + 1) >= nested.end)
-        return nested;
-    return take_string(&(struct pairs){.at = skip_spaces(colon + 1), .line_end = nested.end});
-}
-
 static bool next_member(struct pairs *pairs)
 {
     pairs->at = skip_spaces(pairs->at);
     pairs->at = skip_spaces(pairs->at + (*pairs->at == ','));
-    if (*pairs->at != '"')
+    if (pairs->at >= pairs->line_end || *pairs->at != '"')
         return false;
     pairs->key = take_string(pairs);
     pairs->at = skip_spaces(pairs->at);
@@ -71,10 +60,12 @@ static bool next_member(struct pairs *pairs)
         return false;
 
     pairs->at = skip_spaces(pairs->at + 1);
+    if (pairs->at >= pairs->line_end)
+        return false;
     if (*pairs->at == '"')
         pairs->value = take_string(pairs);
     else if (*pairs->at == '{' || *pairs->at == '[')
-        pairs->value = unwrap_date(take_nested(pairs));
+        pairs->value = take_nested(pairs);
     else
         pairs->value = take_until(pairs, ",} \t\r\n");
     return !pairs->too_deep;

@@ -1,7 +1,7 @@
 /* Where a file keeps its stamps and how it spells them, and the reading of a line by that. */
 #pragma once
 
-#include "client/sortctl/logs/stamp.h"
+#include "client/sortctl/logs/value.h"
 #include "client/sortctl/logs/words.h"
 
 #define SHAPE_KEY_BYTES 128
@@ -15,25 +15,36 @@ enum container {
     IN_CSV,
 };
 
+/* Where else a line may have its stamp, if it has none in the file's place. */
+enum reach {
+    REACH_ALIKE, /* after the same kind of prefix, or under a usual key */
+    REACH_NONE,  /* --field names the place */
+    REACH_ANY,   /* --field any */
+};
+
 struct shape {
     enum container container;
     const struct layout *layout;
     bool month_first;
+    enum reach reach;
+    char joint; /* if the stamp goes on in a second field, what to put between the two */
 
     /* Text */
     struct position position;
+    size_t leads; /* how often the position's mark comes before the stamp */
     bool indented;
     bool levelled; /* a level comes first, so a line that starts with prose has no stamp */
     size_t offset; /* of a typical stamp; where a prefix is aligned right, it is that of all */
 
     /* JSON and logfmt */
     char key[SHAPE_KEY_BYTES];
-    bool prefixed; /* something else comes first on the line */
+    char clock_key[SHAPE_KEY_BYTES]; /* of the second field */
+    bool prefixed;                   /* something else comes first on the line */
 
     /* Columns and CSV */
-    size_t column; /* from 1 */
+    size_t column;       /* from 1 */
+    size_t clock_column; /* of the second field, or 0 */
     char delimiter;
-    char joint; /* if the stamp goes on in the next field, what to put between the two */
 };
 
 struct line {
@@ -41,6 +52,7 @@ struct line {
     bool stamped; /* though the stamp may be impossible */
     struct stamp stamp;
 
+    bool displaced; /* it has a stamp beyond the file's reach, and may well be a record */
     bool too_deep;
     bool stray_quote; /* it was taken to end at its newline */
     bool open_quote;  /* more text might close that quote */
@@ -49,24 +61,11 @@ struct line {
 /* Reads the line, or CSV row, at the start of text. */
 void shape_read(const struct shape *shape, struct span text, struct line *line);
 
-/* A field's value, with its escapes undone, as text that stamp_read() can take. */
-struct value {
-    struct span origin;
-    size_t size;
-    char text[320];
-};
-
-void value_init(struct value *value, struct span origin);
-
-/* Adds another field. */
-void value_append(struct value *value, char joint, struct span origin);
-
-/* Reads the stamp that a value starts with, or that --format finds in it. */
-bool value_read(const struct value *value, const struct layout *layout, bool month_first,
-                struct stamp *stamp);
-
-/* Word number column of a line, from 1, from its first letter or digit on; or NULL. */
-const char *shape_find_column(const char *line, size_t column);
+/* Reads a stamp that starts here, and is not the start of a longer word. */
+static inline bool shape_read_whole(const struct shape *shape, const char *at, struct stamp *stamp)
+{
+    return stamp_read(shape->layout, shape->month_first, at, stamp) && words_is_whole(stamp->text);
+}
 
 /* For --explain. The caller frees it. */
 char *shape_describe(const struct shape *shape);

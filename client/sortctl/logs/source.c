@@ -48,7 +48,8 @@ __attribute__((noreturn)) static void refuse_stampless(const struct source *sour
             source->name, number, hints->format->name, quote_line(line).text);
     die(EXIT_REFUSED,
         "%s:%zu: no line has a timestamp that is known, starting with %s; if there are any, "
-        "describe them with --format or point to them with --field",
+        "describe them with --format, or point to them with --field NAME|N, --field DATE+CLOCK "
+        "or --field any",
         source->name, number, quote_line(line).text);
 }
 
@@ -250,6 +251,12 @@ void source_settle(struct source *source, struct stretch stretch)
     warn_of_line(source, stretch, SIGHTED_OTHER_LAYOUT,
                  "has a timestamp of another layout, so the file seems to change layout; such "
                  "lines stay with the record before, unless the file is split or given --format");
+    warn_of_line(source, stretch, SIGHTED_DISPLACED,
+                 source->shape.container == IN_TEXT
+                     ? "has a timestamp after another prefix than the file's records; such lines "
+                       "stay with the record before, unless given --field any"
+                     : "has a timestamp under another key than the file's records; such lines "
+                       "stay with the record before, unless given --field any");
     warn_of_line(source, stretch, SIGHTED_STRAY_QUOTE,
                  "has a quote that is not closed; such a row is taken to end with its line");
 }

@@ -73,6 +73,9 @@ static const char *match_own(char directive, const char *at, struct parts *parts
         return or_else(designator_read(at, false, &parts->zone), at);
     case '#':
         return is_ipv6_address(at) ? NULL : at;
+    case '$':
+        end = parts_read_joint(at);
+        return end && parts_read_clock(end, &(struct parts){0}) ? NULL : at;
     case '!':
         return is_one_of(*at, "IWEF") ? at + 1 : NULL;
     default:
@@ -254,4 +257,24 @@ bool stamp_read(const struct layout *layout, bool month_first, const char *at, s
         stamp->proof = order_date(&parts, month_first);
     join_parts(&parts, traits & LAYOUT_YEARLESS, stamp);
     return true;
+}
+
+bool stamp_search(const struct layout *layout, const char *text, struct stamp *stamp)
+{
+    bool found = false;
+
+    for (const char *at = text; *at != '\n'; at = is_digit(*at) ? skip_digits(at) : at + 1) {
+        struct stamp next;
+
+        if ((*at == '-' && at > text && is_alphanumeric(at[-1]) && *layout->pattern != '-') ||
+            !stamp_read(layout, false, at, &next) ||
+            (is_digit(next.text.end[-1]) && is_digit(*next.text.end)))
+            continue;
+        if (!found || !next.impossible)
+            *stamp = next;
+        found = true;
+        if (!next.impossible)
+            break;
+    }
+    return found;
 }

@@ -29,3 +29,6 @@ struct stamp {
 
 /* Whether the text starts with a stamp. month_first matters for a LAYOUT_EITHER_ORDER. */
 bool stamp_read(const struct layout *layout, bool month_first, const char *at, struct stamp *stamp);
+
+/* The leftmost match that is no piece of a longer number, and a possible one if there is any. */
+bool stamp_search(const struct layout *layout, const char *text, struct stamp *stamp);

@@ -38,7 +38,7 @@ static void take_sample(struct sample *sample, struct span text, const struct hi
             taken.names_time |= !hints->column && guess_is_wanted(cell, hints);
         }
         taken.text = (struct span){text.begin, row_finish(&row)};
-        taken.has_clock = guess_has_clock(taken.text);
+        taken.has_clock = has_clock(taken.text);
         text.begin = taken.text.end;
         if (taken.filled)
             sample->rows[sample->count++] = taken;
@@ -84,23 +84,76 @@ static bool has_fraction(const struct field *field)
     return end < field->next.end || (digits % 3 == 0 && !span_size(field->name));
 }
 
+static struct span cell_at(const struct sample *sample, struct span text, size_t column)
+{
+    struct row row = span_size(text) ? row_start(text, sample->delimiter) : (struct row){0};
+    struct span cell = {0};
+
+    while (column && row_next(&row, &cell))
+        column--;
+    return column ? (struct span){0} : cell;
+}
+
+/* The one column of clocks, going by a row. It is 0 if there is none, or more. */
+static size_t find_clock_column(const struct sample *sample, struct span header, struct span text,
+                                const struct hints *hints)
+{
+    struct row names = span_size(header) ? row_start(header, sample->delimiter) : (struct row){0};
+    struct row row = row_start(text, sample->delimiter);
+    struct span cell;
+    size_t found = 0;
+
+    for (size_t column = 1; row_next(&row, &cell); column++) {
+        struct span name = {cell.begin, cell.begin};
+
+        row_next(&names, &name);
+        if (!guess_is_clock(name, cell, hints))
+            continue;
+        if (found)
+            return 0;
+        found = column;
+    }
+    return found;
+}
+
+/* The sample's rows that are being walked, a column at a time. */
+struct walk {
+    const struct sample_row *sampled;
+    size_t count;
+    struct row rows[SAMPLE_ROWS];
+    size_t clock_column;
+    struct span clocks[SAMPLE_ROWS];
+};
+
+static void walk_init(struct walk *walk, const struct sample *sample, size_t first, size_t count,
+                      struct span header, const struct hints *hints)
+{
+    *walk = (struct walk){sample->rows + first, count, .clock_column = hints->clock_column};
+    for (size_t i = 0; i < count && !walk->clock_column; i++)
+        walk->clock_column = find_clock_column(sample, header, walk->sampled[i].text, hints);
+    for (size_t i = 0; i < count; i++) {
+        walk->rows[i] = row_start(walk->sampled[i].text, sample->delimiter);
+        walk->clocks[i] = cell_at(sample, walk->sampled[i].text, walk->clock_column);
+    }
+}
+
 /* Takes the next cell of each row, and gives the best guess if enough of them are stamps. */
-static struct guess judge_column(struct row *rows, const struct sample_row *sampled, size_t count,
-                                 struct field field, const struct hints *hints)
+static struct guess judge_column(struct walk *walk, struct field field, const struct hints *hints)
 {
     struct guess best = {0};
     size_t stamps = 0;
     size_t fractions = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        if (!row_next(&rows[i], &field.value))
+    for (size_t i = 0; i < walk->count; i++) {
+        if (!row_next(&walk->rows[i], &field.value))
             continue;
 
-        struct row after = rows[i];
+        struct row after = walk->rows[i];
 
         if (!row_next(&after, &field.next))
             field.next = (struct span){field.value.end, field.value.end};
-        field.clock_nearby = sampled[i].has_clock;
+        field.clock = walk->clocks[i];
+        field.clock_nearby = walk->sampled[i].has_clock;
 
         struct guess guess = guess_field(&field, hints);
 
@@ -111,7 +164,7 @@ static struct guess judge_column(struct row *rows, const struct sample_row *samp
     }
     if (span_size(field.name) && guess_is_wanted(field.name, hints))
         return best;
-    return 2 * stamps < count || fractions >= stamps ? (struct guess){0} : best;
+    return 2 * stamps < walk->count || fractions >= stamps ? (struct guess){0} : best;
 }
 
 /* The leftmost of the columns that weigh most. A name adds nothing to a full stamp's weight. */
@@ -119,17 +172,16 @@ static struct guess choose_column(const struct sample *sample, size_t first, siz
                                   struct span header, const struct hints *hints)
 {
     struct row names = span_size(header) ? row_start(header, sample->delimiter) : (struct row){0};
-    struct row rows[SAMPLE_ROWS];
     struct guess best = {0};
+    struct walk walk;
 
-    for (size_t i = 0; i < count; i++)
-        rows[i] = row_start(sample->rows[first + i].text, sample->delimiter);
+    walk_init(&walk, sample, first, count, header, hints);
     for (size_t number = 1; number <= MIN(sample->usual_cells, MOST_COLUMNS); number++) {
         struct field field = {.first = number == 1};
 
         row_next(&names, &field.name);
 
-        struct guess guess = judge_column(rows, sample->rows + first, count, field, hints);
+        struct guess guess = judge_column(&walk, field, hints);
 
         if (hints->column ? number != hints->column
                           : hints->field && !guess_is_wanted(field.name, hints))
@@ -137,6 +189,8 @@ static struct guess choose_column(const struct sample *sample, size_t first, siz
         if (guess.weight > best.weight) {
             best = guess;
             best.shape.column = number;
+            if (best.shape.joint)
+                best.shape.clock_column = best.clock_apart ? walk.clock_column : number + 1;
         }
         if (best.weight >= WEIGHT_FULL)
             break;
@@ -177,8 +231,10 @@ static bool try_with_header(const struct sample *sample, size_t index, const str
     /* A logger that writes "10:00:01,005" unquoted gives each row a cell too many. */
     if (sample->delimiter == ',' && sample->rows[index + count].filled == header->cells + 1 &&
         !guess.shape.joint && !(guess.shape.layout->traits & (LAYOUT_EPOCH | LAYOUT_DATE_ONLY)) &&
-        sample->usual_cells == header->cells + 1)
+        sample->usual_cells == header->cells + 1) {
         guess.shape.joint = ',';
+        guess.shape.clock_column = guess.shape.column + 1;
+    }
     detection->shape = guess.shape;
     detection->header = header->text;
     return true;
@@ -196,7 +252,7 @@ static bool try_without_header(const struct sample *sample, const struct hints *
 
     /* Plain logs have tabs and bars too, and a quote in those does not span lines. */
     if (guess.weight < WEIGHT_FULL || (hints->format && !hints->field) ||
-        (is_one_of(sample->delimiter, "\t|") && guess.shape.column == 1))
+        (is_one_of(sample->delimiter, "\t|") && guess.shape.column == 1 && !guess.clock_apart))
         return false;
 
     /* A stamp further left, that fills no cell, comes first. */

@@ -73,6 +73,15 @@ bool words_next(struct words *words)
     return false;
 }
 
+size_t words_count_leads(const struct words *words)
+{
+    size_t count = 0;
+
+    for (const char *at = words->line; at < words->at; at++)
+        count += *at == words->position.lead;
+    return count;
+}
+
 bool words_is_whole(struct span stamp)
 {
     const char *at = stamp.end;
@@ -92,6 +101,18 @@ static struct span first_word(const char *line)
     return letters_at(words_next(&words) ? words.at : line);
 }
 
+static bool is_in_capitals(struct span word)
+{
+    while (word.begin < word.end && *word.begin <= 'Z')
+        word.begin++;
+    return word.begin == word.end;
+}
+
+bool words_is_level(struct span word)
+{
+    return is_in_capitals(word) && is_listed(word, levels, ARRAY_LENGTH(levels));
+}
+
 bool words_has_level(const char *line)
 {
     return is_listed(first_word(line), levels, ARRAY_LENGTH(levels));
@@ -99,9 +120,5 @@ bool words_has_level(const char *line)
 
 bool words_has_capitals(const char *line)
 {
-    struct span word = first_word(line);
-
-    while (word.begin < word.end && *word.begin <= 'Z')
-        word.begin++;
-    return word.begin == word.end;
+    return is_in_capitals(first_word(line));
 }

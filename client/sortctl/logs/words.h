@@ -30,8 +30,14 @@ static inline struct words words_start(const char *line)
 /* A word that goes on from another, or from a path, is passed over. */
 bool words_next(struct words *words);
 
+/* How often the mark that leads to the walk's place comes before it. */
+size_t words_count_leads(const struct words *words);
+
 /* Whether a stamp ends there, and is not the start of a longer word or of a file name. */
 bool words_is_whole(struct span stamp);
+
+/* Whether it is a level in capitals. */
+bool words_is_level(struct span word);
 
 /* Whether the first word of a line is a level, such as WARN, in any case. */
 bool words_has_level(const char *line);

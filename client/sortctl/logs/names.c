@@ -1,0 +1,56 @@
+#include "client/sortctl/logs/names.h"
+
+#include "client/sortctl/logs/ascii.h"
+
+bool names_is_usual(struct span name)
+{
+    static const char *const usual[] = {
+        "time",
+        "ts",
+        "timestamp",
+        "@timestamp",
+        "@t",
+        "t",
+        "date",
+        "datetime",
+        "date_time",
+        "asctime",
+        "eventtime",
+        "event_time",
+        "time_local",
+        "timemillis",
+        "time_iso8601",
+        "_time",
+        "logtime",
+        "instant",
+        "__realtime_timestamp",
+    };
+
+    return is_listed(name, usual, ARRAY_LENGTH(usual));
+}
+
+static bool has_piece(struct span name, const char *const *pieces, size_t count)
+{
+    for (; name.begin < name.end; name.begin++) {
+        for (size_t i = 0; i < count; i++) {
+            if (strlen(pieces[i]) <= span_size(name) && skip_word(name.begin, pieces[i]))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool names_speaks_of_time(struct span name)
+{
+    static const char *const pieces[] = {"time", "date", "epoch", "stamp", "creat",
+                                         "_at",  "_ts",  "when",  "start", "unix"};
+
+    return has_piece(name, pieces, ARRAY_LENGTH(pieces));
+}
+
+bool names_speaks_of_clock(struct span name)
+{
+    static const char *const pieces[] = {"time", "clock", "zeit", "heure", "hora"};
+
+    return has_piece(name, pieces, ARRAY_LENGTH(pieces));
+}

@@ -1,0 +1,123 @@
+#include "client/sortctl/logs/value.h"
+
+#include <stdlib.h>
+
+#include "client/sortctl/io/row.h"
+#include "client/sortctl/io/text.h"
+#include "client/sortctl/logs/pairs.h"
+#include "client/sortctl/logs/parts.h"
+#include "client/sortctl/logs/words.h"
+
+/* JSON's writers escape some marks that stamps have, as "\/" and "\u002B". */
+static void value_copy(struct value *value, struct span from)
+{
+    const size_t room = sizeof value->text - TEXT_SLACK_BYTES - 2;
+
+    while (from.begin < from.end && value->size < room) {
+        char byte = *from.begin++;
+
+        if (byte == '\\' && span_size(from) >= 5 && memcmp(from.begin, "u00", 3) == 0) {
+            byte = (char)strtol((char[]){from.begin[3], from.begin[4], '\0'}, NULL, 16);
+            from.begin += 5;
+        } else if (byte == '\\' && span_size(from) && *from.begin == '/') {
+            byte = *from.begin++;
+        }
+        value->text[value->size++] = byte;
+    }
+    memset(value->text + value->size, '\n', TEXT_SLACK_BYTES + 1);
+}
+
+void value_init(struct value *value, struct span origin)
+{
+    value->origin = trim_blanks(origin);
+    value->size = 0;
+    value_copy(value, value->origin);
+}
+
+/* Writes seconds and nanoseconds as one epoch, if both are counts. */
+static void join_epoch(struct value *value, struct span seconds, struct span nanos)
+{
+    static const char zeros[] = ".000000000";
+
+    if (!span_size(seconds) || span_size(nanos) >= strlen(zeros) ||
+        skip_digits(nanos.begin) < nanos.end)
+        return;
+    value->size = 0;
+    value_copy(value, seconds);
+    value_copy(value, (struct span){zeros, zeros + strlen(zeros) - span_size(nanos)});
+    value_copy(value, nanos);
+}
+
+/*
+ * MongoDB wraps a time in "$date", and that perhaps in "$numberLong". log4j2, protobuf and Rust
+ * give its seconds and nanoseconds apart.
+ */
+static void unwrap(struct value *value)
+{
+    static const char *const wrappers[] = {"$date", "$numberLong"};
+    static const char *const second_keys[] = {"epochSecond", "seconds", "secs_since_epoch"};
+    static const char *const nano_keys[] = {"nanoOfSecond", "nano", "nanos", "nanos_since_epoch"};
+    struct pairs pairs = pairs_start(value->origin, true);
+    struct span seconds = {pairs.at, pairs.at};
+    struct span nanos = seconds;
+
+    for (size_t depth = 0; depth < ARRAY_LENGTH(wrappers) && pairs_next(&pairs);) {
+        if (is_listed(pairs.key, second_keys, ARRAY_LENGTH(second_keys))) {
+            seconds = pairs.value;
+        } else if (is_listed(pairs.key, nano_keys, ARRAY_LENGTH(nano_keys))) {
+            nanos = pairs.value;
+        } else if (is_listed(pairs.key, wrappers, ARRAY_LENGTH(wrappers))) {
+            value_init(value, pairs.value);
+            if (*value->text != '{')
+                return;
+            pairs = pairs_start(value->origin, true);
+            depth++;
+        }
+    }
+    join_epoch(value, seconds, nanos);
+}
+
+void value_init_field(struct value *value, struct span origin)
+{
+    value_init(value, origin);
+    if (*value->text == '{' && *value->origin.begin == '{')
+        unwrap(value);
+}
+
+void value_append(struct value *value, char joint, struct span origin)
+{
+    value->text[value->size++] = joint;
+    value->origin.begin = MIN(value->origin.begin, origin.begin);
+    value->origin.end = MAX(value->origin.end, origin.end);
+    value_copy(value, origin);
+}
+
+bool value_read(const struct value *value, const struct layout *layout, bool month_first,
+                struct stamp *stamp)
+{
+    if (layout->traits & LAYOUT_GIVEN)
+        return stamp_search(layout, value->text, stamp);
+    if (!stamp_read(layout, month_first, value->text + (*value->text == '['), stamp))
+        return false;
+
+    /* Either is also how a fuller stamp starts. */
+    if (layout->traits & (LAYOUT_EPOCH | LAYOUT_DATE_ONLY))
+        return *stamp->text.end == '\n';
+    return words_is_whole(stamp->text);
+}
+
+bool value_is_clock(struct span origin)
+{
+    struct parts parts = {0};
+    struct value value;
+
+    if (!has_clock(origin))
+        return false;
+    value_init(&value, origin);
+
+    const char *end = parts_read_clock(value.text, &parts);
+
+    if (end && *end != '\n')
+        end = designator_read(end, true, &parts.zone);
+    return end && *end == '\n';
+}
