@@ -11,7 +11,10 @@ static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thurs
 /* Any start of a name that has three letters or more stands for it, as "Sept" does. */
 static const char *read_name(const char *at, const char *const *names, int count, int *index)
 {
-    for (*index = 0; *index < count; ++*index) {
+    *index = 0;
+    if (!is_letter(at[0]) || !is_letter(at[1]))
+        return NULL;
+    for (; *index < count; ++*index) {
         const char *name = names[*index];
         size_t length = 0;
 

@@ -25,17 +25,11 @@ static bool has_prefix_of(const struct shape *shape, const char *line, const cha
     return !shape->levelled || words_has_capitals(line) || words_has_level(line);
 }
 
-/* Where the stamp in the file's position starts, or NULL. */
+/* Where the stamp after the file's prefix starts, or NULL. */
 static const char *find_in_position(const struct shape *shape, const char *line,
                                     struct stamp *stamp)
 {
     struct position wanted = shape->position;
-
-    if (!wanted.lead) {
-        line = shape->indented ? skip_spaces(line) : line;
-        return shape_read_whole(shape, line, stamp) ? line : NULL;
-    }
-
     bool roams = shape->layout->traits & LAYOUT_ROAMING && wanted.lead == '[' && wanted.words;
     struct words words = words_start(line);
 
@@ -90,24 +84,29 @@ static bool is_alike(const struct shape *shape, const char *line, const struct f
     return shape->levelled && words_has_level(line) && !is_in_message(find);
 }
 
-void plain_read(const struct shape *shape, struct span text, struct line *line)
+static void read_elsewhere(const struct shape *shape, const char *text, struct line *line)
 {
-    const char *in_position = find_in_position(shape, text.begin, &line->stamp);
-    bool anywhere = shape->reach == REACH_ANY;
     struct find find;
 
-    line->stamped =
-        in_position && (!shape->position.lead || has_prefix_of(shape, text.begin, in_position));
+    if (!find_leftmost(shape, text, &find))
+        return;
+    line->stamp = find.stamp;
+    line->stamped = shape->reach == REACH_ANY || is_alike(shape, text, &find);
+    line->displaced = !line->stamped && !is_in_message(&find);
+}
+
+void plain_read_prefixed(const struct shape *shape, const char *text, struct line *line)
+{
+    const char *in_position =
+        shape->position.lead ? find_in_position(shape, text, &line->stamp) : NULL;
+
+    line->stamped = in_position && has_prefix_of(shape, text, in_position);
     if (line->stamped)
         return;
 
     /* Most lines that get here are a stack trace's, and these tests spare them the search. */
-    if (!anywhere && ((is_space(*text.begin) && !in_position) ||
-                      shape->layout->traits & LAYOUT_WEAK || !has_clock(text)))
-        return;
-    if (!find_leftmost(shape, text.begin, &find))
-        return;
-    line->stamp = find.stamp;
-    line->stamped = anywhere || is_alike(shape, text.begin, &find);
-    line->displaced = !line->stamped && !is_in_message(&find);
+    if (shape->reach == REACH_ANY ||
+        ((!is_space(*text) || in_position) && !(shape->layout->traits & LAYOUT_WEAK) &&
+         has_clock((struct span){text, line->next})))
+        read_elsewhere(shape, text, line);
 }

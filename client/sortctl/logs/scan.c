@@ -67,8 +67,6 @@ static void note_oddities(const struct line *line, const char *at, struct yield 
 {
     if (line->too_deep)
         sight(yield->sighted, SIGHTED_TOO_DEEP, at);
-    if (line->displaced)
-        sight(yield->sighted, SIGHTED_DISPLACED, at);
     if (line->stray_quote)
         sight(yield->sighted, SIGHTED_STRAY_QUOTE, at);
     if (line->stamped && line->stamp.proof)
@@ -94,7 +92,9 @@ static struct yield read_chunk(const struct reading *reading, const struct text_
         if (yield.open)
             break;
         note_oddities(&line, at, &yield);
-        if (!line.stamped && !line.displaced && !(shape->layout->traits & LAYOUT_SLOW_LOG))
+        if (line.displaced)
+            sight(yield.sighted, SIGHTED_DISPLACED, at);
+        else if (!line.stamped && !(shape->layout->traits & LAYOUT_SLOW_LOG))
             watch_line(&watch, at, &yield);
         if (!line.stamped || line.stamp.impossible)
             continue;

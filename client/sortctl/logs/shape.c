@@ -14,7 +14,7 @@ void shape_read(const struct shape *shape, struct span text, struct line *line)
 
     *line = (struct line){.next = end + 1};
     if (shape->container == IN_TEXT)
-        plain_read(shape, (struct span){begin, end}, line);
+        plain_read(shape, begin, line);
     else if (shape->container == IN_ANYWHERE)
         line->stamped = stamp_search(shape->layout, text.begin, &line->stamp);
     else if (shape->container == IN_COLUMN)

@@ -239,6 +239,10 @@ bool stamp_read(const struct layout *layout, bool month_first, const char *at, s
 {
     struct parts parts = {.year = STAND_IN_YEAR, .month = 1, .day = 1, .zone = DESIGNATOR_NONE};
     unsigned traits = layout->traits;
+
+    if (traits & LAYOUT_RFC_3339 && !is_digit(*at))
+        return false;
+
     const char *end = traits & LAYOUT_RFC_3339 ? read_rfc_3339(at, &parts) : NULL;
 
     if (!end)

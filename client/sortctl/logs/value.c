@@ -12,7 +12,13 @@
 static void value_copy(struct value *value, struct span from)
 {
     const size_t room = sizeof value->text - TEXT_SLACK_BYTES - 2;
+    size_t plain = MIN(span_size(from), room - MIN(value->size, room));
 
+    if (!memchr(from.begin, '\\', plain)) {
+        memcpy(value->text + value->size, from.begin, plain);
+        value->size += plain;
+        from.begin += plain;
+    }
     while (from.begin < from.end && value->size < room) {
         char byte = *from.begin++;
 

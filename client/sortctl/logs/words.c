@@ -37,7 +37,13 @@ const char *words_skip_preamble(const char *line)
 
 static bool is_in_word(char byte)
 {
-    return is_alphanumeric(byte) || is_one_of(byte, "_-./\\") || byte & 0x80;
+    static const bool table[UINT8_MAX + 1] = {
+        ['0' ... '9'] = true,   ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
+        [0x80 ... 0xff] = true, ['_'] = true,         ['-'] = true,
+        ['.'] = true,           ['/'] = true,         ['\\'] = true,
+    };
+
+    return table[(uint8_t)byte];
 }
 
 bool words_next(struct words *words)
