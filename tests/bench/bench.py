@@ -73,7 +73,7 @@ def measure(sorters: Sorters, work: Work, options: argparse.Namespace) -> dict[s
         raise UnavailableError("peers are off")
     if is_ours and work.algorithm == "auto":
         work = replace(work, algorithm=options.algorithm)
-    if work.algorithm not in ("auto", "cpu"):
+    if work.algorithm not in ("auto", "cpu") or work.device_memory or work.place == "exported":
         need_gpu(sorters)
     work = replace(work, bits=min(work.bits, options.max_bits))
     timing = sorters.measure(work)

@@ -1,21 +1,17 @@
 /*
- * CUB's DeviceRadixSort as a sorter, at its best: double buffers, 32-bit counts, and all memory
- * allocated beforehand.
+ * CUB's DeviceRadixSort and DeviceSegmentedSort as a sorter, at their best: double buffers, 32-bit
+ * counts and offsets, and all memory allocated beforehand. Its argument is a daemon's socket, so
+ * that the same process can hand an exported task to sortd.
  */
 #include <cub/device/device_radix_sort.cuh>
-#include <err.h>
+#include <cub/device/device_segmented_sort.cuh>
+#include <vector>
 
 #include "daemon/util.h"
-#include "tests/bench/sorter.h"
+#include "tests/bench/exported.cuh"
 
 namespace
 {
-
-void must(cudaError_t result)
-{
-    if (result != cudaSuccess)
-        errx(EXIT_FAILURE, "%s", cudaGetErrorString(result));
-}
 
 struct memory {
     bool on_host;
@@ -35,8 +31,10 @@ struct memory {
 
 memory pinned = {true};
 memory uploaded; /* a resident task's input, kept unsorted */
-memory front, back, scratch;
-char *sorted; /* in front or in back */
+memory front, back, scratch, offsets;
+char *exported;
+char *sorted; /* in front, in back or in exported */
+const char *socket_path;
 cudaEvent_t started, ended;
 char remark[32];
 
@@ -67,8 +65,25 @@ template <typename Key> size_t sort_as(const task *task, void *scratch_data, siz
     return scratch_bytes;
 }
 
+size_t sort_segments(const task *task, void *scratch_data, size_t scratch_bytes)
+{
+    const int *starts = reinterpret_cast<const int *>(offsets.data);
+    cub::DoubleBuffer<uint32_t> keys(reinterpret_cast<uint32_t *>(front.data),
+                                     reinterpret_cast<uint32_t *>(back.data));
+
+    if (task->type != SORTD_U32 || task->count > INT32_MAX)
+        errx(EXIT_FAILURE, "only segments of fewer than 2^31 u32 keys are compiled in");
+    must(cub::DeviceSegmentedSort::StableSortKeys(
+        scratch_data, scratch_bytes, keys, static_cast<int>(task->count),
+        static_cast<int>(task->segment_count), starts, starts + 1));
+    sorted = reinterpret_cast<char *>(keys.Current());
+    return scratch_bytes;
+}
+
 size_t sort(const task *task, void *scratch_data, size_t scratch_bytes)
 {
+    if (task->segment_count)
+        return sort_segments(task, scratch_data, scratch_bytes);
     switch (task->type) {
     case SORTD_U32:
         return sort_as<uint32_t>(task, scratch_data, scratch_bytes);
@@ -96,6 +111,32 @@ uint64_t run_resident(const task *task)
     return static_cast<uint64_t>(elapsed_ms * 1e6);
 }
 
+/* From an idle GPU that holds the keys to the host's knowing that they are sorted. */
+uint64_t run_round_trip(const task *task)
+{
+    bool by_sortd = task->place == PLACE_EXPORTED;
+    sortd_algorithm algorithm = SORTD_ALGORITHM_AUTO;
+
+    sorted = by_sortd ? exported : front.data;
+    copy(sorted, uploaded.data, task);
+    must(cudaStreamSynchronize(nullptr));
+
+    uint64_t start_ns = now_ns();
+
+    if (by_sortd) {
+        algorithm = exported_sort(task);
+    } else {
+        sort(task, scratch.data, scratch.size_bytes);
+        must(cudaStreamSynchronize(nullptr));
+    }
+
+    uint64_t elapsed_ns = now_ns() - start_ns;
+
+    if (by_sortd)
+        snprintf(remark, sizeof remark, "%s", sortd_algorithm_name(algorithm));
+    return elapsed_ns;
+}
+
 uint64_t run_from_host(const task *task)
 {
     uint64_t start_ns = now_ns();
@@ -109,12 +150,21 @@ uint64_t run_from_host(const task *task)
     return now_ns() - start_ns;
 }
 
+void upload_offsets(const task *task)
+{
+    std::vector<int> narrow(task->offsets, task->offsets + task->segment_count + 1);
+    size_t size_bytes = narrow.size() * sizeof(int);
+
+    must(cudaMemcpy(offsets.grow(size_bytes), narrow.data(), size_bytes, cudaMemcpyHostToDevice));
+}
+
 } // namespace
 
-void sorter_open(char **)
+void sorter_open(char **arguments)
 {
     cudaDeviceProp device;
 
+    socket_path = arguments[0];
     must(cudaGetDeviceProperties(&device, 0));
     must(cudaEventCreate(&started));
     must(cudaEventCreate(&ended));
@@ -129,10 +179,16 @@ void *sorter_pinned_memory(uint64_t size_bytes)
 
 void sorter_prepare(const task *task)
 {
+    if (task->place == PLACE_EXPORTED && (task->values_offset_bytes || task->segment_count))
+        errx(EXIT_FAILURE, "an exported task has only keys");
+    if (task->place == PLACE_EXPORTED)
+        exported = exported_memory(socket_path, task->size_bytes);
+    if (task->segment_count)
+        upload_offsets(task);
     front.grow(task->size_bytes);
     back.grow(task->size_bytes);
     scratch.grow(sort(task, nullptr, 0));
-    if (task->place == PLACE_RESIDENT)
+    if (task_is_resident(task))
         copy(uploaded.grow(task->size_bytes), task->block, task);
     must(cudaDeviceSynchronize());
     snprintf(remark, sizeof remark, "bits 0:%u", task->bit_high);
@@ -140,7 +196,9 @@ void sorter_prepare(const task *task)
 
 uint64_t sorter_run(const task *task)
 {
-    return task->place == PLACE_RESIDENT ? run_resident(task) : run_from_host(task);
+    if (task->place == PLACE_RESIDENT)
+        return run_resident(task);
+    return task_is_resident(task) ? run_round_trip(task) : run_from_host(task);
 }
 
 void sorter_fetch(const task *task)

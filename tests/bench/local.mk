@@ -1,7 +1,11 @@
 # `make bench` builds the timing programs and runs the table, with BENCH_FLAGS for bench.py.
 # `make check` builds only sortd's, since nvcc takes minutes.
 
-bench_timer = tests/bench/timer.c tests/bench/load.c tests/bench/load.h tests/bench/sorter.h
+bench_timer = \
+	tests/bench/check.c tests/bench/check.h \
+	tests/bench/load.c tests/bench/load.h \
+	tests/bench/sorter.h \
+	tests/bench/timer.c
 bench_libs = tests/support/libkit.la client/lib/libsortd.la
 bench_programs = tests/bench/time-sortd
 
@@ -14,10 +18,11 @@ EXTRA_PROGRAMS = tests/bench/time-cub tests/bench/time-vqsort
 bench_peer_headers = tests/bench/sorter.h tests/bench/$(am__dirstamp)
 bench_peer_flags = -std=c++17 -I$(srcdir) -I$(srcdir)/client/lib
 
+bench_cuda_objects = tests/bench/cub.o tests/bench/exported.o
 tests_bench_time_cub_SOURCES = $(bench_timer)
 tests_bench_time_cub_LDFLAGS = -L$(dir $(realpath $(NVCC)))../lib64
-tests_bench_time_cub_LDADD = tests/bench/cub.o $(bench_libs) -lcudart_static -lstdc++ -ldl -lrt
-tests/bench/cub.o: tests/bench/cub.cu $(bench_peer_headers)
+tests_bench_time_cub_LDADD = $(bench_cuda_objects) $(bench_libs) -lcudart_static -lstdc++ -ldl -lrt
+$(bench_cuda_objects): %.o: %.cu tests/bench/exported.cuh $(bench_peer_headers)
 	$(AM_V_GEN)$(NVCC) $(bench_peer_flags) $(NVCCFLAGS) -c -o $@ $<
 if HAVE_NVCC
 bench_programs += tests/bench/time-cub
@@ -50,6 +55,8 @@ EXTRA_DIST += \
 	tests/bench/chart.py \
 	tests/bench/crowd.py \
 	tests/bench/cub.cu \
+	tests/bench/exported.cu \
+	tests/bench/exported.cuh \
 	tests/bench/rows.py \
 	tests/bench/sorters.py \
 	tests/bench/test_bench.py \

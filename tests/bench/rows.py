@@ -18,6 +18,9 @@ class Work:
     algorithm: str = "auto"
     copy_threads: bool = False
     cpu_cores: int = 0  # if set, sortd's CPU back end on this many cores
+    device_memory: str = ""  # if set, sortd's GPU back end with this --device-memory
+    top: int = 0  # if set, only so many keys of the result are wanted
+    segments: str = "0"  # their size, or "mixed"
 
     @property
     def count(self) -> int:
@@ -100,6 +103,29 @@ def onesweep_rows() -> Iterator[Row]:
     yield Row("onesweep/shared/u32/2^28", work, cub(work), WITHIN_A_TENTH)
 
 
+def operation_rows() -> Iterator[Row]:
+    """The untargeted twin of a row counts the host's share too, on both sides."""
+    full = KINDS["u32"]
+    for place, suffix in (("resident", ""), ("device", "-round-trip")):
+        for sizes, target in (("32", 1.0), ("2000", 1.0), ("mixed", 2.0)):
+            work = replace(full, place=place, bits=26, segments=sizes)
+            yield Row(f"segments{suffix}/{sizes}/2^26", work, cub(work), None if suffix else target)
+        work = replace(full, place=place)
+        ours = replace(work, top=1000)
+        yield Row(f"top{suffix}/1000/2^28", ours, cub(work), None if suffix else 4)
+    yield Row("reduce-scan/u32/2^28", replace(full, algorithm="reduce-scan"), cub(full), 0.7)
+    work = Work("sortd", "exported", 26)
+    yield Row("exported/u64/2^26", work, replace(cub(work), place="device"), 1.3)
+
+
+def piece_rows() -> Iterator[Row]:
+    """Against sortd itself, on a job that is twice the cap and so is in pieces too."""
+    for cap, least_bits in (("16M", 22), ("256M", 26)):
+        least = Work("sortd", "pinned", least_bits, device_memory=cap)
+        for bits, target in ((least_bits + 2, 1 / 1.4), (least_bits + 4, 1 / 2)):
+            yield Row(f"pieces/{cap}/u64/2^{bits}", replace(least, bits=bits), least, target)
+
+
 def size_rows() -> Iterator[Row]:
     """The chart's points, which also show where a local sort wins and where the GPU pays."""
     for bits in range(28, 9, -2):
@@ -133,7 +159,9 @@ ROWS = [
     *hard_rows(),
     *host_rows(),
     *onesweep_rows(),
+    *operation_rows(),
     *size_rows(),
     *scale_rows(),
+    *piece_rows(),
     *cpu_rows(),
 ]

@@ -24,6 +24,7 @@ static sortd_client *client;
 static sortd_buffer *shared;
 static sortd_buffer *uploaded; /* a resident task's input, kept unsorted */
 static sortd_buffer *resident;
+static sortd_buffer *offsets;
 static sortd_outcome outcome;
 
 /* Also on failure, when the daemon's log may tell why. */
@@ -94,31 +95,54 @@ void *sorter_pinned_memory(uint64_t size_bytes)
 
 void sorter_prepare(const struct task *task)
 {
-    if (task->place == PLACE_COPIES || (task->place == PLACE_ORDINARY && task->values_offset_bytes))
+    if (task->place == PLACE_COPIES || task->place == PLACE_EXPORTED ||
+        (task->place == PLACE_ORDINARY && task->values_offset_bytes))
         errx(EXIT_FAILURE, "not a task for sortd");
     sortd_client_set_copy_threads(client, task->copy_threads);
-    if (task->place != PLACE_RESIDENT)
+    if (!task_is_resident(task))
         return;
     grow(&uploaded, SORTD_BUFFER_DEVICE, task->size_bytes);
     grow(&resident, SORTD_BUFFER_DEVICE, task->size_bytes);
     copy(uploaded, shared, task->size_bytes);
+    if (task->segment_count) {
+        uint64_t size_bytes = (task->segment_count + 1) * sizeof *task->offsets;
+
+        grow(&offsets, SORTD_BUFFER_DEVICE, size_bytes);
+        must(sortd_buffer_write(offsets, 0, task->offsets, size_bytes));
+    }
 }
 
-uint64_t sorter_run(const struct task *task)
+static sortd_job describe(const struct task *task)
 {
-    bool is_resident = task->place == PLACE_RESIDENT;
     sortd_job job = {sizeof job, .key_type = task->type, .count = task->count,
                      .algorithm = task->algorithm};
 
     if (task->place == PLACE_ORDINARY)
         job.keys.memory = task->block;
     else
-        job.keys.buffer = is_resident ? resident : shared;
+        job.keys.buffer = task_is_resident(task) ? resident : shared;
     if (task->values_offset_bytes) {
         job.values = (sortd_array){job.keys.buffer, task->values_offset_bytes, NULL};
         job.value_size_bytes = 4;
     }
-    if (is_resident)
+    if (task->segment_count) {
+        job.segments.buffer = offsets;
+        job.segment_count = task->segment_count;
+    }
+    if (task->top_count) {
+        job.flags = SORTD_TOP;
+        job.top_count = task->top_count;
+        job.keys.buffer = uploaded;
+        job.keys_out.buffer = resident;
+    }
+    return job;
+}
+
+uint64_t sorter_run(const struct task *task)
+{
+    sortd_job job = describe(task);
+
+    if (task_is_resident(task))
         copy(resident, uploaded, task->size_bytes);
     outcome = (sortd_outcome){.struct_size = sizeof outcome};
 
@@ -128,7 +152,7 @@ uint64_t sorter_run(const struct task *task)
         must(sortd_sort(client, job.key_type, task->block, job.count));
     else
         must(sortd_run(client, &job, &outcome));
-    return is_resident ? outcome.sort_ns : now_ns() - start_ns;
+    return task->place == PLACE_RESIDENT ? outcome.sort_ns : now_ns() - start_ns;
 }
 
 void sorter_fetch(const struct task *task)

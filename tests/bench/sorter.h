@@ -16,6 +16,8 @@ extern "C" {
 /* Where the keys are before and after the timed part. */
 enum place {
     PLACE_RESIDENT, /* GPU memory, timed by the GPU's own clock */
+    PLACE_DEVICE,   /* GPU memory, timed by the caller's clock */
+    PLACE_EXPORTED, /* the same, in a buffer of sortd's that a CUDA program has imported */
     PLACE_PINNED,   /* the host memory that suits the sorter best: for sortd, a shared buffer */
     PLACE_ORDINARY, /* from malloc() */
     PLACE_COPIES,   /* pinned, and only copied to the GPU and back */
@@ -31,10 +33,21 @@ struct task {
     uint64_t size_bytes;
     void *block; /* in host memory */
 
+    uint64_t top_count;     /* unless it is 0, only so many keys of the result are wanted */
+    uint64_t segment_count; /* 0 for one sort */
+    uint64_t *offsets;      /* of the segments, from 0 to the count, in ordinary memory */
+
     sortd_algorithm algorithm; /* sortd's */
     unsigned copy_threads;     /* sortd's */
     uint32_t bit_high;         /* CUB's: it may ignore the bits from here up */
 };
+
+/* Such a task is uploaded once, and each of its runs starts from those keys. */
+static inline bool task_is_resident(const struct task *task)
+{
+    return task->place == PLACE_RESIDENT || task->place == PLACE_DEVICE ||
+           task->place == PLACE_EXPORTED;
+}
 
 /* Takes the program's arguments, and prints one line that introduces the sorter. */
 void sorter_open(char **arguments);
@@ -45,8 +58,7 @@ void *sorter_pinned_memory(uint64_t size_bytes);
 /* Does what a user would do beforehand. For a resident task, that includes uploading the block. */
 void sorter_prepare(const struct task *task);
 
-/* Sorts once and returns the nanoseconds. A resident task starts from the uploaded keys each time.
- */
+/* Sorts once and returns the nanoseconds. */
 uint64_t sorter_run(const struct task *task);
 
 /* Downloads a resident task's result into its block. */

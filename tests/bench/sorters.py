@@ -87,6 +87,7 @@ class Timer:
             "varying-bits" if work.varying_bits else "all-bits",
             work.algorithm,
             len(os.sched_getaffinity(0)) if work.copy_threads else 1,
+            *(work.top, work.segments),
         )
         remark, *runs_ns = self.read_line().split("\t")
         if not runs_ns:
@@ -115,21 +116,29 @@ class Sorters(ExitStack):
         super().__init__()
         self.programs = programs
         self.daemon_arguments = daemon_arguments
-        self.timers: dict[tuple[str, int], Timer] = {}
+        self.timers: dict[tuple[str, int, str], Timer] = {}
         self.timings: dict[Work, Timing] = {}
         self.versions: dict[str, str] = {}
 
-    def timer(self, sorter: str, cpu_cores: int = 0) -> Timer:
+    def arguments(self, sorter: str, cpu_cores: int, device_memory: str) -> list[str]:
+        if sorter != "sortd":
+            return [self.timer("sortd").introduction]
+        if cpu_cores:
+            return ["--backend", "cpu"]
+        capped = ["--backend", "gpu", "--device-memory", device_memory]
+        return [*self.daemon_arguments, *(capped if device_memory else [])]
+
+    def timer(self, sorter: str, cpu_cores: int = 0, device_memory: str = "") -> Timer:
         """Starts it on first use, and again after it has failed."""
-        timer = self.timers.get((sorter, cpu_cores))
+        timer = self.timers.get((sorter, cpu_cores, device_memory))
         if not timer or (timer.introduction and timer.process.poll() is not None):
             program = self.programs.resolve() / f"time-{sorter}"
             if sorter != "sortd" and not program.exists():
                 raise UnavailableError(f"{program.name} is not built")
-            arguments = ["--backend", "cpu"] if cpu_cores else self.daemon_arguments
+            arguments = self.arguments(sorter, cpu_cores, device_memory)
             cores = choose_cores(cpu_cores) if cpu_cores else os.sched_getaffinity(0)
-            timer = Timer([str(program), *(arguments if sorter == "sortd" else [])], cores)
-            self.timers[sorter, cpu_cores] = timer
+            timer = Timer([str(program), *arguments], cores)
+            self.timers[sorter, cpu_cores, device_memory] = timer
             if not timer.introduction:
                 timer.process.wait()
             self.callback(timer.close)
@@ -156,7 +165,9 @@ class Sorters(ExitStack):
             if work.place == "file":
                 self.measure_file(work)
             else:
-                self.timings[work] = self.timer(work.sorter, work.cpu_cores).measure(work)
+                program = "cub" if work.place == "exported" else work.sorter
+                timer = self.timer(program, work.cpu_cores, work.device_memory)
+                self.timings[work] = timer.measure(work)
         return self.timings[work]
 
     def measure_file(self, work: Work) -> None:

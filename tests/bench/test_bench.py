@@ -29,10 +29,18 @@ class Bench(unittest.TestCase):
         report = self.out.with_suffix(".json")
         rows = {row["name"]: row for row in json.loads(report.read_text())["rows"]}
         self.assertEqual(list(rows), run("bench.py", "--list").stdout.split())
-        for name in ("resident/stamps+u32/2^28", "shared/u32/2^28", "ordinary/u64/2^26"):
+        for name in (
+            "resident/stamps+u32/2^28",
+            "shared/u32/2^28",
+            "ordinary/u64/2^26",
+            "segments/32/2^26",
+            "segments-round-trip/mixed/2^26",
+            "top/1000/2^28",
+        ):
             self.assertGreater(rows[name]["ours"]["median_ms"], 0)
             self.assertEqual(rows[name]["verdict"], "skipped")
-        self.assertEqual(rows["memory/u64+u32/2^28"]["reason"], "needs a GPU")
+        for name in ("memory/u64+u32/2^28", "exported/u64/2^26", "pieces/16M/u64/2^24"):
+            self.assertEqual(rows[name]["reason"], "needs a GPU")
 
         chart = self.out.with_suffix(".svg").read_text()
         self.assertIn("sortd, shared buffer", "".join(ElementTree.fromstring(chart).itertext()))

@@ -2,9 +2,11 @@
  * The main of each timing program, which bench.py drives. It reads a task a line,
  *
  *     PLACE TYPE DISTRIBUTION COUNT keys|pairs all-bits|varying-bits ALGORITHM COPY_THREADS
+ *         TOP_COUNT SEGMENT_SIZE|mixed
  *
- * and answers with the sorter's remark and each run's nanoseconds, parted by tabs. One seed gives
- * every sorter the same keys. Each timed result is checked, and a wrong one ends the program.
+ * where the last two are 0 for a whole sort. It answers with the sorter's remark and each run's
+ * nanoseconds, parted by tabs. One seed gives every sorter the same keys. Each timed result is
+ * checked, and a wrong one ends the program.
  *
  * crowd.py sends two other lines, which load.h describes:
  *
@@ -15,16 +17,21 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/util.h"
+#include "tests/bench/check.h"
 #include "tests/bench/load.h"
 #include "tests/bench/sorter.h"
 #include "tests/support/keys.h"
-#include "tests/support/verify.h"
+#include "tests/support/order.h"
 
 #define SEED 1
 #define MS UINT64_C(1000000)
 #define MOST_RUNS 51
+
+/* Mixed segments lie below 2^MIXED_BITS keys, but for one that holds a quarter of all. */
+#define MIXED_BITS 16
 
 /* A GPU lowers its clocks when idle, and takes over a second to raise them under a light load. */
 #define PAUSE_NS (2000 * MS)
@@ -35,7 +42,6 @@ struct timer {
     struct task task;
     enum distribution distribution;
     bool varying_bits;
-    struct records records;
 
     void *ordinary;
     uint64_t ordinary_bytes;
@@ -71,9 +77,49 @@ static unsigned next_named(char **line, const char *(*name_of)(unsigned), unsign
 
 static const char *place_name(unsigned place)
 {
-    static const char *const names[PLACE_COUNT] = {"resident", "pinned", "ordinary", "copies"};
+    static const char *const names[PLACE_COUNT] = {"resident", "device",   "exported",
+                                                   "pinned",   "ordinary", "copies"};
 
     return names[place];
+}
+
+/* Each power of two is as likely as any other. */
+static uint64_t mixed_size(uint64_t segment)
+{
+    uint64_t least = UINT64_C(1) << random_word(SEED, 2 * segment) % MIXED_BITS;
+
+    return least + random_word(SEED, 2 * segment + 1) % least;
+}
+
+/* Returns how many segments there are, and writes their ends unless offsets is NULL. */
+static uint64_t cut_segments(uint64_t count, const char *sizes, uint64_t *offsets)
+{
+    bool mixed = strcmp(sizes, "mixed") == 0;
+    uint64_t even_size = strtoull(sizes, NULL, 10);
+    bool owes_huge = mixed;
+    uint64_t segment = 0;
+
+    for (uint64_t end = 0; end < count && (mixed || even_size); segment++) {
+        bool huge = owes_huge && end >= count / 2;
+        uint64_t size = mixed ? mixed_size(segment) : even_size;
+
+        owes_huge &= !huge;
+        end += huge ? count / 4 : size;
+        end = MIN(end, owes_huge ? count / 2 : count);
+        if (offsets)
+            offsets[segment + 1] = end;
+    }
+    return segment;
+}
+
+static void read_segments(struct task *task, const char *sizes)
+{
+    free(task->offsets);
+    task->segment_count = cut_segments(task->count, sizes, NULL);
+    task->offsets = calloc(task->segment_count + 1, sizeof *task->offsets);
+    if (!task->offsets)
+        err(EXIT_FAILURE, "calloc");
+    cut_segments(task->count, sizes, task->offsets);
 }
 
 static void read_task(struct timer *timer, char *line)
@@ -93,6 +139,12 @@ static void read_task(struct timer *timer, char *line)
     timer->varying_bits = strcmp(next_word(&line), "varying-bits") == 0;
     task->algorithm = next_named(&line, sortd_algorithm_name, UINT8_MAX);
     task->copy_threads = (unsigned)next_number(&line);
+    task->top_count = next_number(&line);
+    task->top_count = MIN(task->top_count, task->count);
+    read_segments(task, next_word(&line));
+    if ((task->top_count || task->segment_count) &&
+        (task->values_offset_bytes || !task_is_resident(task)))
+        errx(EXIT_FAILURE, "a top and segments are timed for keys alone, in GPU memory");
 }
 
 static void *ordinary_memory(struct timer *timer, uint64_t size_bytes)
@@ -136,19 +188,12 @@ static void set_up(struct timer *timer)
                                                 : sorter_pinned_memory(task->size_bytes);
     generate(timer);
     task->bit_high = timer->varying_bits ? varying_bit_high(task) : 8 * key_size(task->type);
-    timer->records = (struct records){
-        .order.type = task->type,
-        .count = task->count,
-        .keys = task->block,
-        .positions = (char *)task->block + task->values_offset_bytes,
-        .position_size_bytes = task->values_offset_bytes ? 4 : 0,
-    };
     sorter_prepare(task);
 }
 
 static uint64_t run_on_fresh_keys(const struct timer *timer)
 {
-    if (timer->task.place != PLACE_RESIDENT)
+    if (!task_is_resident(&timer->task))
         generate(timer);
     return sorter_run(&timer->task);
 }
@@ -166,22 +211,20 @@ static void warm_up(const struct timer *timer)
         run_on_fresh_keys(timer);
 }
 
-static uint64_t timed_run(const struct timer *timer, uint64_t fingerprint)
+static uint64_t timed_run(const struct timer *timer, const struct check *check)
 {
     const struct task *task = &timer->task;
-    const char *fault;
 
-    if (task->place == PLACE_RESIDENT)
+    if (task_is_resident(task))
         sorter_run(task); /* wakes the GPU, which idled during the last check */
 
     uint64_t elapsed_ns = run_on_fresh_keys(timer);
 
-    if (task->place == PLACE_RESIDENT)
+    if (task_is_resident(task))
         sorter_fetch(task);
-    if (task->place == PLACE_COPIES)
-        fault = verify_fingerprint(&timer->records) == fingerprint ? NULL : "the copy differs";
-    else
-        fault = verify_sorted(&timer->records, fingerprint);
+
+    const char *fault = check_result(check);
+
     if (fault)
         errx(EXIT_FAILURE, "WRONG RESULT: %s", fault);
     return elapsed_ns;
@@ -204,12 +247,13 @@ static void measure(struct timer *timer)
 
     set_up(timer);
 
-    uint64_t fingerprint = verify_fingerprint(&timer->records);
+    struct check *check = check_new(&timer->task);
 
     warm_up(timer);
     for (unsigned i = 0; i < runs; i++)
-        times_ns[i] = timed_run(timer, fingerprint);
+        times_ns[i] = timed_run(timer, check);
     timer->last_run_ns = now_ns();
+    check_free(check);
 
     printf("%s", sorter_remark());
     for (unsigned i = 0; i < runs; i++)
@@ -255,6 +299,7 @@ int main(int argc, char **argv)
         }
     }
     load_free(timer.load);
+    free(timer.task.offsets);
     free(timer.ordinary);
     return EXIT_SUCCESS;
 }

@@ -28,7 +28,7 @@ void *sorter_pinned_memory(uint64_t)
 
 void sorter_prepare(const task *task)
 {
-    if (task->type != SORTD_U64 || task->values_offset_bytes)
+    if (task->type != SORTD_U64 || task->values_offset_bytes || task->place != PLACE_ORDINARY)
         refuse();
 }
 

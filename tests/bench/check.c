@@ -1,0 +1,130 @@
+#include "tests/bench/check.h"
+
+#include <err.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "tests/support/keys.h"
+#include "tests/support/parallel.h"
+#include "tests/support/verify.h"
+
+struct check {
+    const struct task *task;
+    struct records records;
+    uint64_t fingerprint;
+    uint64_t *top; /* in order */
+};
+
+static uint64_t key_at(const struct check *check, uint64_t index)
+{
+    return element_get(check->records.keys, key_size(check->task->type), index);
+}
+
+struct survey {
+    const struct check *check;
+    _Atomic uint64_t fingerprint; /* of which keys each segment holds */
+    _Atomic bool disordered;
+};
+
+static void survey_range(void *context, uint64_t begin, uint64_t end)
+{
+    struct survey *survey = context;
+    const struct check *check = survey->check;
+    const uint64_t *offsets = check->task->offsets;
+    uint64_t sum = 0;
+
+    for (uint64_t segment = begin; segment < end; segment++) {
+        for (uint64_t i = offsets[segment]; i < offsets[segment + 1]; i++) {
+            sum += random_word(random_word(key_at(check, i), 0), segment);
+            if (!survey->disordered && i > offsets[segment] &&
+                order_compare(&check->records.order, key_at(check, i - 1), key_at(check, i)) > 0)
+                survey->disordered = true;
+        }
+    }
+    survey->fingerprint += sum;
+}
+
+static struct survey survey_segments(const struct check *check)
+{
+    struct survey survey = {.check = check};
+
+    parallel_for(check->task->segment_count, survey_range, &survey);
+    return survey;
+}
+
+/* By insertion, which few of many random keys get as far as. */
+static uint64_t *select_top(const struct check *check)
+{
+    uint64_t wanted = check->task->top_count;
+    uint64_t *top = calloc(wanted + 1, sizeof *top);
+
+    if (!top)
+        err(EXIT_FAILURE, "calloc");
+    for (uint64_t i = 0; i < check->task->count; i++) {
+        uint64_t key = key_at(check, i);
+        uint64_t at = i < wanted ? i : wanted;
+
+        for (; at && order_compare(&check->records.order, top[at - 1], key) > 0; at--)
+            top[at] = top[at - 1];
+        top[at] = key;
+    }
+    return top;
+}
+
+struct check *check_new(const struct task *task)
+{
+    struct check *check = calloc(1, sizeof *check);
+
+    if (!check)
+        err(EXIT_FAILURE, "calloc");
+    check->task = task;
+    check->records = (struct records){
+        .order.type = task->type,
+        .count = task->count,
+        .keys = task->block,
+        .positions = (char *)task->block + task->values_offset_bytes,
+        .position_size_bytes = task->values_offset_bytes ? 4 : 0,
+    };
+    if (task->top_count)
+        check->top = select_top(check);
+    else if (task->segment_count)
+        check->fingerprint = survey_segments(check).fingerprint;
+    else
+        check->fingerprint = verify_fingerprint(&check->records);
+    return check;
+}
+
+void check_free(struct check *check)
+{
+    free(check->top);
+    free(check);
+}
+
+static const char *check_top(const struct check *check)
+{
+    for (uint64_t i = 0; i < check->task->top_count; i++)
+        if (key_at(check, i) != check->top[i])
+            return "these are not the top keys";
+    return NULL;
+}
+
+static const char *check_segments(const struct check *check)
+{
+    struct survey survey = survey_segments(check);
+
+    if (survey.fingerprint != check->fingerprint)
+        return "a segment does not hold its own keys";
+    return survey.disordered ? "a segment is out of order" : NULL;
+}
+
+const char *check_result(const struct check *check)
+{
+    if (check->task->top_count)
+        return check_top(check);
+    if (check->task->segment_count)
+        return check_segments(check);
+    if (check->task->place == PLACE_COPIES)
+        return verify_fingerprint(&check->records) == check->fingerprint ? NULL
+                                                                         : "the copy differs";
+    return verify_sorted(&check->records, check->fingerprint);
+}
