@@ -1,6 +1,6 @@
 /*
- * Counts that need a real GPU, with 40 GiB of its memory and as much of the host's. They run only
- * with SORTD_TEST_LARGE=1. A test goes on after a wrong result, and prints each one.
+ * Counts that need a real GPU, and 100 GiB of host memory. They run only with
+ * SORTD_TEST_LARGE=1. A test goes on after a wrong result, and prints each one.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,6 +12,7 @@
 #include "tests/support/verify.h"
 
 #define POWER(bits) (UINT64_C(1) << (bits))
+#define TOP_COUNT UINT64_C(1000)
 
 struct sort {
     struct order order;
@@ -21,11 +22,16 @@ struct sort {
     bool is_argsort;
 };
 
+static uint64_t payload_offset_bytes(const struct sort *sort)
+{
+    return round_up(sort->count * key_size(sort->order.type), 8);
+}
+
 /* In place, with the payload after the keys. */
 static sortd_job job_of(const struct sort *sort, sortd_buffer *buffer, sortd_algorithm algorithm)
 {
     sortd_array keys = {.buffer = buffer};
-    sortd_array payload = {buffer, round_up(sort->count * key_size(sort->order.type), 8), NULL};
+    sortd_array payload = {buffer, payload_offset_bytes(sort), NULL};
     sortd_job job = {
         sizeof job,
         .key_type = sort->order.type,
@@ -46,17 +52,22 @@ static sortd_job job_of(const struct sort *sort, sortd_buffer *buffer, sortd_alg
     return job;
 }
 
-static const char *find_fault(struct rig *rig, const struct sort *sort, sortd_algorithm algorithm)
+/* Fills the rig's shared buffer with the sort's input. */
+static struct records generate(struct rig *rig, const struct sort *sort)
 {
     char *keys = sortd_buffer_data(rig->shared);
-    sortd_job job = job_of(sort, rig->shared, algorithm);
-    char *positions = keys + (sort->is_argsort ? job.indices_out : job.values).offset_bytes;
-    struct records records = {sort->order, sort->count, keys, positions, sort->value_size_bytes};
+    char *positions = keys + payload_offset_bytes(sort);
 
     keys_generate(keys, sort->order.type, sort->count, sort->distribution, sort->count);
     if (sort->value_size_bytes)
         keys_number(positions, sort->value_size_bytes, sort->count);
+    return (struct records){sort->order, sort->count, keys, positions, sort->value_size_bytes};
+}
 
+static const char *find_fault(struct rig *rig, const struct sort *sort, sortd_algorithm algorithm)
+{
+    sortd_job job = job_of(sort, rig->shared, algorithm);
+    struct records records = generate(rig, sort);
     uint64_t fingerprint = verify_fingerprint(&records);
 
     if (sortd_run(rig->client, &job, NULL))
@@ -132,34 +143,100 @@ START_TEST(every_distribution_at_full_size)
 }
 END_TEST
 
-/* Where byte offsets, counters that share a word with flags, and signed indices run out. */
+/*
+ * Where byte offsets, counters that share a word with flags, and signed and unsigned indices run
+ * out. Around 2^32 keys, and wherever the GPU's memory ends, the daemon sorts in pieces.
+ */
+static const struct sort limits[] = {
+    {{.type = SORTD_U64}, POWER(28) - 1, KEYS_UNIFORM, 8, false},
+    {{.type = SORTD_F64}, POWER(28) + 1, KEYS_NORMAL, 8, true},
+    {{.type = SORTD_U64}, POWER(29) + 1, KEYS_STAMPS, 4, false},
+    {{.type = SORTD_U32}, POWER(30) - 1, KEYS_UNIFORM, 0, false},
+    {{.type = SORTD_U32}, POWER(30) + 1, KEYS_OUTLIER, 4, true},
+    {{.type = SORTD_I64}, POWER(30) + 1, KEYS_UNIFORM, 4, false},
+    {{.type = SORTD_I32}, POWER(31) - 1, KEYS_SKEWED, 0, false},
+    {{.type = SORTD_U32}, POWER(31) + 1, KEYS_OUTLIER, 4, true},
+    {{.type = SORTD_U64}, POWER(31) + 1, KEYS_UNIFORM, 0, false},
+    {{.type = SORTD_U32}, POWER(32) - 1, KEYS_UNIFORM, 0, false},
+    {{.type = SORTD_F32}, POWER(32), KEYS_NORMAL, 4, true},
+    {{.type = SORTD_U64}, POWER(32) + 1, KEYS_STAMPS, 0, false},
+    {{.type = SORTD_I32}, POWER(32) + 1, KEYS_REVERSED, 8, true},
+};
+
+static struct rig rig_for(const struct sort *sort)
+{
+    struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
+
+    rig_buffer(&rig, SORTD_BUFFER_SHARED,
+               (sort->count + 1) * (key_size(sort->order.type) + sort->value_size_bytes));
+    return rig;
+}
+
 START_TEST(around_the_limits)
 {
-    static const struct sort sorts[] = {
-        {{.type = SORTD_U64}, POWER(28) - 1, KEYS_UNIFORM, 8, false},
-        {{.type = SORTD_F64}, POWER(28) + 1, KEYS_NORMAL, 8, true},
-        {{.type = SORTD_U64}, POWER(29) + 1, KEYS_STAMPS, 4, false},
-        {{.type = SORTD_U32}, POWER(30) - 1, KEYS_UNIFORM, 0, false},
-        {{.type = SORTD_U32}, POWER(30) + 1, KEYS_OUTLIER, 4, true},
-        {{.type = SORTD_I64}, POWER(30) + 1, KEYS_UNIFORM, 4, false},
-        {{.type = SORTD_I32}, POWER(31) - 1, KEYS_SKEWED, 0, false},
-        {{.type = SORTD_U32}, POWER(31) + 1, KEYS_OUTLIER, 4, true},
-        {{.type = SORTD_U64}, POWER(31) + 1, KEYS_UNIFORM, 0, false},
-    };
-    static const struct sort too_many = {{.type = SORTD_U32}, .count = POWER(32)};
-    struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
-    sortd_buffer *buffer = rig_buffer(&rig, SORTD_BUFFER_SHARED, 16 * GIB + 16);
-    sortd_job job = job_of(&too_many, buffer, SORTD_ALGORITHM_AUTO);
-    unsigned faults = 0;
+    struct rig rig = rig_for(&limits[_i]);
+    unsigned faults = count_faults(&rig, &limits[_i]);
 
-    FOR_EACH_ALGORITHM (job.algorithm, &rig) {
-        assert_result(rig.client, sortd_run(rig.client, &job, NULL), SORTD_E_UNSUPPORTED);
-        ck_assert_ptr_nonnull(strstr(sortd_message(rig.client), "keys"));
-    }
-    for (size_t i = 0; i < ARRAY_LENGTH(sorts); i++)
-        faults += count_faults(&rig, &sorts[i]);
     rig_stop(&rig);
     ck_assert_uint_eq(faults, 0);
+}
+END_TEST
+
+/* The top is taken first, and compared with the start of a full sort that has been verified. */
+START_TEST(the_top_around_the_limits)
+{
+    const struct sort *sort = &limits[_i];
+    struct rig rig = rig_for(sort);
+    sortd_buffer *top = client_buffer(rig.client, SORTD_BUFFER_SHARED, 16 * TOP_COUNT);
+    struct records records = generate(&rig, sort);
+    sortd_job job = job_of(sort, rig.shared, SORTD_ALGORITHM_AUTO);
+
+    job.flags |= SORTD_TOP;
+    job.top_count = TOP_COUNT;
+    job.keys_out = (sortd_array){.buffer = top};
+    if (sort->value_size_bytes)
+        *(sort->is_argsort ? &job.indices_out : &job.values_out) =
+            (sortd_array){top, 8 * TOP_COUNT, NULL};
+    assert_ok(rig.client, sortd_run(rig.client, &job, NULL));
+
+    const char *result = sortd_buffer_data(top);
+    ck_assert_pstr_eq(find_fault(&rig, sort, SORTD_ALGORITHM_AUTO), NULL);
+    ck_assert(memcmp(result, records.keys, TOP_COUNT * key_size(sort->order.type)) == 0);
+    ck_assert(
+        memcmp(result + 8 * TOP_COUNT, records.positions, TOP_COUNT * sort->value_size_bytes) == 0);
+    rig_stop(&rig);
+}
+END_TEST
+
+static struct records segment_of(struct records records, const uint64_t *offsets)
+{
+    records.count = offsets[1] - offsets[0];
+    records.keys = (const char *)records.keys + offsets[0] * key_size(records.order.type);
+    records.positions = (const char *)records.positions + offsets[0] * records.position_size_bytes;
+    return records;
+}
+
+/* A huge segment, and then a small one across the limit. */
+START_TEST(segments_around_the_limits)
+{
+    const struct sort *sort = &limits[_i];
+    const uint64_t offsets[] = {0, 100, sort->count - 100, sort->count};
+    struct rig rig = rig_for(sort);
+    struct records all = generate(&rig, sort);
+    sortd_job job = job_of(sort, rig.shared, SORTD_ALGORITHM_AUTO);
+    struct records segments[ARRAY_LENGTH(offsets) - 1];
+    uint64_t fingerprints[ARRAY_LENGTH(segments)];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(segments); i++) {
+        segments[i] = segment_of(all, offsets + i);
+        fingerprints[i] = verify_fingerprint(&segments[i]);
+    }
+    job.segments.memory = offsets;
+    job.segment_count = ARRAY_LENGTH(segments);
+    assert_ok(rig.client, sortd_run(rig.client, &job, NULL));
+    for (size_t i = 0; i < ARRAY_LENGTH(segments); i++)
+        ck_assert_pstr_eq(verify_sorted(&segments[i], fingerprints[i]), NULL);
+    rig_stop(&rig);
 }
 END_TEST
 
@@ -171,9 +248,12 @@ int main(void)
     }
 
     Suite *suite = suite_create("large");
+    int count = ARRAY_LENGTH(limits);
 
     tcase_add_test(rig_case(suite, "distributions"), every_distribution);
     tcase_add_test(rig_case(suite, "full-size"), every_distribution_at_full_size);
-    tcase_add_test(rig_case(suite, "limits"), around_the_limits);
+    tcase_add_loop_test(rig_case(suite, "limits"), around_the_limits, 0, count);
+    tcase_add_loop_test(rig_case(suite, "top"), the_top_around_the_limits, 0, count);
+    tcase_add_loop_test(rig_case(suite, "segments"), segments_around_the_limits, 0, count);
     return harness_run(suite);
 }
