@@ -102,8 +102,10 @@ static const char summary[] =
     "waiting  p50 {wait_p50_ns}, p90 {wait_p90_ns}, p99 {wait_p99_ns}, max {wait_max_ns}\n"
     "memory   {memory_bytes} of {memory_limit_bytes}, with {device_buffer_bytes} in device "
     "buffers; {shared_buffer_bytes} of {shared_buffer_limit_bytes} shared\n"
-    "plans    {plans} cached; {plan_hits} hits, {plan_misses} misses\n"
-    "clients  {clients} of {clients_limit}, with {buffers} of {buffers_limit} buffers\n";
+    "plans    {plans} cached; {plan_hits} hits, {plan_misses} misses; {allocations} allocations\n"
+    "reserved {reserved_bytes}, in {reservations} reservations\n"
+    "clients  {clients} of {clients_limit}, with {buffers} of {buffers_limit} buffers and "
+    "{semaphores} semaphores\n";
 
 /* The next subject's metrics after this one's. It is empty after the last. */
 static struct subject next_subject(struct subject subject)

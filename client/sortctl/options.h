@@ -32,6 +32,7 @@ enum {
 #define COMMON_HELP                                                                 \
     "      --socket PATH     the daemon's socket; by default $SORTD_SOCKET, else\n" \
     "                        the user's, else the system's\n"                       \
+    "      --version         show the version\n"                                    \
     "  -h, --help            show this help\n"
 
 #define ALGORITHM_HELP \

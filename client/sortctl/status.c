@@ -11,12 +11,16 @@
 #include "client/sortctl/glance.h"
 #include "client/sortctl/sort/connect.h"
 
+/* Monitoring must learn of a daemon that is stuck, but one that this wakes has a GPU to open. */
+#define REPLY_TIMEOUT_MS 30000
+
 static const char help[] =
     "Usage: sortctl status [OPTION]...\n"
     "Show who is using the daemon, and its queues, memory, plans and latency.\n\n"
     "      --json            every metric, as one JSON object\n"
     "      --prometheus      every metric, in the text format of Prometheus\n" COMMON_HELP
     "\nExamples:\n"
+    "  watch sortctl status\n"
     "  sortctl status --json | jq .jobs_completed\n"
     "  sortctl status --prometheus > sortd.prom\n";
 
@@ -162,7 +166,7 @@ void status_command(struct command_line *line)
     }
     option_refuse_operands(line);
 
-    sortd_client *client = connect_existing(line->socket_path);
+    sortd_client *client = connect_existing(line->socket_path, REPLY_TIMEOUT_MS);
     sortd_status *status = NULL;
 
     require(client, sortd_status_new(client, &status));

@@ -11,7 +11,9 @@ from support import TIMEOUT_S, DaemonTest, ScratchTest
 class WithoutDaemon(ScratchTest):
     def test_help_and_version(self):
         for command in ([], ["submit"], ["logs"], ["status"], ["bench"], ["stop"]):
-            self.assertIn(b"Example", self.sortctl(*command, "--help"))
+            text = self.sortctl(*command, "--help")
+            self.assertIn(b"Examples:\n  ", text)
+            self.assertLessEqual(max(map(len, text.splitlines())), 80)
             self.assertRegex(self.sortctl(*command, "--version"), rb"^sortctl \d+\.\d+")
 
     def test_usage_errors(self):
@@ -29,6 +31,8 @@ class WithoutDaemon(ScratchTest):
             ("submit --bits 0:4", "--type"),
             ("submit --values v", "--values-out"),
             ("submit --index-size 8", "--argsort"),
+            ("submit --header 2", "--header=2"),
+            ("bench --value-size 2", "0, 4 or 8"),
             ("submit --top -1", "--top"),
             ("submit --top 1 --segments s", "together"),
             ("submit --segments -", "stdin"),
@@ -66,6 +70,9 @@ class WithDaemon(DaemonTest):
     def bench(self, options):
         return json.loads(self.sortctl("bench", "--json", "--duration-ms=1", *options.split()))
 
+    def test_a_key_in_the_style_of_sort(self):
+        self.assertIn("no range or letters", self.refusal(1, "submit", "-k2,2n", data=b"1 2\n"))
+
     def test_status(self):
         for _ in range(2):
             self.sortctl("submit", data=b"2\n1\n")
@@ -74,6 +81,7 @@ class WithDaemon(DaemonTest):
         self.assertEqual(status["plan_hits"] + status["plan_misses"], 2)
         self.assertLessEqual({"device", "clients", "buffers"}, set(status))
         self.assertRegex(self.sortctl("status"), rb"\njobs +0 running, 0 queued; 2 sorted")
+        self.assertIn(b"; %d allocations\n" % status["allocations"], self.sortctl("status"))
 
         exposition = self.sortctl("status", "--prometheus").decode()
         self.assertIn("_completed_total counter\nsortd_jobs_completed_total 2\n", exposition)

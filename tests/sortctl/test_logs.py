@@ -211,6 +211,12 @@ class Logs(DaemonTest):
         self.assertRegex(self.warned(data)[1], "stdin:2: .*'America/New_York'.*--tz")
         self.assertEqual(self.sortctl("logs", "--tz", "America/New_York", data=data), data)
 
+    def test_likely_mistakes_are_reported(self):
+        data = lines("Date,Host", "45436.5,web", "45426.25,db")
+        self.assertRegex(self.warned(data)[1], "stdin:2: '45436.5' .*spreadsheet")
+        window = ("--since", "2024-06-01", "--until", "2024-05-01")
+        self.assertIn("--since is later", self.warned(lines("2024-05-14 10:00:00"), *window)[1])
+
     def test_headers_and_marks(self):
         self.write("a", BOM + lines("at,n\r", "2024-05-14T10:00:02Z,a\r"))
         self.write("b", BOM + lines("at,n", "2024-05-14T10:00:01Z,b"))

@@ -1,7 +1,6 @@
 /* sortctl bench: its options, and its table or JSON. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/util.h"
@@ -70,6 +69,13 @@ static const struct option long_options[] = {
     COMMON_OPTIONS,
 };
 
+static const char *value_size_name(unsigned words)
+{
+    static const char *const names[] = {"0", "4", "8"};
+
+    return words < ARRAY_LENGTH(names) ? names[words] : NULL;
+}
+
 static void parse_option(struct trial *trial, int option, const char *text)
 {
     struct workload *workload = &trial->workload;
@@ -82,7 +88,7 @@ static void parse_option(struct trial *trial, int option, const char *text)
         workload->type = option_key_type(text);
         break;
     case OPTION_VALUE_SIZE:
-        workload->value_size_bytes = strcmp(text, "0") ? option_word_size("--value-size", text) : 0;
+        workload->value_size_bytes = 4 * option_choice("--value-size", text, value_size_name, 0);
         break;
     case OPTION_DIST:
         workload->distribution = option_choice("--dist", text, distribution_name, 0);

@@ -80,7 +80,7 @@ static void client_init(struct client *client, const struct trial *trial, unsign
     *client = (struct client){
         .trial = trial,
         .workload = *workload,
-        .connection = connect_existing(trial->socket_path),
+        .connection = connect_existing(trial->socket_path, SORTD_FOREVER),
         .outcome.struct_size = sizeof client->outcome,
     };
     client->workload.seed = index;

@@ -206,6 +206,8 @@ struct logs_options logs_parse_options(struct command_line *line)
         die(EXIT_USAGE, "--%s applies to the files after it, and there are none; put it first",
             unused);
     }
+    if (options.since_ns > options.until_ns)
+        warning("warning: --since is later than --until, so no record is kept");
     return options;
 }
 

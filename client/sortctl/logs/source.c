@@ -6,7 +6,12 @@
 #include "client/sortctl/base/escape.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/ascii.h"
+#include "client/sortctl/logs/civil.h"
 #include "client/sortctl/logs/pairs.h"
+
+/* About 1990 and 2050, as spreadsheets number days. */
+#define LEAST_DAY_NUMBER 33000
+#define MOST_DAY_NUMBER 55000
 
 void source_deinit(struct source *source)
 {
@@ -193,6 +198,24 @@ static void warn_of_zone_name(const struct source *source, struct stretch stretc
                 zone);
 }
 
+/* A spreadsheet that exports a date unformatted writes its days since 1900. */
+static void warn_of_day_number(const struct source *source, struct stretch stretch)
+{
+    int64_t number = stretch.scan->times[stretch.piece->first] / SECOND_NS;
+
+    if (source->shape.container != IN_CSV || !(source->shape.layout->traits & LAYOUT_EPOCH) ||
+        number < LEAST_DAY_NUMBER || number > MOST_DAY_NUMBER)
+        return;
+
+    const char *at = records_get(&stretch.scan->records, stretch.piece->first).begin;
+    char *citation = cite_stamp(source, stretch, at);
+
+    warning("%s:%s is read as seconds since 1970 (warning: if it is a spreadsheet's number for a "
+            "day, export the column as dates)",
+            source->name, citation);
+    free(citation);
+}
+
 __attribute__((noreturn)) static void refuse_zone(const struct source *source,
                                                   struct stretch stretch, size_t index)
 {
@@ -238,8 +261,10 @@ void source_settle(struct source *source, struct stretch stretch)
         warning("%s: warning: the last two digits of a date are taken for its year; if they are "
                 "not, use --format",
                 source->name);
-    if (!source->tally.records && piece->count)
+    if (!source->tally.records && piece->count) {
         warn_of_zone_name(source, stretch);
+        warn_of_day_number(source, stretch);
+    }
     warn_of_impossible(source, stretch, piece->sighted[SIGHTED_IMPOSSIBLE]);
     if (piece->has_wall_times)
         place_times(source, stretch);

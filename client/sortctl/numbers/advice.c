@@ -201,6 +201,8 @@ void advise_on_name(const struct text *text, const struct text_file *file, const
         }
         rest.begin = row.end + 1;
     }
+    if (!advice.length && *name.begin >= '0' && *name.begin <= '9')
+        say(&advice, "; -k takes one column's number, with no range or letters after it");
     suggest_delimiter(&advice, found, format);
     die(EXIT_REFUSED, "%s:%zu: no column of %s is named %s%s", file->name, names_line,
         quote(found).text, quote(name).text, advice.length ? advice.text : "; check -k");

@@ -70,9 +70,13 @@ static sortd_error start_and_connect(sortd_client *client)
     return result;
 }
 
-static sortd_client *connect_client(const char *socket_path, bool may_start)
+static sortd_client *connect_client(const char *socket_path, int timeout_ms, bool may_start)
 {
     sortd_client *client = sortd_client_new();
+
+    if (client)
+        sortd_client_set_timeout(client, timeout_ms);
+
     sortd_error result = sortd_connect(client, socket_path);
 
     if (may_start && is_absent(result))
@@ -83,14 +87,15 @@ static sortd_client *connect_client(const char *socket_path, bool may_start)
     return client;
 }
 
-sortd_client *connect_existing(const char *socket_path)
+sortd_client *connect_existing(const char *socket_path, int timeout_ms)
 {
-    return connect_client(socket_path, false);
+    return connect_client(socket_path, timeout_ms, false);
 }
 
 sortd_client *connect_or_start(const char *socket_path)
 {
     const char *from_environment = getenv("SORTD_SOCKET");
 
-    return connect_client(socket_path, !socket_path && !(from_environment && *from_environment));
+    return connect_client(socket_path, SORTD_FOREVER,
+                          !socket_path && !(from_environment && *from_environment));
 }

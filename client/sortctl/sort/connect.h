@@ -3,10 +3,11 @@
 
 #include "client/lib/sortd.h"
 
-/* socket_path is the --socket option, or NULL. */
-sortd_client *connect_existing(const char *socket_path);
+/* socket_path is the --socket option, or NULL. timeout_ms is for each reply, or SORTD_FOREVER. */
+sortd_client *connect_existing(const char *socket_path, int timeout_ms);
 
-/* The same, but if no socket was named and none answers, starts the user's private daemon. */
+/* The same with no timeout, but if no socket was named and none answers, starts the user's private
+ * daemon. */
 sortd_client *connect_or_start(const char *socket_path);
 
 /* Dies with the client's message unless the result is SORTD_OK. */

@@ -1,6 +1,7 @@
 /* The options of sortctl submit, and which of them go together. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/submit/submit.h"
@@ -22,13 +23,13 @@ static const char help[] =
     "      --value-size 4|8  bytes of payload for each key (4)\n"
     "      --bits LO:HI      order unsigned keys by bits LO to HI-1 alone\n"
     "      --top K           write only the first K of the result\n"
-    "      --segments FILE   sort between each two neighbours of these offsets, which\n"
-    "                        are raw u64 or a .npy array; other keys stay in place\n" ALGORITHM_HELP
+    "      --segments FILE   sort each stretch between two of FILE's offsets on its\n"
+    "                        own; they are raw u64, or a .npy array of integers\n" ALGORITHM_HELP
     "      --stats           describe the sort in one JSON line on stderr\n" COMMON_HELP "\n"
     "For text:\n"
     "  -k, --key N|NAME      sort by column N (from 1), or by a name in the header\n"
-    "  -t, --delimiter C     split at C, with CSV quoting, not at blanks; \\t is a tab\n"
-    "      --header[=N]      keep the first N lines (1) on top; the last names columns\n"
+    "  -t, --delimiter C     split at C, with CSV quoting, not at blanks; \\t is tab\n"
+    "      --header[=N]      keep the first N lines (1) on top; the last has names\n"
     "      --decimal-comma   read 3,14 as a number\n" MEMORY_HELP "\n"
     "Examples:\n"
     "  du -s /usr/* | sortctl submit -k 1 -r\n"
@@ -94,12 +95,15 @@ static void parse_bits(sortd_job *job, const char *text)
     free(low);
 }
 
+static bool is_number(const char *text)
+{
+    return text[strspn(text, "0123456789")] == '\0';
+}
+
 static void parse_key(struct number_format *format, const char *text)
 {
-    bool is_number = text[strspn(text, "0123456789")] == '\0';
-
-    format->column = is_number ? option_number("-k", text, 1, UINT32_MAX) : 0;
-    format->column_name = is_number ? NULL : text;
+    format->column = is_number(text) ? option_number("-k", text, 1, UINT32_MAX) : 0;
+    format->column_name = is_number(text) ? NULL : text;
 }
 
 static char parse_delimiter(const char *text)
@@ -201,6 +205,15 @@ static void check_stdin(const struct submit_options *options)
         die(EXIT_USAGE, "stdin can hold only one of the keys, --values and --segments");
 }
 
+/* In "--header 2", getopt takes the 2 for a file. */
+static void check_header_count(const struct command_line *line)
+{
+    const char *next = optind < line->count ? line->words[optind] : "";
+
+    if (*next && is_number(next) && access(next, F_OK))
+        die(EXIT_USAGE, "--header takes its count after an equals sign: --header=%s", next);
+}
+
 static void check_together(const struct submit_options *options)
 {
     if (!options->values_path != !options->values_output_path)
@@ -223,8 +236,11 @@ struct submit_options submit_parse_options(struct command_line *line)
     int option;
 
     line->help = help;
-    while ((option = option_next(line, "hro:k:t:", long_options)) != -1)
+    while ((option = option_next(line, "hro:k:t:", long_options)) != -1) {
+        if (option == OPTION_HEADER && !optarg)
+            check_header_count(line);
         parse_option(&options, option, optarg);
+    }
     options.paths = optind < line->count ? line->words + optind : only_stdin;
     check_together(&options);
 
