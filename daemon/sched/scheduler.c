@@ -35,7 +35,6 @@ struct pool {
     struct scheduler *scheduler;
     struct backend *backend;
     struct fair_queue ready;
-    uint64_t running_bytes;
     struct lane *lanes;
     unsigned lane_count; /* whose threads have started */
     struct lane *idle;   /* a stack, so that the next job finds a warm or spinning lane */
@@ -45,6 +44,7 @@ struct scheduler {
     pthread_mutex_t lock;
     uint64_t locked_ns; /* the time, for whoever holds the lock */
     struct pool pools[BACKEND_KIND_COUNT];
+    uint64_t running_bytes;
     struct scheduler_stats stats;
     struct latencies latencies;
 
@@ -74,11 +74,11 @@ static bool lane_take_batch(struct lane *lane)
     fair_queue_begin(&pool->ready, batch->tasks, batch->count, time_ns);
     for (size_t i = 0; i < batch->count; i++) {
         batch->tasks[i]->running = true;
-        pool->running_bytes += task_bytes(batch->tasks[i]);
+        pool->scheduler->running_bytes += task_bytes(batch->tasks[i]);
     }
 
-    /* It may have to wait for the memory of all that run already. */
-    lane->due_ns = time_ns + pool->running_bytes * SLOWEST_NS_PER_BYTE;
+    /* It may have to wait for the memory of all that run already: a GPU borrows the CPU's too. */
+    lane->due_ns = time_ns + pool->scheduler->running_bytes * SLOWEST_NS_PER_BYTE;
     stats->jobs_waiting -= batch->count;
     stats->running[pool->backend->kind] += batch->count;
     stats->begun[pool->backend->kind] += batch->count;
@@ -138,7 +138,7 @@ static void retire(struct scheduler *scheduler, struct task *task)
 /* Returns whether the task has ended. If not, it waits again, for the CPU. */
 static bool conclude(struct scheduler *scheduler, struct task *task)
 {
-    scheduler->pools[task->route.backend].running_bytes -= task_bytes(task);
+    scheduler->running_bytes -= task_bytes(task);
     scheduler->stats.running[task->route.backend]--;
     if (task->error.code != ERROR_NO_MEMORY || !task->route.may_use_cpu) {
         retire(scheduler, task);
