@@ -2,8 +2,9 @@
  * libFuzzer's way into the request path: decoding, validation, quotas, scheduling and the CPU.
  *
  * An input is one connection's packets, with SEPARATOR between them. The connection starts
- * with three buffers: 1 and 2 are the same memfd, and 3 is a device buffer. Every request must
- * be answered exactly once, and at the end nothing may be charged.
+ * with three buffers: 1 and 2 are the same memfd, and 3 is a device buffer. The CPU is given the
+ * mock GPU's exports and semaphores. Every request must be answered exactly once, and at the end
+ * nothing may be charged.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include "daemon/cpu/cpu.h"
 #include "daemon/server/session.h"
 #include "daemon/util.h"
+#include "tests/daemon/mock_sharing.h"
 
 #define SEPARATOR "NEXT"
 #define BUFFER_BYTES 4096
@@ -42,11 +44,12 @@ static void set_up(void)
 
     service.backends.cpu = cpu_backend_new_with(&settings, &error);
     require(service.backends.cpu, error.message);
+    service.backends.cpu->sharing = &mock_sharing;
     service.store = store_new(service.backends.cpu, &error);
     service.scheduler = scheduler_new(&service.backends, &error);
     service.socket_path = "";
     TAILQ_INIT(&service.sessions);
-    ledger_init(&service.ledger, (struct amounts){{1, 16, MIB, MIB, 16}});
+    ledger_init(&service.ledger, (struct amounts){{1, 16, MIB, MIB, 16, 4}});
     user = ledger_user(&service.ledger, geteuid(), &error);
     require(service.store && service.scheduler && user, error.message);
 
@@ -79,7 +82,7 @@ static size_t take_replies(struct outbox *outbox)
     size_t count = 0;
 
     for (; outbox_flush(outbox), !packet_receive(sockets[1], MSG_DONTWAIT, &packet); count++)
-        continue;
+        packet_close_fds(&packet);
     require(!outbox->broken, "a reply could not be sent");
     return count;
 }
@@ -90,6 +93,8 @@ static void open_session(struct session *session, struct outbox *outbox)
     uint64_t id;
 
     service.stopping = false;
+    service.sentry = sentry_new(&mock_sharing, service.scheduler, &error);
+    require(service.sentry, error.message);
     outbox_init(outbox, sockets[0], &service.stop);
     session_init(session, &service, outbox, (struct ucred){.uid = user->uid}, user);
     for (unsigned i = 0; i < 2; i++)
@@ -120,6 +125,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size_bytes)
         sched_yield();
     require(take_replies(&outbox) == owed, "a request was not answered exactly once");
     outbox_deinit(&outbox);
+    sentry_free(service.sentry);
     store_settle(service.store);
 
     struct amounts held = user_held(user);

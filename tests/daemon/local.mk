@@ -2,7 +2,9 @@ if HAVE_CHECK
 check_PROGRAMS += tests/daemon/mock-sortd
 tests_daemon_mock_sortd_SOURCES = \
 	$(daemon_sortd_SOURCES) \
-	tests/daemon/mock_gpu.c tests/daemon/mock_gpu.h
+	tests/daemon/dial.h \
+	tests/daemon/mock_gpu.c tests/daemon/mock_gpu.h \
+	tests/daemon/mock_sharing.c tests/daemon/mock_sharing.h
 SERVER_LIBS = daemon/libserver.la daemon/cpu/libcpu.la daemon/libcore.la
 tests_daemon_mock_sortd_LDADD = $(SERVER_LIBS)
 AM_TESTS_ENVIRONMENT += export MOCK_SORTD='$(abs_builddir)/tests/daemon/mock-sortd';
@@ -17,18 +19,33 @@ tests_daemon_faulty_sortd_LDFLAGS = \
 	-Wl,--wrap=sendmsg,--wrap=pthread_create,--wrap=protobuf_c_message_unpack,--wrap=volkLoadDevice
 AM_TESTS_ENVIRONMENT += export FAULTY_SORTD='$(abs_builddir)/tests/daemon/faulty-sortd';
 
+timeline_layer = tests/daemon/timeline-layer.so tests/daemon/timeline-layer.json
+check_DATA += $(timeline_layer)
+CLEANFILES += $(timeline_layer)
+tests/daemon/timeline-layer.so: tests/daemon/timeline-layer.c tests/daemon/dial.h \
+		tests/daemon/$(am__dirstamp)
+	$(AM_V_CC)$(CC) $(AM_CPPFLAGS) -pthread -shared -fPIC -o $@ $<
+tests/daemon/timeline-layer.json: tests/daemon/timeline-layer.json.in tests/daemon/$(am__dirstamp)
+	$(AM_V_GEN)cat $< >$@
+AM_TESTS_ENVIRONMENT += export VK_ADD_LAYER_PATH='$(abs_builddir)/tests/daemon/timeline-layer.json';
+
 check_LTLIBRARIES += tests/daemon/libraw.la
 tests_daemon_libraw_la_SOURCES = tests/daemon/raw.c tests/daemon/raw.h
 RAW_TEST_LIBS = tests/daemon/libraw.la proto/libproto.la $(TEST_LIBS)
+RIG_TEST_LIBS = tests/daemon/libraw.la proto/libproto.la $(sort_test_libs)
 
 DAEMON_TESTS = \
 	tests/daemon/test-deaths \
+	tests/daemon/test-exported \
 	tests/daemon/test-fair \
 	tests/daemon/test-faults \
 	tests/daemon/test-lifecycle \
+	tests/daemon/test-pool \
 	tests/daemon/test-quota \
 	tests/daemon/test-refusals \
+	tests/daemon/test-reservations \
 	tests/daemon/test-scheduling \
+	tests/daemon/test-semaphores \
 	tests/daemon/test-status \
 	tests/daemon/test-users
 if HAVE_LIBSYSTEMD
@@ -38,12 +55,16 @@ check_PROGRAMS += $(DAEMON_TESTS)
 TESTS += $(DAEMON_TESTS)
 tests_daemon_test_activation_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_deaths_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_exported_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_fair_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
 tests_daemon_test_faults_LDADD = $(sort_test_libs)
 tests_daemon_test_lifecycle_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_pool_LDADD = daemon/gpu/libgpu.la daemon/libcore.la $(TEST_LIBS)
 tests_daemon_test_quota_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
 tests_daemon_test_refusals_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_reservations_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_scheduling_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_semaphores_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_status_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_users_LDADD = $(RAW_TEST_LIBS)
 endif
@@ -51,7 +72,8 @@ endif
 if HAVE_LIBSYSTEMD
 TESTS += tests/daemon/test-units.sh
 endif
-EXTRA_DIST += tests/daemon/test-units.sh
+EXTRA_DIST += tests/daemon/test-units.sh \
+	tests/daemon/timeline-layer.c tests/daemon/timeline-layer.json.in
 
 check_PROGRAMS += tests/daemon/soak
 tests_daemon_soak_LDADD = tests/support/libkit.la client/lib/libsortd.la
@@ -72,7 +94,8 @@ EXTRA_DIST += tests/daemon/fuzz.c tests/daemon/fuzz.sh
 CLANG = clang
 FUZZ_FLAGS = -max_total_time=600
 
-tests/daemon/fuzzer: tests/daemon/fuzz.c $(server_sources) daemon/libserver.la daemon/cpu/libcpu.la
+tests/daemon/fuzzer: tests/daemon/fuzz.c tests/daemon/mock_sharing.c $(server_sources) \
+		daemon/libserver.la daemon/cpu/libcpu.la
 	$(AM_V_CC)$(CLANG) -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(compile_server) daemon/cpu/.libs/libcpu.a
 
@@ -85,7 +108,8 @@ fuzz: tests/daemon/fuzzer
 	bash $(srcdir)/tests/daemon/fuzz.sh $< $(srcdir)/proto/sortd.proto $(FUZZ_FLAGS)
 
 check-threads: tests/daemon/racing-sortd tests/daemon/soak \
-		tests/daemon/test-deaths tests/daemon/test-scheduling
+		tests/daemon/test-deaths tests/daemon/test-scheduling tests/daemon/test-semaphores
 	MOCK_SORTD=$< tests/daemon/test-deaths
 	MOCK_SORTD=$< tests/daemon/test-scheduling
+	MOCK_SORTD=$< CK_RUN_CASE=mock tests/daemon/test-semaphores
 	SORTD=$< tests/daemon/soak 8 2000

@@ -7,6 +7,7 @@
 #include "daemon/cpu/cpu.h"
 #include "daemon/gpu/gpu.h"
 #include "daemon/util.h"
+#include "tests/daemon/mock_sharing.h"
 
 enum {
     HOLD_POLL_US = 200,
@@ -62,6 +63,14 @@ static void mock_detach(struct backend *backend, struct buffer *buffer)
     mock_of(backend)->used_bytes -= buffer->size_bytes;
 }
 
+static bool mock_prepare(struct backend *backend, const struct job *largest,
+                         uint64_t *scratch_bytes, struct error *error)
+{
+    (void)backend, (void)error;
+    *scratch_bytes = largest->keys.size_bytes;
+    return true;
+}
+
 static bool mock_accepts(struct backend *backend, const struct job *job, struct error *error)
 {
     if (job->count > MOCK_MAX_COUNT || mock_of(backend)->used_bytes == MOCK_MEMORY_BYTES)
@@ -79,12 +88,14 @@ static bool mock_run(struct backend *backend, unsigned lane, const struct job *j
 {
     struct mock *mock = mock_of(backend);
     struct job inner = *job;
-    struct array *arrays[] = {&inner.keys, &inner.keys_out, &inner.values, &inner.values_out};
+    struct array *arrays[] = {&inner.keys,       &inner.keys_out, &inner.values,
+                              &inner.values_out, &inner.segments, &inner.count_source};
 
     for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++)
         if (arrays[i]->buffer && arrays[i]->buffer->attachment)
             arrays[i]->buffer = arrays[i]->buffer->attachment;
     inner.algorithm = ALGORITHM_CPU;
+    inner.scratch = (struct array){0};
 
     while (first_key(&inner) == MOCK_HOLD)
         usleep(HOLD_POLL_US);
@@ -118,6 +129,7 @@ static const struct backend_ops mock_ops = {
     .free = mock_free,
     .attach = mock_attach,
     .detach = mock_detach,
+    .prepare = mock_prepare,
     .accepts = mock_accepts,
     .run = mock_run,
     .trim = mock_trim,
@@ -137,6 +149,7 @@ struct backend *gpu_backend_new(const struct gpu_options *options, struct error 
         .device_name = "mock",
         .lane_count = MOCK_LANES,
         .worthwhile_count = MOCK_WORTHWHILE_COUNT,
+        .sharing = &mock_sharing,
     };
     return &mock->backend;
 }

@@ -14,6 +14,6 @@ enum {
 enum {
     MOCK_LANES = 2,
     MOCK_WORTHWHILE_COUNT = 100,
-    MOCK_MAX_COUNT = 1 << 20, /* it accepts no larger sort, for lack of memory */
+    MOCK_MAX_COUNT = 1 << 20, /* it accepts no larger sort at once, for lack of memory */
     MOCK_MEMORY_BYTES = 1 << 20,
 };

@@ -62,8 +62,8 @@ START_TEST(test_routing)
     check_runs_on(BACKEND(GPU), MOCK_WORTHWHILE_COUNT, ALGORITHM(UNSET));
     check_runs_on(BACKEND(GPU), 1, ALGORITHM(HYBRID));
     check_runs_on(BACKEND(CPU), COUNT, ALGORITHM(CPU));
-    check_runs_on(BACKEND(CPU), MOCK_MAX_COUNT + 1, ALGORITHM(UNSET));
-    ck_assert_uint_eq(raw_metric(client, "jobs_on_gpu"), 2);
+    check_runs_on(BACKEND(GPU), MOCK_MAX_COUNT + 1, ALGORITHM(UNSET));
+    ck_assert_uint_eq(raw_metric(client, "jobs_on_gpu"), 3);
     ck_assert_uint_eq(raw_metric(client, "jobs_completed"), 5);
     ck_assert_uint_eq(raw_metric(client, "plan_hits") + raw_metric(client, "plan_misses"), 5);
 
@@ -86,8 +86,9 @@ START_TEST(test_backend_gpu_never_uses_the_cpu)
 
     raw_refused(client, SORT_IN(large->id, 1, .algorithm = ALGORITHM(CPU)), CODE(UNSUPPORTED),
                 "--backend gpu");
-    raw_refused(client, SORT_IN(large->id, large->count), CODE(NO_MEMORY), "GPU memory");
-    raw_buffer_check_untouched(large);
+    ck_assert_int_eq(raw_call(client, SORT_IN(large->id, large->count))->outcome->backend,
+                     BACKEND(GPU));
+    raw_buffer_check_sorted(large);
 }
 END_TEST
 

@@ -1,0 +1,6 @@
+/* The mock GPU's sharing, which the fuzzer uses too. dial.h describes its descriptors. */
+#pragma once
+
+#include "daemon/sharing.h"
+
+extern struct sharing mock_sharing;
