@@ -202,8 +202,8 @@ typedef struct sortd_export {
 
     /* For a buffer only, which starts at the start of its allocation. */
     uint64_t allocation_bytes;
+    uint64_t buffer_usage; /* Vulkan's usage flags of the daemon's buffer over the allocation */
     uint32_t memory_type;  /* Vulkan's memoryTypeIndex */
-    uint32_t buffer_usage; /* the VkBufferUsageFlags of the daemon's buffer over the allocation */
     uint32_t dedicated;    /* 1 if the allocation is dedicated to that buffer */
 } sortd_export;
 
