@@ -141,6 +141,40 @@ START_TEST(test_empty_arrays_may_be_null)
 }
 END_TEST
 
+/* The stage still holds an earlier job's keys, which a copy of the whole capacity would show. */
+START_TEST(test_nothing_past_the_count_or_the_top_comes_back)
+{
+    const uint32_t keys[] = {5, 4, 3, 2, 1}, count = 3;
+    uint32_t out[] = {9, 9, 9, 9, 9};
+    sortd_job job = {sizeof job,
+                     SORTD_U32,
+                     5,
+                     .keys.memory = keys,
+                     .keys_out.memory = out,
+                     .indirect_count.memory = &count};
+
+    assert_sorts(client, 100);
+    if (_i) {
+        job.indirect_count = (sortd_array){.buffer = client_buffer(client, _i, sizeof count)};
+        assert_ok(client, sortd_buffer_write(job.indirect_count.buffer, 0, &count, sizeof count));
+    }
+    assert_ok(client, sortd_run(client, &job, NULL));
+    ck_assert_mem_eq(out, ((uint32_t[]){3, 4, 5, 9, 9}), sizeof out);
+
+    memset(out, 0, sizeof out);
+    job.flags = SORTD_TOP;
+    assert_ok(client, sortd_run(client, &job, NULL));
+    ck_assert_mem_eq(out, ((uint32_t[5]){0}), sizeof out);
+    job.top_count = 2;
+    assert_ok(client, sortd_run(client, &job, NULL));
+    ck_assert_mem_eq(out, ((uint32_t[5]){3, 4}), sizeof out);
+    job.top_count = UINT64_MAX;
+    job.count = 2;
+    assert_ok(client, sortd_run(client, &job, NULL));
+    ck_assert_mem_eq(out, ((uint32_t[5]){4, 5}), sizeof out);
+}
+END_TEST
+
 START_TEST(test_a_refused_job_touches_nothing)
 {
     sortd_client *other = client_connect(server);
@@ -160,6 +194,17 @@ START_TEST(test_a_refused_job_touches_nothing)
         {{.keys = low, .algorithm = 99}, SORTD_E_UNSUPPORTED, "99"},
         {{.keys = low, .algorithm = SORTD_ALGORITHM_HYBRID}, SORTD_E_UNSUPPORTED, "hybrid"},
         {{.keys = low, .bit_low = 3, .bit_high = 33}, SORTD_E_INVALID, "33"},
+        {{.keys = low, .flags = SORTD_TOP, .top_count = 1}, SORTD_E_INVALID, "no keys_out"},
+        {{.keys = low, .values = high, .value_size_bytes = 4, .flags = SORTD_TOP, .top_count = 1},
+         SORTD_E_INVALID,
+         "no values_out"},
+        {{.keys = low, .top_count = 1}, SORTD_E_INVALID, "SORTD_TOP"},
+        {{.keys = low, .segment_count = 1}, SORTD_E_INVALID, "segments is not"},
+        {{.keys = low, .segments = high, .segment_count = UINT64_MAX}, SORTD_E_INVALID, "segments"},
+        {{.keys = low, .segments = high, .indirect_count = high}, SORTD_E_INVALID, "not both"},
+        {{.keys = low, .indirect_count = low}, SORTD_E_INVALID, "overlaps"},
+        {{.keys = low, .indirect_count = {buffer, 2, NULL}}, SORTD_E_INVALID, "aligned"},
+        {{.keys = low, .indirect_count = {buffer, 64, NULL}}, SORTD_E_INVALID, "do not fit"},
         {{.keys = low, .values = high}, SORTD_E_INVALID, "value_size_bytes"},
         {{.keys = low, .values = high, .value_size_bytes = 2}, SORTD_E_INVALID, "not 2"},
         {{.keys = low, .values_out = high, .value_size_bytes = 4},
@@ -259,6 +304,7 @@ int main(void)
     tcase_add_test(tcase, test_one_buffer_serves_all_small_jobs);
     tcase_add_test(tcase, test_a_pointer_into_a_buffer_is_not_copied);
     tcase_add_test(tcase, test_empty_arrays_may_be_null);
+    tcase_add_loop_test(tcase, test_nothing_past_the_count_or_the_top_comes_back, 0, 3);
     tcase_add_test(tcase, test_a_refused_job_touches_nothing);
     tcase_add_test(tcase, test_jobs_of_other_versions);
     tcase_add_test(tcase, test_outcomes_of_other_versions);
