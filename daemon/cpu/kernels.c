@@ -2,21 +2,22 @@
 #include "daemon/cpu/kernels.h"
 
 #include "daemon/cpu/loops.h"
+#include "daemon/cpu/place.h"
+#include "daemon/cpu/sift.h"
+
+/* The sets share their source, so a sanitizer would learn nothing from more than one. */
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define HAS_X86_SETS
+#endif
 
 #define TARGET_portable
-#ifdef __x86_64__
-#define TARGET_wide __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi2")))
-#define HAS_WIDE()                                                               \
-    (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && \
-     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("bmi2"))
-#else
-#define TARGET_wide
-#define HAS_WIDE() false
-#endif
+#define TARGET_avx2 __attribute__((target("avx2,bmi2")))
+#define TARGET_avx512 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi2")))
 
 /* Keys of up to this size together are sorted quicker by place() than by digits. */
 #define PLACED_BYTES_portable 128
-#define PLACED_BYTES_wide 512
+#define PLACED_BYTES_avx2 320
+#define PLACED_BYTES_avx512 512
 
 #define DEFINE_KERNELS(set, name, key_bytes, value_bytes, merging)                                 \
     static const struct shape name##_shape = {key_bytes, value_bytes, merging};                    \
@@ -103,15 +104,41 @@
     EACH_PAYLOAD(apply, set, set##_merging32, 4, true) \
     EACH_PAYLOAD(apply, set, set##_merging64, 8, true)
 
-EACH_SHAPE(DEFINE_KERNELS, portable)
-EACH_SHAPE(DEFINE_KERNELS, wide)
+/* By the size of a key, the size of its payload, and whether ranks merge. */
+struct set {
+    struct kernels kernels[2][3][2];
+};
 
-static const struct kernels portable_kernels[2][3][2] = {EACH_SHAPE(LIST_KERNELS, portable)};
-static const struct kernels wide_kernels[2][3][2] = {EACH_SHAPE(LIST_KERNELS, wide)};
+#define DEFINE_SET(name)             \
+    EACH_SHAPE(DEFINE_KERNELS, name) \
+    static const struct set name##_set = {{EACH_SHAPE(LIST_KERNELS, name)}};
+
+DEFINE_SET(portable)
+
+#ifdef HAS_X86_SETS
+DEFINE_SET(avx2)
+DEFINE_SET(avx512)
+
+static const struct set *best_set(void)
+{
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
+        return &portable_set;
+    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq"))
+        return &avx2_set;
+    return &avx512_set;
+}
+#else
+static const struct set *best_set(void)
+{
+    return &portable_set;
+}
+#endif
 
 const struct kernels *kernels_for(uint32_t key_bytes, uint32_t value_bytes, bool merging,
                                   bool portable)
 {
-    return &(portable || !HAS_WIDE() ? portable_kernels
-                                     : wide_kernels)[key_bytes / 8][value_bytes / 4][merging];
+    const struct set *set = portable ? &portable_set : best_set();
+
+    return &set->kernels[key_bytes / 8][value_bytes / 4][merging];
 }

@@ -7,7 +7,10 @@ daemon_cpu_libcpu_la_SOURCES = \
 	daemon/cpu/kernels.c daemon/cpu/kernels.h \
 	daemon/cpu/loops.h \
 	daemon/cpu/order.c daemon/cpu/order.h \
+	daemon/cpu/place.h \
 	daemon/cpu/segments.c daemon/cpu/segments.h \
+	daemon/cpu/shape.h \
+	daemon/cpu/sift.h \
 	daemon/cpu/sort.c daemon/cpu/sort.h \
 	daemon/cpu/stream.h \
 	daemon/cpu/team.c daemon/cpu/team.h \

@@ -14,7 +14,7 @@
 
 /* A stripe is worth sifting from so many times its sieve, and worth splitting from the second. */
 #define LEAST_SIEVES_PER_STRIPE 4
-#define AMPLE_SIEVES_PER_STRIPE 256
+#define AMPLE_SIEVES_PER_STRIPE 4096
 
 static bool is_far(const struct work *work, size_t count)
 {
