@@ -5,15 +5,16 @@ tests_sort_libtrial_la_SOURCES = \
 	tests/sort/rig.c tests/sort/rig.h \
 	tests/sort/trial.c tests/sort/trial.h
 
+# The slowest first, since they start in this order.
 sort_tests = \
-	tests/sort/test-order \
-	tests/sort/test-operations \
-	tests/sort/test-sizes \
 	tests/sort/test-paths \
-	tests/sort/test-pieces \
+	tests/sort/test-order \
+	tests/sort/test-sizes \
+	tests/sort/test-operations \
 	tests/sort/test-clients \
-	tests/sort/test-device \
 	tests/sort/test-validation \
+	tests/sort/test-pieces \
+	tests/sort/test-device \
 	tests/sort/test-large
 check_PROGRAMS += $(sort_tests)
 TESTS += $(sort_tests)
