@@ -1,6 +1,7 @@
 """What the binding's tests and benchmarks share: a private daemon, and numpy's order."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -92,6 +93,7 @@ def local_cluster(worker_count: int) -> Iterator[Any]:
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             local_directory=folder,
+            silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster) as client,
     ):

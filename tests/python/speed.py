@@ -34,14 +34,13 @@ class Row:
     check: Callable[[Any, Any], None] = np.testing.assert_array_equal
 
 
-def stamps(count: int) -> NDArray[np.datetime64]:
+def stamps(rng: np.random.Generator, count: int) -> NDArray[np.datetime64]:
     """Nanosecond times from all over one day."""
-    offsets = np.random.default_rng(0).integers(DAY_NS, size=count)
-    return np.datetime64("2025-11-04", "ns") + offsets
+    return np.datetime64("2025-11-04", "ns") + rng.integers(DAY_NS, size=count)
 
 
 def array_rows(options: argparse.Namespace) -> Iterator[Row]:
-    keys = stamps(options.count)
+    keys = stamps(np.random.default_rng(0), options.count)
     argsort = functools.partial(np.argsort, keys, kind="stable")
     yield Row("argsort", lambda: sortd.argsort(keys), argsort)
 
@@ -83,15 +82,16 @@ def check_parts(by: list[str], ours: Any, peer: Any) -> None:
     check_keys(by, ours[by].compute(), peer[by].compute())
 
 
-def dask_rows(options: argparse.Namespace) -> Iterator[Row]:
-    rng = np.random.default_rng(1)
-    frame = pd.DataFrame({"time": stamps(options.count)})
-    frame["user"] = rng.integers(100_000, size=options.count)
-    frame["value"] = rng.random(options.count)
-    part = frame.iloc[: options.count // options.partitions]
+def events(seed: int, count: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    users = rng.integers(100_000, size=count)
+    return pd.DataFrame({"time": stamps(rng, count), "user": users, "value": rng.random(count)})
 
+
+def dask_rows(options: argparse.Namespace) -> Iterator[Row]:
+    part = events(0, options.count // options.partitions)
     with local_cluster(options.workers):
-        parts = dd.from_pandas(frame, options.partitions).persist()
+        parts = dd.from_map(events, range(options.partitions), count=len(part)).persist()
         for by in (["time"], ["user", "time"]):
             yield Row(
                 f"Dask, by {' and '.join(by)}",
