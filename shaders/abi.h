@@ -46,11 +46,25 @@
 #define MAX_TILE 32768U
 #define MAX_CAPACITY 8192U
 
-/* Keys that a thread of the histogram and move kernels loads at once. */
+/* Keys that a thread loads at once, in the kernels that only stream. */
 #define STREAM_KEYS_PER_THREAD 16U
 
 /* Digits of the radix sort in shared memory. */
 #define LOCAL_DIGIT_BITS 8U
+
+/* The width of the subgroups that portable kernels make believe. */
+#define PORTABLE_LANES 32U
+
+/* Keys that bitonic sorts in shared memory. */
+#define BITONIC_BLOCK 1024U
+
+/* Segments of up to TINY_SEGMENT keys are sorted together, those that start in one TINY_WINDOW. */
+#define TINY_SEGMENT 64U
+#define TINY_WINDOW 960U
+
+/* A round of selection has a row for the keys below its range, and one for each digit value. */
+#define SELECT_BITS 8U
+#define SELECT_ROWS (1U + (1U << SELECT_BITS))
 
 /* Shared words that a kernel may use beside its big arrays, for each subgroup and in all. */
 #define SPARE_WORDS_PER_SUBGROUP 10U
@@ -163,13 +177,60 @@ STRUCT(State)
 #define PLAIN_SWEEP 0
 #define COARSE_SWEEP 1
 
+/* See strip.glsl. */
+STRUCT(Strip)
+{
+    Span keys;
+    Span peers;      /* the strips that are sorted together with it, itself included */
+    uint32_t origin; /* the position of their first key */
+};
+
+#define STRIP_BYTES 20U
+
+/* The segments of one class of sizes. */
+STRUCT(Roster)
+{
+    uint64_t spans;
+    uint32_t most_keys; /* in one of them; 0 for a class that is not in use */
+    uint32_t room;
+};
+
+#define MEDIUM_CLASSES 4
+#define LONG_CLASS MEDIUM_CLASSES
+#define NO_OFFSET 0xffffffffU
+
+/* What survey.comp finds in a job's segment offsets. */
+STRUCT(Survey)
+{
+    uint64_t offsets;
+    uint32_t offset_count;
+    uint32_t first_bad; /* the index of an offset, or NO_OFFSET */
+    Roster rosters[LONG_CLASS + 1];
+    uint32_t counts[LONG_CLASS + 1];
+    uint32_t has_tiny;
+    Span covered;
+};
+
+/* One round of a selection; see select.glsl. */
+STRUCT(Selection)
+{
+    uint64_t low;
+    uint64_t high;
+    uint32_t shift;
+
+    /* What sifting finds. The bits are those of the orders from low to high, low word first. */
+    uint32_t ones[2];
+    uint32_t zeros[2];
+    uint32_t totals[SELECT_ROWS];
+};
+
 /* Push constants, the same for every kernel. */
 STRUCT(Push)
 {
     Route route;
-    uint64_t state_address; /* State; 0 for a job that is sorted in chunks alone */
-    uint64_t chains;  /* two tables of a word for each tile and digit value, interleaved by tile */
-    uint64_t windows; /* Window[], with one more than there are windows */
+    uint64_t state_address; /* a State, a Survey or a Selection; 0 for none */
+    uint64_t table;         /* counts of digits: see chain.glsl and strip.glsl */
+    uint64_t list;          /* of Windows, Strips or Spans; 0 for none */
 
     uint64_t flip; /* XORed into a key, to order it as an unsigned number */
     uint64_t mask; /* the bits that count */
@@ -180,18 +241,24 @@ STRUCT(Push)
     uint32_t all_ones;      /* a constant that the compiler cannot see */
 
     /* For this dispatch alone. */
-    uint32_t step; /* a pass's number; a GATHER_*; the length of a merge's first run */
+    uint32_t step; /* each kernel says what this, begin and end mean to it */
     uint32_t begin;
     uint32_t end;
-    uint32_t unused;
+    uint32_t strips;
+
+    uint64_t count_address; /* of a private word that lowers the count; 0 for none */
 };
 
 #define GATHER_OUT 0
 #define GATHER_BACK 1
 #define GATHER_ONWARD 2
 
+#define BITONIC_FIRST 1U
+#define BITONIC_LAST 2U
+
 #ifndef VULKAN
 _Static_assert(sizeof(Window) == WINDOW_BYTES, "GLSL has no sizeof");
+_Static_assert(sizeof(Strip) == STRIP_BYTES, "GLSL has no sizeof");
 _Static_assert(sizeof(Push) <= 128, "Vulkan promises no more push constants than this");
 #endif
 

@@ -13,7 +13,7 @@ const uint LOOK_AHEAD = 4;
 
 Words links_of(uint pass, uint tile)
 {
-    return Words(push.chains + uint64_t(tile * 2 + pass % 2) * (RADIX * 4));
+    return Words(push.table + uint64_t(tile * 2 + pass % 2) * (RADIX * 4));
 }
 
 void publish(uint tile, uint digit, uint link)

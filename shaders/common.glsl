@@ -3,15 +3,20 @@
 // Each kernel is compiled for KEY_BYTES of 4 and of 8; all else is a specialization constant.
 // Subgroups are full and exactly LANES wide, which may be anything from 4 to 128. Their lanes are
 // taken to stay together through a branch that all of them take; see docs/architecture.md.
+//
+// A kernel that defines PORTABLE uses no subgroup operation. Its "subgroups" are runs of
+// PORTABLE_LANES threads, which meet in shared memory and at workgroup barriers.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int32 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_KHR_memory_scope_semantics : require
+#ifndef PORTABLE
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
+#endif
 
 #include "abi.h"
 
@@ -40,10 +45,18 @@ layout(buffer_reference, std430, buffer_reference_align = 8) buffer StateRef { S
 #define state StateRef(push.state_address).it
 #define sweep state.sweeps[COARSE ? COARSE_SWEEP : PLAIN_SWEEP]
 
+#ifdef PORTABLE
+#define THREAD gl_LocalInvocationIndex
+#define LANE (THREAD % LANES)
+#define SUBGROUP (THREAD / LANES)
+#define LANES_SCOPE gl_ScopeWorkgroup
+#else
 // Vulkan does not tie gl_LocalInvocationIndex to subgroups, so threads are numbered by subgroup.
 #define LANE gl_SubgroupInvocationID
 #define SUBGROUP gl_SubgroupID
 #define THREAD (SUBGROUP * LANES + LANE)
+#define LANES_SCOPE gl_ScopeSubgroup
+#endif
 
 #define UNROLLED [[unroll]] for
 #define ROLLED [[dont_unroll]] for
@@ -51,7 +64,14 @@ layout(buffer_reference, std430, buffer_reference_align = 8) buffer StateRef { S
 // A barrier for shared memory, among the lanes of one subgroup.
 void lane_barrier()
 {
-    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+    controlBarrier(LANES_SCOPE, LANES_SCOPE, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+}
+
+// barrier() orders shared memory alone. This lets a workgroup store over what it has loaded.
+void barrier_for_buffers()
+{
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,
+                   gl_StorageSemanticsBuffer | gl_StorageSemanticsShared,
                    gl_SemanticsAcquireRelease);
 }
 

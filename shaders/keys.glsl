@@ -49,6 +49,12 @@ void store_key(uint64_t keys, uint position, uint distance, Key key)
     Keys(key_address(keys, position)).at[distance] = key;
 }
 
+// The job's count, for the kernels that can follow one that the host never saw.
+uint live_count()
+{
+    return push.count_address == 0 ? push.count : min(Words(push.count_address).at[0], push.count);
+}
+
 // An argsort's payload, which is made where it is first needed.
 Value index_value(uint position)
 {
@@ -91,6 +97,7 @@ uint top_word(Key key)
     return uint(key >> (KEY_BITS - 32));
 }
 
+#ifndef PORTABLE
 Key shuffle_key(Key key, uint lane)
 {
 #if KEY_BYTES == 8
@@ -99,6 +106,7 @@ Key shuffle_key(Key key, uint lane)
     return subgroupShuffle(key, lane);
 #endif
 }
+#endif
 
 // 0 for 0.
 uint bit_length(Key key)

@@ -1,13 +1,17 @@
 # Each kernel is compiled for both key widths, into a header that holds its SPIR-V.
 kernel_sources = \
-	shaders/bounds.comp shaders/histogram.comp shaders/enlist.comp shaders/finish.comp \
-	shaders/gather.comp shaders/mend.comp shaders/merge.comp shaders/move.comp \
-	shaders/open.comp shaders/pass.comp shaders/plan.comp shaders/sample.comp shaders/triage.comp \
-	shaders/weave.comp
+	shaders/bitonic.comp shaders/bounds.comp shaders/carry.comp shaders/enlist.comp \
+	shaders/exchange.comp shaders/finish.comp shaders/gather.comp shaders/histogram.comp \
+	shaders/medium.comp shaders/mend.comp shaders/merge.comp shaders/move.comp shaders/open.comp \
+	shaders/pass.comp shaders/pick.comp shaders/plan.comp shaders/prefix.comp shaders/sample.comp \
+	shaders/scatter.comp shaders/scatter_portable.comp shaders/sift.comp shaders/survey.comp \
+	shaders/tally.comp shaders/tiny.comp shaders/triage.comp shaders/weave.comp
 kernel_includes = \
 	shaders/abi.h shaders/chain.glsl shaders/chunk.glsl shaders/chunk_digits.glsl \
-	shaders/chunk_io.glsl shaders/common.glsl shaders/keys.glsl shaders/open.glsl \
-	shaders/rank.glsl shaders/scan.glsl shaders/stage.glsl shaders/window.glsl
+	shaders/chunk_io.glsl shaders/common.glsl shaders/keys.glsl shaders/network.glsl \
+	shaders/open.glsl shaders/rank.glsl shaders/scan.glsl shaders/scatter.glsl \
+	shaders/select.glsl shaders/spans.glsl shaders/stage.glsl shaders/strip.glsl \
+	shaders/window.glsl
 
 kernel_headers = $(kernel_sources:.comp=_4.spv.h) $(kernel_sources:.comp=_8.spv.h)
 

@@ -8,5 +8,5 @@
 
 void main()
 {
-    open_plain_sweep(push.route, push.count);
+    open_plain_sweep(push.route, live_count());
 }

@@ -3,7 +3,8 @@
 // Each subgroup has a counter for every digit value, and takes a run of the keys a row at a time.
 // A key's place is then its counter's start plus its rank under that counter.
 //
-// The includer declares the shared array `stage`, and defines RANK_BITS and FIRST_COUNTER.
+// The includer declares the shared array `stage`, and defines RANK_BITS and FIRST_COUNTER. In a
+// portable kernel, ranking also takes the first COUNTERS words of the stage, as ballot boxes.
 
 const uint RANK_RADIX = 1u << RANK_BITS;
 const uint COUNTERS = SUBGROUPS * RANK_RADIX;
@@ -31,6 +32,34 @@ void clear_counters()
     lane_barrier();
 }
 
+#ifdef PORTABLE
+// Ends in a barrier.
+void clear_boxes()
+{
+    for (uint i = THREAD; i < COUNTERS; i += THREADS)
+        stage[i] = 0;
+    barrier();
+}
+
+// Takes the digit's counter and steps it, serving lower lanes first. Ends in a barrier.
+uint rank_in_order(uint digit)
+{
+    uint counter = counter_of(SUBGROUP, digit);
+    uint box = counter - FIRST_COUNTER;
+
+    atomicOr(stage[box], 1u << LANE);
+    barrier();
+    uint peers = stage[box];
+    uint rank = stage[counter] + bitCount(peers & ((1u << LANE) - 1));
+    barrier();
+    if (peers >> LANE == 1) {
+        stage[counter] = rank + 1;
+        stage[box] = 0;
+    }
+    barrier();
+    return rank;
+}
+#else
 uint count_lanes(uvec4 lanes)
 {
     ivec4 counts = bitCount(lanes);
@@ -66,6 +95,7 @@ uint rank_in_order(uint digit)
     lane_barrier();
     return rank;
 }
+#endif
 
 // Far quicker, unless many lanes share a digit, but the lanes of a row are served in any order.
 uint rank_in_any_order(uint digit, uint one)

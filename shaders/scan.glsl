@@ -9,6 +9,20 @@
 
 shared uint subgroup_sums[SUBGROUPS];
 
+#ifdef PORTABLE
+shared uint lane_values[THREADS];
+
+// The sum over this lane and the lower ones. Holds one barrier.
+uint sum_up_to_lane(uint value)
+{
+    lane_values[THREAD] = value;
+    barrier();
+
+    UNROLLED (uint lane = 0; lane + 1 < LANES; lane++)
+        value += lane_values[SUBGROUP * LANES + lane] * uint(lane < LANE);
+    return value;
+}
+#else
 // The sum over this lane and the lower ones.
 uint sum_up_to_lane(uint value)
 {
@@ -18,8 +32,9 @@ uint sum_up_to_lane(uint value)
     }
     return value;
 }
+#endif
 
-// The sum of the values of all earlier threads. Holds one barrier; put another between two calls.
+// The sum of the values of all earlier threads. Holds a barrier; put another between two calls.
 uint sum_before(uint value)
 {
     uint sum = sum_up_to_lane(value);
@@ -30,4 +45,13 @@ uint sum_before(uint value)
     UNROLLED (uint subgroup = 0; subgroup + 1 < SUBGROUPS; subgroup++)
         sum += subgroup_sums[subgroup] * uint(subgroup < SUBGROUP);
     return sum - value;
+}
+
+// Of the values in the last call of sum_before().
+uint sum_of_all()
+{
+    uint sum = 0;
+    UNROLLED (uint subgroup = 0; subgroup < SUBGROUPS; subgroup++)
+        sum += subgroup_sums[subgroup];
+    return sum;
 }

@@ -7,7 +7,7 @@
 
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer WindowRef { Window it; };
 
-#define window_at(index) WindowRef(push.windows + uint64_t(index) * WINDOW_BYTES).it
+#define window_at(index) WindowRef(push.list + uint64_t(index) * WINDOW_BYTES).it
 
 #define chunk_at(index) window_at((index) / 2).chunks[(index) % 2]
 #define clump_at(index) window_at((index) / 2).clumps[(index) % 2]

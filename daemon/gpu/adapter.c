@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/util.h"
+#include "shaders/abi.h"
 
 #define MAX_QUEUE_FAMILIES 16
 
@@ -81,7 +82,23 @@ static void find_queues(struct adapter *adapter)
 }
 
 /* Where the subgroup size can vary, a driver may run fewer lanes than it reports unless told. */
-static const char *study_limits(struct adapter *adapter)
+static void study_subgroups(struct adapter *adapter, const VkPhysicalDeviceVulkan11Properties *v11,
+                            const VkPhysicalDeviceVulkan13Properties *v13)
+{
+    bool varies = v13->minSubgroupSize != v13->maxSubgroupSize;
+
+    adapter->has_subgroups =
+        (v11->subgroupSupportedOperations & SUBGROUP_OPERATIONS) == SUBGROUP_OPERATIONS &&
+        v11->subgroupSize >= 4 &&
+        (!varies || v13->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    adapter->subgroup_size = adapter->has_subgroups ? v11->subgroupSize : PORTABLE_LANES;
+    adapter->subgroup_size_varies = adapter->has_subgroups && varies;
+    if (adapter->subgroup_size_varies)
+        adapter->max_threads = min_u64(
+            adapter->max_threads, (uint64_t)v13->maxComputeWorkgroupSubgroups * v11->subgroupSize);
+}
+
+static void study_limits(struct adapter *adapter)
 {
     const VkPhysicalDeviceLimits *limits = &adapter->properties.limits;
     VkPhysicalDeviceVulkan13Properties v13 = {VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES)};
@@ -90,24 +107,14 @@ static const char *study_limits(struct adapter *adapter)
     VkPhysicalDeviceProperties2 all = {VK_TYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &v11};
 
     vkGetPhysicalDeviceProperties2(adapter->handle, &all);
-    if ((v11.subgroupSupportedOperations & SUBGROUP_OPERATIONS) != SUBGROUP_OPERATIONS)
-        return "subgroup votes, ballots and shuffles";
-    if (v11.subgroupSize < 4)
-        return "subgroups of at least 4 lanes";
-
-    adapter->max_buffer_bytes = v13.maxBufferSize;
-    adapter->subgroup_size = v11.subgroupSize;
     adapter->max_threads =
         min_u64(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]);
-    if (v13.minSubgroupSize == v13.maxSubgroupSize)
-        return NULL;
-    if (!(v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
-        return "a way to fix the subgroup size";
+    study_subgroups(adapter, &v11, &v13);
 
-    adapter->subgroup_size_varies = true;
-    adapter->max_threads = min_u64(
-        adapter->max_threads, (uint64_t)v13.maxComputeWorkgroupSubgroups * adapter->subgroup_size);
-    return NULL;
+    /* NVIDIA grants far more than its largest allocation, which Vulkan allows. */
+    adapter->max_buffer_bytes = v13.maxBufferSize;
+    if (adapter->properties.vendorID != VENDOR_NVIDIA)
+        adapter->max_buffer_bytes = min_u64(v13.maxBufferSize, v11.maxMemoryAllocationSize);
 }
 
 /* Returns what the device lacks. Vulkan 1.3 itself promises every other feature that is used. */
@@ -137,7 +144,8 @@ static const char *study(struct adapter *adapter)
     adapter->imports_host_memory = imports_host_memory(adapter->handle);
     adapter->reports_statistics =
         has_extension(adapter->handle, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME);
-    return study_limits(adapter);
+    study_limits(adapter);
+    return NULL;
 }
 
 static bool enumerate(struct adapters *adapters, struct error *error)
@@ -241,6 +249,9 @@ void adapters_print(const struct adapters *adapters, FILE *stream)
                 kind_of(adapter)->name);
         if (adapter->shortfall)
             fprintf(stream, "; unusable: it lacks %s)\n", adapter->shortfall);
+        else if (!adapter->has_subgroups)
+            fprintf(stream, ", %" PRIu64 " MiB, portable kernels only)\n",
+                    adapter->memory_bytes / MIB);
         else
             fprintf(stream, ", %" PRIu64 " MiB, subgroups of %" PRIu32 ")\n",
                     adapter->memory_bytes / MIB, adapter->subgroup_size);

@@ -6,6 +6,7 @@
 #include "daemon/gpu/vk.h"
 
 #define MAX_ADAPTERS 32
+#define VENDOR_NVIDIA 0x10de
 
 struct queue_family {
     uint32_t index;
@@ -24,6 +25,7 @@ struct adapter {
     struct queue_family transfer; /* copy engines that do nothing else */
     uint32_t timestamp_bits;
 
+    bool has_subgroups;        /* with all that the kernels ask of them */
     uint32_t subgroup_size;    /* that kernels are built for */
     bool subgroup_size_varies; /* unless a pipeline requires one */
     uint32_t max_threads;      /* in a workgroup of such subgroups */

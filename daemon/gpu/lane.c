@@ -4,11 +4,15 @@
 
 #include "daemon/util.h"
 
+#define SLATE_BYTES (64 * KIB)
+
 bool lane_init(struct lane *lane, unsigned index, struct device *device,
                const struct tuning *tuning, struct error *error)
 {
     lane->tuning = tuning;
-    return stream_init(&lane->quick, device, device_queue(device, QUEUE_QUICK, index), error) &&
+    lane->slate = block_new_staging(device, SLATE_BYTES, error);
+    return lane->slate &&
+           stream_init(&lane->quick, device, device_queue(device, QUEUE_QUICK, index), error) &&
            stream_init(&lane->bulk, device, device_queue(device, QUEUE_BULK, index), error) &&
            transfer_init(&lane->up, device, device_queue(device, QUEUE_UPLOAD, index),
                          tuning->slice_bytes, error) &&
@@ -24,6 +28,7 @@ void lane_deinit(struct lane *lane)
     transfer_deinit(&lane->up);
     stream_deinit(&lane->bulk);
     stream_deinit(&lane->quick);
+    block_free(lane->slate);
 }
 
 bool lane_abandon(struct lane *lane, struct error *error)
@@ -39,6 +44,23 @@ bool lane_abandon(struct lane *lane, struct error *error)
             error->code = ERROR_DEVICE_LOST;
     }
     return false;
+}
+
+bool lane_read(struct lane *lane, struct stream *stream, void *to, struct place from,
+               uint64_t size_bytes, struct error *error)
+{
+    for (uint64_t at = 0; at < size_bytes; at += SLATE_BYTES) {
+        uint64_t part_bytes = min_u64(size_bytes - at, SLATE_BYTES);
+
+        stream_barrier(stream, ACTOR_KERNEL, ACTOR_COPY);
+        stream_copy(stream, (struct place){lane->slate, 0}, place_after(from, at), part_bytes);
+        stream_barrier(stream, ACTOR_COPY, ACTOR_HOST);
+        if (!stream_submit(stream, error) || !stream_drain(stream, error) ||
+            !stream_begin(stream, error))
+            return false;
+        memcpy((char *)to + at, lane->slate->host, part_bytes);
+    }
+    return true;
 }
 
 static bool copy_on_device(struct stream *stream, const struct array *to, const struct array *from,

@@ -12,6 +12,7 @@ struct lane {
     struct transfer up;
     struct transfer down;
     struct stopwatch stopwatch;
+    struct block *slate; /* host memory, for lane_read() */
     struct step steps[MAX_BATCH][MAX_STEPS];
 };
 
@@ -25,6 +26,13 @@ void lane_deinit(struct lane *lane);
  * its memory, and makes sure that the error does not read as a refusal. Is false.
  */
 bool lane_abandon(struct lane *lane, struct error *error);
+
+/*
+ * Submits the commands that the stream is recording, and reads what their kernels wrote. Then it
+ * begins the stream anew.
+ */
+bool lane_read(struct lane *lane, struct stream *stream, void *to, struct place from,
+               uint64_t size_bytes, struct error *error);
 
 bool lane_copy(struct lane *lane, const struct array *to, const struct array *from,
                struct error *error);

@@ -4,6 +4,9 @@
 
 #include "daemon/log.h"
 
+/* For the marks that every job needs. */
+#define KEPT_MARKS 32
+
 bool stopwatch_init(struct stopwatch *stopwatch, const struct device *device, struct error *error)
 {
     const VkQueryPoolCreateInfo info = {VK_TYPE(QUERY_POOL_CREATE_INFO),
@@ -33,6 +36,12 @@ void stopwatch_mark(struct stopwatch *stopwatch, struct stream *stream, const ch
     stopwatch->names[stopwatch->count] = name;
     vkCmdWriteTimestamp(stream->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, stopwatch->queries,
                         stopwatch->count++);
+}
+
+void stopwatch_split(struct stopwatch *stopwatch, struct stream *stream, const char *name)
+{
+    if (stopwatch->count < MAX_MARKS - KEPT_MARKS)
+        stopwatch_mark(stopwatch, stream, name);
 }
 
 bool stopwatch_read(struct stopwatch *stopwatch, bool log, uint64_t *total_ns, struct error *error)

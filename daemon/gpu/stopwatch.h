@@ -3,7 +3,7 @@
 
 #include "daemon/gpu/stream.h"
 
-#define MAX_MARKS 128
+#define MAX_MARKS 256
 
 struct stopwatch {
     const struct device *device;
@@ -20,6 +20,9 @@ void stopwatch_reset(struct stopwatch *stopwatch);
 
 /* Ends a named lap, which began at the mark before. A mark with no name only begins one. */
 void stopwatch_mark(struct stopwatch *stopwatch, struct stream *stream, const char *name);
+
+/* The same for a profile, which gives up its last laps if there are too many. */
+void stopwatch_split(struct stopwatch *stopwatch, struct stream *stream, const char *name);
 
 /* The sum of the laps, once the stream has drained. With `log`, each lap is logged too. */
 bool stopwatch_read(struct stopwatch *stopwatch, bool log, uint64_t *total_ns, struct error *error);

@@ -8,11 +8,13 @@
 #include "daemon/util.h"
 #include "shaders/abi.h"
 
-#define VENDOR_NVIDIA 0x10de
 #define PROMISED_GRID_ROWS 65535
+#define PROMISED_WORKGROUP 128
 
 /* What no device has had reason to change. */
-#define COMMON_SETTINGS .plans = 256, .import = 1, .max_groups = INT32_MAX
+#define COMMON_SETTINGS                                                                 \
+    .subgroups = 1, .scan_bits = 8, .plans = 256, .import = 1, .max_groups = INT32_MAX, \
+    .self_test = SELF_TEST_ON
 
 /*
  * A row serves its vendor's devices that can hold it. docs/performance.md has the method.
@@ -20,6 +22,7 @@
  * On NVIDIA, two workgroups of 256 share a multiprocessor only while a kernel stays within 128
  * registers, and one that does not is 40% slower or worse. The crossovers of floats and of 8-byte
  * payloads, and the shapes that have both, are inferred from their neighbours and not measured.
+ * Neither is reduce-scan's depth, the last column.
  */
 static const struct row {
     uint32_t vendor;
@@ -31,20 +34,22 @@ static const struct row {
             .hardware = "NVIDIA H100 and H200, driver 580",
             .shapes =
                 {
-                    {256, 36, 256, 18, 1 << 25}, /* 32-bit integers */
-                    {256, 34, 256, 18, 1 << 24}, /* with 4-byte values */
-                    {256, 19, 256, 18, 1 << 23}, /* with 8-byte values */
-                    {256, 34, 256, 18, 1 << 25}, /* 32-bit floats */
-                    {256, 32, 256, 18, 1 << 24},
-                    {256, 19, 256, 18, 1 << 23},
-                    {256, 19, 256, 18, 1 << 19}, /* 64-bit integers */
-                    {256, 19, 256, 18, 1 << 18},
-                    {256, 19, 256, 18, 1 << 18},
-                    {256, 16, 256, 18, 1 << 19}, /* 64-bit floats */
-                    {256, 16, 256, 18, 1 << 18},
-                    {256, 15, 256, 18, 1 << 18},
+                    {256, 36, 256, 18, 1 << 25, 24}, /* 32-bit integers */
+                    {256, 34, 256, 18, 1 << 24, 18}, /* with 4-byte values */
+                    {256, 19, 256, 18, 1 << 23, 14}, /* with 8-byte values */
+                    {256, 34, 256, 18, 1 << 25, 24}, /* 32-bit floats */
+                    {256, 32, 256, 18, 1 << 24, 18},
+                    {256, 19, 256, 18, 1 << 23, 14},
+                    {256, 19, 256, 18, 1 << 19, 14}, /* 64-bit integers */
+                    {256, 19, 256, 18, 1 << 18, 14},
+                    {256, 19, 256, 18, 1 << 18, 14},
+                    {256, 16, 256, 18, 1 << 19, 12}, /* 64-bit floats */
+                    {256, 16, 256, 18, 1 << 18, 12},
+                    {256, 15, 256, 18, 1 << 18, 12},
                 },
             .gpu_from = 24000,
+            .chained = 1,
+            .portable_workgroup = 256,
             .digit_bits = 8,
             .few_chunks = 28,
             .polls = 1024,
@@ -66,10 +71,11 @@ static struct tuning cautious_tuning(const struct adapter *adapter)
     bool software = adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     uint32_t workgroup = min_u64(
         min_u64((software ? 16 : 4) * (uint64_t)adapter->subgroup_size, 256), adapter->max_threads);
-    uint32_t depth = software ? 3 : min_u64(1280 / workgroup, 11);
+    uint32_t depth = software ? 3 : min_u64(1280 / workgroup, 10);
     struct tuning tuning = {
         .hardware = "no particular device",
         .gpu_from = 1 << 17,
+        .portable_workgroup = PROMISED_WORKGROUP,
         .digit_bits = 8,
         .few_chunks = 16,
         .polls = 64,
@@ -81,7 +87,7 @@ static struct tuning cautious_tuning(const struct adapter *adapter)
     };
 
     for (unsigned family = 0; family < FAMILIES; family++)
-        tuning.shapes[family] = (struct shape){workgroup, depth, workgroup, depth, 1 << 20};
+        tuning.shapes[family] = (struct shape){workgroup, depth, workgroup, depth, 1 << 20, depth};
     return tuning;
 }
 
@@ -101,6 +107,10 @@ static const struct key {
     {GLOBAL(digit_bits), MIN_DIGIT_BITS, MAX_DIGIT_BITS, "bits that a pass sorts by"},
     {EVERY_SHAPE(finish_workgroup), 4, 65536, "threads that sort a bucket in shared memory"},
     {EVERY_SHAPE(finish_keys_per_thread), 1, 1024, "keys to each of those threads"},
+    {EVERY_SHAPE(scan_keys_per_thread), 1, 1024, "keys to each thread of a reduce-scan pass"},
+    {GLOBAL(scan_bits), 1, 8, "bits that a reduce-scan pass sorts by"},
+    {GLOBAL(subgroups), 0, 1, "0 takes the portable tier, with no subgroup operations"},
+    {GLOBAL(chained), 0, 1, "1 lets auto take onesweep and hybrid"},
     {EVERY_SHAPE(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
@@ -113,6 +123,7 @@ static const struct key {
     {GLOBAL(hybrid_passes), 0, 8, "hybrid's global passes; 0 lets the keys decide"},
     {GLOBAL(max_groups), 1, INT32_MAX, "workgroups to a row of a dispatch"},
     {GLOBAL(profile), 0, 1, "1 logs each kernel's time and registers"},
+    {GLOBAL(self_test), 0, SELF_TEST_FAILING, "0 skips the test at start, and 2 makes it fail"},
 };
 
 static void set_key(struct tuning *tuning, const struct key *key, uint32_t value)
@@ -212,10 +223,30 @@ static bool check_shape(const struct tuning *tuning, struct family_id id,
     return true;
 }
 
+/* The sizes are those in scatter.glsl. Both tiers must fit, since the self-test may change tier. */
+static bool check_scan(const struct tuning *tuning, struct family_id id,
+                       const struct adapter *adapter, struct error *error)
+{
+    const char *culprits = "workgroup, scan_keys_per_thread and scan_bits";
+    const struct shape *shape = &tuning->shapes[family_index(id)];
+    uint64_t radix = UINT64_C(1) << tuning->scan_bits;
+    uint64_t thread_words = shape->scan_keys_per_thread * max_u64(id.key_bytes, id.value_bytes) / 4;
+    uint64_t subgroups = shape->workgroup / adapter->subgroup_size;
+    uint64_t threads = tuning->portable_workgroup;
+    uint64_t counters = threads / PORTABLE_LANES * radix;
+
+    return check_shared(culprits, shape->workgroup * thread_words + (subgroups + 1) * radix,
+                        subgroups, adapter, error) &&
+           check_shared(culprits,
+                        max_u64(threads * thread_words, counters) + counters + radix + threads,
+                        threads / PORTABLE_LANES, adapter, error);
+}
+
 static bool check(const struct tuning *tuning, const struct adapter *adapter, struct error *error)
 {
     for (unsigned family = 0; family < FAMILIES; family++) {
-        if (!check_shape(tuning, family_at(family), adapter, error))
+        if (!check_shape(tuning, family_at(family), adapter, error) ||
+            !check_scan(tuning, family_at(family), adapter, error))
             return false;
     }
     return true;
@@ -232,6 +263,12 @@ static struct tuning row_for(const struct adapter *adapter)
     return cautious_tuning(adapter);
 }
 
+void tuning_make_portable(struct tuning *tuning)
+{
+    tuning->subgroups = 0;
+    tuning->chained = 0;
+}
+
 bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
                  size_t override_count, struct error *error)
 {
@@ -240,6 +277,8 @@ bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const cha
         if (!tuning_override(tuning, overrides[i], error))
             return false;
     }
+    if (!tuning->subgroups || !adapter->has_subgroups)
+        tuning_make_portable(tuning);
     tuning->inline_bytes = min_u64(tuning->inline_bytes, tuning->slice_bytes);
     tuning->import = tuning->import && adapter->imports_host_memory;
     tuning->max_groups =
@@ -251,21 +290,28 @@ uint64_t tuning_most_keys(const struct tuning *tuning, const struct shape *shape
 {
     uint64_t groups = (uint64_t)tuning->max_groups * PROMISED_GRID_ROWS;
 
-    /* A window may hold two chunks. */
-    return min_u64(groups * min_u64(shape_tile(shape), shape_window(shape) / 2), MAX_KEYS);
+    /* A window may hold two chunks, and any segment that is not tiny may have a workgroup. */
+    uint64_t group_keys =
+        min_u64(min_u64(shape_tile(shape), shape_window(shape) / 2), TINY_SEGMENT);
+
+    return min_u64(groups * group_keys, MAX_KEYS);
 }
 
 void tuning_log(const struct tuning *tuning)
 {
-    log_info("tuning made for %s", tuning->hardware);
+    log_info("tuning made for %s; auto takes %s", tuning->hardware,
+             tuning->chained     ? "onesweep and hybrid"
+             : tuning->subgroups ? "reduce-scan"
+                                 : "reduce-scan, on the portable tier");
     for (uint32_t key_bytes = 4; key_bytes <= 8; key_bytes += 4) {
         for (uint32_t value_bytes = 0; value_bytes <= 4; value_bytes += 4) {
             struct family_id id = {key_bytes, false, value_bytes};
             const struct shape *shape = &tuning->shapes[family_index(id)];
 
-            log_info("tuning for %" PRIu32 "-bit keys%s: tile %" PRIu32 ", finish %" PRIu32,
+            log_info("tuning for %" PRIu32 "-bit keys%s: tile %" PRIu32 ", finish %" PRIu32
+                     ", scan %" PRIu32,
                      8 * key_bytes, value_bytes ? " with values" : "", shape_tile(shape),
-                     shape_capacity(shape));
+                     shape_capacity(shape), tuning_scan_tile(tuning, shape));
         }
     }
 }

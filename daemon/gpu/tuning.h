@@ -30,7 +30,8 @@ struct shape {
     uint32_t keys_per_thread;
     uint32_t finish_workgroup; /* of the sort in shared memory */
     uint32_t finish_keys_per_thread;
-    uint32_t hybrid_from; /* the count at which hybrid overtakes onesweep */
+    uint32_t hybrid_from;          /* the count at which hybrid overtakes onesweep */
+    uint32_t scan_keys_per_thread; /* of a reduce-scan pass */
 };
 
 struct tuning {
@@ -38,7 +39,12 @@ struct tuning {
     struct shape shapes[FAMILIES];
     uint32_t gpu_from; /* the count at which the GPU, bus included, overtakes the CPU */
 
+    uint32_t subgroups; /* 0 on the portable tier */
+    uint32_t chained;   /* whether auto takes onesweep and hybrid, rather than reduce-scan */
+    uint32_t portable_workgroup;
+
     uint32_t digit_bits;
+    uint32_t scan_bits;
     uint32_t few_chunks;
     uint32_t polls;
     uint32_t stream_groups; /* workgroups that fill the device, for kernels that only stream */
@@ -52,11 +58,21 @@ struct tuning {
     uint32_t hybrid_passes;
     uint32_t max_groups;
     uint32_t profile;
+    uint32_t self_test;
+};
+
+enum {
+    SELF_TEST_OFF,
+    SELF_TEST_ON,
+    SELF_TEST_FAILING, /* as if the driver got subgroups wrong */
 };
 
 /* Takes the device's row, applies KEY=VALUE overrides, and checks that the device holds it all. */
 bool tuning_init(struct tuning *tuning, const struct adapter *adapter, const char *const *overrides,
                  size_t override_count, struct error *error);
+
+/* Gives up every kernel that uses subgroup operations. */
+void tuning_make_portable(struct tuning *tuning);
 
 /* In one job. Only an override makes this less than MAX_KEYS. */
 uint64_t tuning_most_keys(const struct tuning *tuning, const struct shape *shape);
@@ -68,6 +84,16 @@ void tuning_log(const struct tuning *tuning);
 static inline uint32_t shape_tile(const struct shape *shape)
 {
     return shape->workgroup * shape->keys_per_thread;
+}
+
+static inline uint32_t tuning_scan_workgroup(const struct tuning *tuning, const struct shape *shape)
+{
+    return tuning->subgroups ? shape->workgroup : tuning->portable_workgroup;
+}
+
+static inline uint32_t tuning_scan_tile(const struct tuning *tuning, const struct shape *shape)
+{
+    return tuning_scan_workgroup(tuning, shape) * shape->scan_keys_per_thread;
 }
 
 /* The most keys that one workgroup sorts in shared memory. */

@@ -62,15 +62,19 @@ struct tuning rig_tuning(struct rig *rig, sortd_key_type type, bool with_values)
     const char *line = strstr(process_log(rig->daemon), opening);
 
     ck_assert_msg(line, "the daemon logged no \"%s\"", opening);
-    return (struct tuning){number_after(line, "tile "), number_after(line, "finish ")};
+    return (struct tuning){number_after(line, "tile "), number_after(line, "finish "),
+                           number_after(line, "scan ")};
 }
 
 const sortd_algorithm *rig_algorithms(const struct rig *rig)
 {
     static const sortd_algorithm on_cpu[] = {SORTD_ALGORITHM_CPU, SORTD_ALGORITHM_AUTO};
     static const sortd_algorithm on_gpu[] = {SORTD_ALGORITHM_ONESWEEP, SORTD_ALGORITHM_HYBRID,
+                                             SORTD_ALGORITHM_REDUCE_SCAN, SORTD_ALGORITHM_BITONIC,
                                              SORTD_ALGORITHM_AUTO};
 
+    if (rig->algorithms)
+        return rig->algorithms;
     return sortd_client_backend(rig->client) == SORTD_BACKEND_GPU ? on_gpu : on_cpu;
 }
 

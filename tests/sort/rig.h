@@ -12,22 +12,26 @@
 
 /*
  * Tiles of 128 keys and a finish of 256, so that a few thousand keys take every path. Tests share
- * this one tuning where they can, since each new one is compiled anew.
+ * this one tuning where they can, since each new one is compiled anew. It chooses its algorithms as
+ * a known GPU does, and starts without the self-test.
  */
-#define ON_TINY_GPU                                                                       \
-    ON_GPU, TUNE("workgroup=32"), TUNE("keys_per_thread=4"), TUNE("finish_workgroup=64"), \
-        TUNE("finish_keys_per_thread=4")
+#define ON_TINY_GPU                                                                          \
+    ON_GPU, TUNE("workgroup=32"), TUNE("keys_per_thread=4"), TUNE("finish_workgroup=64"),    \
+        TUNE("finish_keys_per_thread=4"), TUNE("scan_keys_per_thread=2"), TUNE("chained=1"), \
+        TUNE("self_test=0")
 
 struct rig {
     struct process *daemon;
     sortd_client *client;
     sortd_buffer *shared; /* made when first needed, and reused */
     sortd_buffer *device;
+    const sortd_algorithm *algorithms; /* ALGORITHMS() that trials name; NULL for all */
 };
 
 struct tuning {
     uint64_t tile;   /* keys that a workgroup scatters in a global pass */
     uint64_t finish; /* the most keys that a workgroup sorts in shared memory */
+    uint64_t scan;   /* reduce-scan's tile */
 };
 
 /* A case whose tests have time to compile shaders on a software device. */
@@ -42,7 +46,9 @@ sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_
 /* What the daemon said at start about its tuning for these keys. */
 struct tuning rig_tuning(struct rig *rig, sortd_key_type type, bool with_values);
 
-/* The algorithms that can be named on the rig's back end, ending in SORTD_ALGORITHM_AUTO. */
+#define ALGORITHMS(...) ((const sortd_algorithm[]){__VA_ARGS__, SORTD_ALGORITHM_AUTO})
+
+/* The algorithms to name on this rig, ending in SORTD_ALGORITHM_AUTO. */
 const sortd_algorithm *rig_algorithms(const struct rig *rig);
 
 #define FOR_EACH_ALGORITHM(algorithm, rig) \

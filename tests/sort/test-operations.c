@@ -300,7 +300,7 @@ END_TEST
 int main(void)
 {
     Suite *suite = suite_create("operations");
-    int count = 1; /* ARRAY_LENGTH(backends), once both have these operations */
+    int count = ARRAY_LENGTH(backends);
 
     tcase_add_loop_test(rig_case(suite, "segments"), every_cut, 0, count);
     tcase_add_loop_test(rig_case(suite, "offsets"), bad_offsets_are_refused, 0, count);

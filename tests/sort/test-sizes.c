@@ -1,5 +1,6 @@
 /* Counts around every boundary: of subgroups, tiles, windows and the CPU's threads. */
 #include "daemon/util.h"
+#include "shaders/abi.h"
 #include "tests/sort/trial.h"
 
 /* One for each tuning that the daemon logs. */
@@ -40,6 +41,7 @@ static void try_multiples(struct rig *rig, struct trial *trial, uint64_t most)
     for (uint64_t multiple = 1; multiple <= most; multiple++) {
         try_around(rig, trial, multiple * tuning.tile);
         try_around(rig, trial, multiple * tuning.finish);
+        try_around(rig, trial, multiple * tuning.scan);
         try_around(rig, trial, multiple * (tuning.finish * 8 / 9)); /* hybrid's window */
     }
 }
@@ -55,6 +57,7 @@ START_TEST(tiny_tiles)
         for (uint64_t count = 0; count <= 260; count += count < 9 ? 1 : ARRAY_LENGTH(kinds))
             try_count(&rig, &trial, count < 9 ? count : count + i);
         try_multiples(&rig, &trial, 5);
+        try_around(&rig, &trial, (i + 1) * BITONIC_BLOCK);
     }
     rig_stop(&rig);
 }
@@ -79,6 +82,7 @@ START_TEST(many_tiny_tiles)
 {
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
 
+    rig.algorithms = ALGORITHMS(SORTD_ALGORITHM_ONESWEEP, SORTD_ALGORITHM_HYBRID);
     trial_sample(&rig, SORTD_U64, PAYLOAD_VALUES_4, 60000);
     rig_stop(&rig);
 }

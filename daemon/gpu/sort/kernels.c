@@ -5,7 +5,6 @@
 
 #include "daemon/log.h"
 #include "daemon/util.h"
-#include "shaders/abi.h"
 #include "shaders/spirv.h"
 
 enum trait {
@@ -14,6 +13,9 @@ enum trait {
     CHUNKED = 1 << 2, /* has the workgroup of the sort in shared memory */
     ALONE = 1 << 3,   /* seldom has enough workgroups to fill the device */
     WRITES_GRIDS = 1 << 4,
+    PORTABLE = 1 << 5, /* uses no subgroup operation */
+    STRIPPED = 1 << 6, /* has reduce-scan's tile and digits */
+    MEDIUM = 1 << 7,   /* has the shape of its class of segments */
 };
 
 struct spirv {
@@ -51,7 +53,27 @@ static const struct source {
     [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED | ALONE},
     [KERNEL_WEAVE] = {"weave", SPIRV(weave), 0},
     [KERNEL_MERGE] = {"merge", SPIRV(merge), 0},
+    [KERNEL_TALLY] = {"tally", SPIRV(tally), PORTABLE | STRIPPED},
+    [KERNEL_PREFIX] = {"prefix", SPIRV(prefix), PORTABLE | STRIPPED},
+    [KERNEL_SCATTER] = {"scatter", SPIRV(scatter), TILED | STRIPPED},
+    [KERNEL_CARRY] = {"carry", SPIRV(carry), PORTABLE | STRIPPED},
+    [KERNEL_BITONIC] = {"bitonic", SPIRV(bitonic), PORTABLE},
+    [KERNEL_EXCHANGE] = {"exchange", SPIRV(exchange), PORTABLE},
+    [KERNEL_SURVEY] = {"survey", SPIRV(survey), PORTABLE},
+    [KERNEL_TINY] = {"tiny", SPIRV(tiny), PORTABLE},
+    [KERNEL_MEDIUM] = {"medium-0", SPIRV(medium), MEDIUM},
+    [KERNEL_MEDIUM + 1] = {"medium-1", SPIRV(medium), MEDIUM},
+    [KERNEL_MEDIUM + 2] = {"medium-2", SPIRV(medium), MEDIUM},
+    [KERNEL_MEDIUM + 3] = {"medium-3", SPIRV(medium), MEDIUM},
+    [KERNEL_SIFT] = {"sift", SPIRV(sift), PORTABLE | STRIPPED},
+    [KERNEL_PICK] = {"pick", SPIRV(pick), PORTABLE | STRIPPED},
 };
+
+static const struct source portable_scatter = {"scatter", SPIRV(scatter_portable),
+                                               PORTABLE | STRIPPED};
+
+/* Each class of medium segments has this fraction of a full chunk's capacity. */
+static const uint32_t medium_fractions[MEDIUM_CLASSES] = {16, 4, 2, 1};
 
 struct kernels {
     const struct device *device;
@@ -68,6 +90,41 @@ const char *kernel_name(enum kernel kernel)
 bool kernel_writes_grids(enum kernel kernel)
 {
     return sources[kernel].traits & WRITES_GRIDS;
+}
+
+static const struct source *source_of(const struct kernels *kernels, enum kernel kernel)
+{
+    bool is_replaced = kernel == KERNEL_SCATTER && !kernels->tuning->subgroups;
+
+    return is_replaced ? &portable_scatter : &sources[kernel];
+}
+
+/* Fewer threads while there are subgroups to spare, and then fewer keys to each. */
+static struct chunk_shape medium_shape(const struct shape *shape, uint32_t fraction, uint32_t lanes)
+{
+    uint32_t workgroup = max_u64(shape->finish_workgroup / lanes / fraction, 1) * lanes;
+    uint32_t depth =
+        min_u64(shape_capacity(shape) / fraction / workgroup, shape->finish_keys_per_thread);
+
+    if (workgroup * depth <= TINY_SEGMENT)
+        return (struct chunk_shape){0};
+    return (struct chunk_shape){workgroup, workgroup * depth};
+}
+
+static void family_init(struct family *family, unsigned index, const struct kernels *kernels)
+{
+    const struct adapter *adapter = kernels->device->adapter;
+    uint32_t lanes = adapter->subgroup_size;
+
+    *family = (struct family){
+        .id = family_at(index),
+        .shape = &kernels->tuning->shapes[index],
+        .helper_workgroup = min_u64(adapter->max_threads, min_u64(256, 16 * (uint64_t)lanes)),
+        .layout = kernels->layout,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    for (unsigned i = 0; i < MEDIUM_CLASSES; i++)
+        family->mediums[i] = medium_shape(family->shape, medium_fractions[i], lanes);
 }
 
 struct kernels *kernels_new(const struct device *device, const struct tuning *tuning,
@@ -87,17 +144,8 @@ struct kernels *kernels_new(const struct device *device, const struct tuning *tu
     kernels->device = device;
     kernels->tuning = tuning;
 
-    for (unsigned i = 0; i < FAMILIES; i++) {
-        kernels->families[i] = (struct family){
-            .id = family_at(i),
-            .shape = &tuning->shapes[i],
-            .helper_workgroup =
-                min_u64(device->adapter->max_threads,
-                        min_u64(256, 16 * (uint64_t)device->adapter->subgroup_size)),
-            .layout = kernels->layout,
-            .lock = PTHREAD_MUTEX_INITIALIZER,
-        };
-    }
+    for (unsigned i = 0; i < FAMILIES; i++)
+        family_init(&kernels->families[i], i, kernels);
     return kernels;
 }
 
@@ -141,20 +189,36 @@ static uint32_t workgroup_of(const struct family *family, unsigned traits,
     return shape->finish_workgroup;
 }
 
-static void specialize(const struct kernels *kernels, const struct family *family, unsigned traits,
-                       uint32_t constants[SPEC_COUNT])
+static void specialize(const struct kernels *kernels, const struct family *family,
+                       enum kernel kernel, uint32_t constants[SPEC_COUNT])
 {
+    const struct tuning *tuning = kernels->tuning;
+    unsigned traits = source_of(kernels, kernel)->traits;
+
     constants[SPEC_THREADS] = workgroup_of(family, traits, kernels->device->adapter);
     constants[SPEC_LANES] = kernels->device->adapter->subgroup_size;
     constants[SPEC_FLOAT_KEYS] = family->id.float_keys;
     constants[SPEC_VALUE_WORDS] = family->id.value_bytes / 4;
-    constants[SPEC_DIGIT_BITS] = kernels->tuning->digit_bits;
+    constants[SPEC_DIGIT_BITS] = tuning->digit_bits;
     constants[SPEC_TILE] = shape_tile(family->shape);
     constants[SPEC_CAPACITY] = shape_capacity(family->shape);
     constants[SPEC_WINDOW] = shape_window(family->shape);
     constants[SPEC_COARSE] = (traits & COARSE) != 0;
-    constants[SPEC_POLLS] = kernels->tuning->polls;
-    constants[SPEC_MAX_GROUPS] = kernels->tuning->max_groups;
+    constants[SPEC_POLLS] = tuning->polls;
+    constants[SPEC_MAX_GROUPS] = tuning->max_groups;
+
+    if (traits & PORTABLE) {
+        constants[SPEC_THREADS] = tuning->portable_workgroup;
+        constants[SPEC_LANES] = PORTABLE_LANES;
+    }
+    if (traits & STRIPPED) {
+        constants[SPEC_DIGIT_BITS] = tuning->scan_bits;
+        constants[SPEC_TILE] = tuning_scan_tile(tuning, family->shape);
+    }
+    if (traits & MEDIUM) {
+        constants[SPEC_THREADS] = family->mediums[kernel - KERNEL_MEDIUM].workgroup;
+        constants[SPEC_CAPACITY] = family->mediums[kernel - KERNEL_MEDIUM].capacity;
+    }
 }
 
 static void log_statistics(VkDevice device, VkPipeline pipeline, const char *name)
@@ -180,10 +244,11 @@ static void create_pipeline(const struct kernels *kernels, struct family *family
 {
     const struct adapter *adapter = kernels->device->adapter;
     bool statistics = kernels->tuning->profile && adapter->reports_statistics;
+    bool uses_subgroups = !(source_of(kernels, kernel)->traits & PORTABLE);
     uint32_t constants[SPEC_COUNT];
     VkSpecializationMapEntry entries[SPEC_COUNT];
 
-    specialize(kernels, family, sources[kernel].traits, constants);
+    specialize(kernels, family, kernel, constants);
     for (uint32_t i = 0; i < SPEC_COUNT; i++)
         entries[i] = (VkSpecializationMapEntry){i, i * sizeof *constants, sizeof *constants};
 
@@ -199,8 +264,9 @@ static void create_pipeline(const struct kernels *kernels, struct family *family
         .stage =
             {
                 VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
-                .pNext = adapter->subgroup_size_varies ? &lanes : NULL,
-                .flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT,
+                .pNext = uses_subgroups && adapter->subgroup_size_varies ? &lanes : NULL,
+                .flags =
+                    uses_subgroups ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main",
@@ -226,7 +292,8 @@ struct build {
 static void *build_kernel(void *argument)
 {
     struct build *build = argument;
-    const struct spirv *spirv = &sources[build->kernel].spirv[build->family->id.key_bytes / 8];
+    const struct source *source = source_of(build->kernels, build->kernel);
+    const struct spirv *spirv = &source->spirv[build->family->id.key_bytes / 8];
     const VkShaderModuleCreateInfo info = {VK_TYPE(SHADER_MODULE_CREATE_INFO),
                                            .codeSize = spirv->size_bytes, .pCode = spirv->words};
     VkDevice device = build->kernels->device->handle;
@@ -240,7 +307,7 @@ static void *build_kernel(void *argument)
 }
 
 /* A driver takes up to seconds over a kernel that it has not cached, so each gets a thread. */
-bool kernels_build(struct kernels *kernels, struct family *family, uint32_t wanted,
+bool kernels_build(struct kernels *kernels, struct family *family, uint64_t wanted,
                    struct error *error)
 {
     struct build builds[KERNELS];

@@ -7,6 +7,7 @@
 #include "daemon/gpu/device.h"
 #include "daemon/gpu/tuning.h"
 #include "daemon/job.h"
+#include "shaders/abi.h"
 
 enum kernel {
     KERNEL_OPEN,
@@ -26,15 +27,33 @@ enum kernel {
     KERNEL_MEND,
     KERNEL_WEAVE,
     KERNEL_MERGE,
+    KERNEL_TALLY,
+    KERNEL_PREFIX,
+    KERNEL_SCATTER,
+    KERNEL_CARRY,
+    KERNEL_BITONIC,
+    KERNEL_EXCHANGE,
+    KERNEL_SURVEY,
+    KERNEL_TINY,
+    KERNEL_MEDIUM, /* and on, for each class of sizes */
+    KERNEL_SIFT = KERNEL_MEDIUM + MEDIUM_CLASSES,
+    KERNEL_PICK,
     KERNELS,
 };
 
-#define KERNEL_BIT(kernel) (1U << (kernel))
+#define KERNEL_BIT(kernel) (UINT64_C(1) << (kernel))
+
+/* Of a sort in shared memory. */
+struct chunk_shape {
+    uint32_t workgroup;
+    uint32_t capacity;
+};
 
 struct family {
     struct family_id id;
     const struct shape *shape;
-    uint32_t helper_workgroup; /* of the kernels whose size is not tuned */
+    uint32_t helper_workgroup;                  /* of the kernels whose size is not tuned */
+    struct chunk_shape mediums[MEDIUM_CLASSES]; /* smallest first; zero if not in use */
     VkPipelineLayout layout;
 
     pthread_mutex_t lock; /* held while building, so that no other family has to wait */
@@ -51,7 +70,7 @@ void kernels_free(struct kernels *kernels);
 struct family *kernels_family(struct kernels *kernels, const struct job *job);
 
 /* Builds those of the wanted kernels, a bit each, that the family lacks. */
-bool kernels_build(struct kernels *kernels, struct family *family, uint32_t wanted,
+bool kernels_build(struct kernels *kernels, struct family *family, uint64_t wanted,
                    struct error *error);
 
 const char *kernel_name(enum kernel kernel);

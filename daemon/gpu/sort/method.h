@@ -5,17 +5,28 @@
 
 struct method {
     enum algorithm algorithm;
-    uint32_t kernels; /* a KERNEL_BIT for each one that it runs */
+    uint64_t kernels; /* a KERNEL_BIT for each one that it runs */
     bool uses_spares;
-    bool uses_state;
-    bool reads_once; /* each input byte, so the input may be a shared buffer itself */
+    bool uses_state;  /* with chains and windows; such a method also overlaps its transfers */
+    bool uses_strips; /* and their table */
+    bool reads_once;  /* each input byte, so the input may be a shared buffer itself */
 
     /* Sorts push.count keys, at least one, along push.route. */
     void (*write)(struct script *script);
 };
 
+static inline bool algorithm_needs_subgroups(enum algorithm algorithm)
+{
+    return algorithm == ALGORITHM_ONESWEEP || algorithm == ALGORITHM_HYBRID;
+}
+
 extern const struct method onesweep_method;
 extern const struct method hybrid_method;
+extern const struct method reduce_scan_method;
+extern const struct method bitonic_method;
+
+/* Bitonic for at most BITONIC_BLOCK keys. */
+extern const struct method one_block_method;
 
 /* Hybrid without its global passes: for at most shape_capacity() keys, and for a few times that. */
 extern const struct method one_chunk_method;
@@ -31,3 +42,13 @@ extern const struct method few_chunks_method;
 
 /* Runs PLAIN_SWEEP or COARSE_SWEEP, which an earlier kernel has asked for. */
 void add_sweep(struct script *script, unsigned sweep);
+
+#define SCAN_KERNELS                                                                     \
+    (KERNEL_BIT(KERNEL_TALLY) | KERNEL_BIT(KERNEL_PREFIX) | KERNEL_BIT(KERNEL_SCATTER) | \
+     KERNEL_BIT(KERNEL_CARRY))
+
+/* Runs reduce-scan along push.route, over the strips that the push constants name. */
+void add_scan_passes(struct script *script);
+
+/* Bitonic for the segments in push.list, each of at most BITONIC_BLOCK keys. */
+void add_bitonic_blocks(struct script *script, uint32_t blocks);

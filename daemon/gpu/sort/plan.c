@@ -6,8 +6,8 @@
 #include "daemon/gpu/pool.h"
 #include "daemon/util.h"
 
-/* Keeps each table's rows on cache lines of their own. */
-#define TABLE_ALIGNMENT 256
+/* A top-k job of up to this many chunks is sorted whole, in less time than selecting takes. */
+#define LEAST_SELECTED_CHUNKS 8
 
 struct plans {
     struct kernels *kernels;
@@ -32,28 +32,89 @@ void plans_free(struct plans *plans)
     free(plans);
 }
 
-static const struct method *choose_method(const struct job *job, const struct shape *shape,
-                                          const struct tuning *tuning)
+uint64_t planned_count(const struct job *job)
 {
-    if (job->algorithm == ALGORITHM_ONESWEEP)
+    return max_u64(job->count, job->reserved_count);
+}
+
+/* One round of selection cuts even keys to 1/256, and sorting twice that is cheaper than another.
+ */
+uint64_t sorted_count(const struct job *job, const struct shape *shape)
+{
+    uint64_t count = planned_count(job);
+
+    if (!job->is_top || job->top_count >= count / 2)
+        return count;
+    return min_u64(count, 2 * job->top_count + count / 128 +
+                              (uint64_t)LEAST_SELECTED_CHUNKS * shape_capacity(shape));
+}
+
+static const struct method *named_method(enum algorithm algorithm, uint64_t count,
+                                         const struct shape *shape)
+{
+    switch (algorithm) {
+    case ALGORITHM_ONESWEEP:
         return &onesweep_method;
-    if (job->count <= shape_capacity(shape))
-        return &one_chunk_method;
-    if (job->algorithm == ALGORITHM_HYBRID || job->count >= shape->hybrid_from)
-        return &hybrid_method;
-    if (job->count <= (uint64_t)tuning->few_chunks * shape_capacity(shape))
+    case ALGORITHM_HYBRID:
+        return count <= shape_capacity(shape) ? &one_chunk_method : &hybrid_method;
+    case ALGORITHM_BITONIC:
+        return count <= BITONIC_BLOCK ? &one_block_method : &bitonic_method;
+    default:
+        return &reduce_scan_method;
+    }
+}
+
+static const struct method *choose_method(const struct job *job, uint64_t count,
+                                          const struct shape *shape, const struct tuning *tuning)
+{
+    if (job->algorithm != ALGORITHM_AUTO)
+        return named_method(job->algorithm, count, shape);
+    if (!tuning->chained)
+        return count <= BITONIC_BLOCK ? &one_block_method : &reduce_scan_method;
+    if (job->count_source.buffer)
+        return count <= BITONIC_BLOCK ? &one_block_method : &onesweep_method;
+    if (count <= shape_capacity(shape) || count >= shape->hybrid_from)
+        return named_method(ALGORITHM_HYBRID, count, shape);
+    if (count <= (uint64_t)tuning->few_chunks * shape_capacity(shape))
         return &few_chunks_method;
     return &onesweep_method;
+}
+
+/* Medium segments are sorted as chunks by the methods that rely on subgroups anyway. */
+static uint64_t segment_kernels(const struct family *family, const struct method *method)
+{
+    uint64_t kernels = KERNEL_BIT(KERNEL_SURVEY) | KERNEL_BIT(KERNEL_TINY) | SCAN_KERNELS;
+
+    if (!algorithm_needs_subgroups(method->algorithm))
+        return kernels | KERNEL_BIT(KERNEL_BITONIC);
+    for (unsigned i = 0; i < MEDIUM_CLASSES; i++)
+        kernels |= family->mediums[i].capacity ? KERNEL_BIT(KERNEL_MEDIUM + i) : 0;
+    return kernels;
+}
+
+static uint64_t kernels_around(const struct job *job, const struct family *family,
+                               const struct method *method)
+{
+    if (job->segments.buffer)
+        return segment_kernels(family, method);
+    if (job->is_top)
+        return KERNEL_BIT(KERNEL_SIFT) | KERNEL_BIT(KERNEL_PREFIX) | KERNEL_BIT(KERNEL_PICK);
+    if (job->count_source.buffer)
+        return KERNEL_BIT(KERNEL_CARRY);
+    return method->uses_state ? KERNEL_BIT(KERNEL_MERGE) : 0;
 }
 
 static struct plan outline_of(struct plans *plans, const struct job *job)
 {
     struct family *family = kernels_family(plans->kernels, job);
+    uint64_t count = sorted_count(job, family->shape);
+    const struct method *method = choose_method(job, count, family->shape, plans->tuning);
 
     return (struct plan){
         .family = family,
-        .method = choose_method(job, family->shape, plans->tuning),
-        .max_count = pool_size_class(job->count * family->id.key_bytes) / family->id.key_bytes,
+        .method = method,
+        .kernels = method->kernels | kernels_around(job, family, method),
+        .max_count = pool_size_class(count * family->id.key_bytes) / family->id.key_bytes,
     };
 }
 
@@ -66,11 +127,13 @@ static void lay_out(struct plan *plan, const struct tuning *tuning)
 
     plan->keys_bytes = plan->max_count * family->id.key_bytes;
     plan->values_bytes = plan->max_count * family->id.value_bytes;
+    if (plan->method->uses_strips)
+        plan->control_bytes = strip_table_bytes(strips_for(plan->max_count, tuning, family->shape),
+                                                1U << tuning->scan_bits);
     if (!plan->method->uses_state)
         return;
-    plan->chains_offset_bytes = round_up(sizeof(State), TABLE_ALIGNMENT);
-    plan->windows_offset_bytes =
-        round_up(plan->chains_offset_bytes + chains_bytes, TABLE_ALIGNMENT);
+    plan->table_offset_bytes = round_up(sizeof(State), TABLE_ALIGNMENT);
+    plan->windows_offset_bytes = round_up(plan->table_offset_bytes + chains_bytes, TABLE_ALIGNMENT);
     plan->control_bytes = plan->windows_offset_bytes + windows * sizeof(Window);
 }
 
@@ -84,7 +147,8 @@ struct plan plans_draft(struct plans *plans, const struct job *job)
 
 static bool same_shape(const struct plan *a, const struct plan *b)
 {
-    return a->family == b->family && a->method == b->method && a->max_count == b->max_count;
+    return a->family == b->family && a->method == b->method && a->kernels == b->kernels &&
+           a->max_count == b->max_count;
 }
 
 /*
@@ -121,8 +185,7 @@ bool plans_get(struct plans *plans, const struct job *job, struct plan *plan, bo
     if (*cached)
         return true;
 
-    uint32_t merge = plan->method->uses_state ? KERNEL_BIT(KERNEL_MERGE) : 0;
-    if (!kernels_build(plans->kernels, plan->family, plan->method->kernels | merge, error))
+    if (!kernels_build(plans->kernels, plan->family, plan->kernels, error))
         return false;
     lay_out(plan, plans->tuning);
     touch(plans, plan, true);

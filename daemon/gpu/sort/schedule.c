@@ -1,233 +1,129 @@
-/* There are three schedules for a sort's copies and kernels, by the size of its shared arrays. */
 #include "daemon/gpu/sort/schedule.h"
 
 #include <assert.h>
 
-#include "daemon/gpu/sort/work.h"
+#include "daemon/gpu/sort/overlap.h"
+#include "daemon/gpu/sort/segments.h"
+#include "daemon/gpu/sort/select.h"
+#include "daemon/gpu/sort/traffic.h"
 #include "daemon/util.h"
-
-/* Sorting is over five times quicker than the bus, so this part's upload hides the rest's sort. */
-#define TAIL_FRACTION 6
-
-/* Merging is too, so each part's download hides the merge of a part this many times larger. */
-#define MERGE_GROWTH 5
-#define FIRST_MERGE_FRACTION 31
-
-/* Below this many slices, a second sort's dispatches cost more than the overlap saves. */
-#define LEAST_OVERLAPPED_SLICES 2
 
 /* Larger sorts would hold up the small ones behind them. */
 #define MOST_QUICK_KEYS (1 << 21)
 
-/* At once: one submission, copies included, which costs small jobs the least. They can share it. */
-
-bool sort_takes_one_submission(const struct job *job, const struct tuning *tuning)
+void schedule_size_scratch(const struct job *job, const struct plan *plan,
+                           const struct tuning *tuning, uint64_t sizes_bytes[SCRATCHES])
 {
-    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
-        const struct array *array = job_array(job, i).array;
-
-        if (array->buffer && array->buffer->kind == BUFFER_SHARED &&
-            (!array_place(array).block || array->size_bytes > tuning->inline_bytes))
-            return false;
-    }
-    return true;
+    work_size_scratch(job, plan, sizes_bytes);
+    if (job->segments.buffer)
+        sizes_bytes[SCRATCH_NOTES] = segments_notes_bytes(job, plan, tuning);
+    if (job->is_top)
+        sizes_bytes[SCRATCH_NOTES] = select_notes_bytes(job, plan, tuning);
 }
 
-static bool record_uploads(const struct work *work, struct stream *stream)
+uint64_t schedule_packed_bytes(const uint64_t sizes_bytes[SCRATCHES])
 {
-    for (const struct column *column = work->columns; column < work->columns + COLUMNS; column++) {
-        if (column->upload)
-            stream_copy(stream, column->from, array_place(column->upload),
-                        column->upload->size_bytes);
-    }
-    return work->columns[0].upload || work->columns[1].upload;
+    uint64_t total_bytes = 0;
+
+    for (enum scratch i = 0; i < SCRATCHES; i++)
+        total_bytes += round_up(sizes_bytes[i], TABLE_ALIGNMENT);
+    return total_bytes;
 }
 
-static void record_downloads(const struct work *work, struct stream *stream)
+/* Places the scratch in the buffer that the job brings, which leaves nothing to lease. */
+static void pack(const struct job *job, uint64_t sizes_bytes[SCRATCHES],
+                 struct place scratch[SCRATCHES])
 {
-    for (const struct column *column = work->columns; column < work->columns + COLUMNS; column++) {
-        if (column->download)
-            stream_copy(stream, array_place(column->download), column->to,
-                        column->download->size_bytes);
+    struct place next = array_place(&job->scratch);
+
+    for (enum scratch i = 0; i < SCRATCHES; i++) {
+        if (sizes_bytes[i] > 0)
+            scratch[i] = next;
+        next = place_after(next, round_up(sizes_bytes[i], TABLE_ALIGNMENT));
+        sizes_bytes[i] = 0;
     }
 }
 
-static bool run_at_once(struct work *works, size_t count, struct error *error)
+static void record_abreast(struct work *works, size_t count)
 {
-    struct lane *lane = works->lane;
-    struct stream *stream = works->count <= MOST_QUICK_KEYS ? &lane->quick : &lane->bulk;
     struct script *scripts[MAX_BATCH];
-    bool uploads = false;
-    bool downloads = false;
 
-    if (!stream_begin(stream, error))
-        return false;
     for (size_t i = 0; i < count; i++) {
-        uploads |= record_uploads(&works[i], stream);
-        downloads |= works[i].columns[0].download || works[i].columns[1].download;
-        work_add_sort(&works[i], 0, works[i].count);
+        work_add_sort(&works[i], 0, works[i].job->count);
         scripts[i] = &works[i].script;
     }
-    if (uploads)
-        stream_barrier(stream, ACTOR_COPY, ACTOR_KERNEL);
-    scripts_record(scripts, count, stream, &lane->stopwatch);
-
-    if (downloads) {
-        stream_barrier(stream, ACTOR_KERNEL, ACTOR_COPY);
-        for (size_t i = 0; i < count; i++)
-            record_downloads(&works[i], stream);
-        stream_barrier(stream, ACTOR_COPY, ACTOR_HOST);
-    }
-    return stream_submit(stream, error) && stream_drain(stream, error);
+    scripts_record(scripts, count, works->stream, &works->lane->stopwatch);
 }
 
-/* In turn: upload, sort, download, with the copies in slices on the transfer queues. */
-
-/* Begins a submission with the work's script. */
-static bool record(struct work *work, struct error *error)
+/* The stopwatch runs on while the host plans between submissions. */
+static bool run_in_turn(struct work *works, size_t count, struct error *error)
 {
-    struct script *script = &work->script;
+    struct stopwatch *stopwatch = &works->lane->stopwatch;
+    bool recorded = true;
 
-    if (!stream_begin(&work->lane->bulk, error))
-        return false;
-    scripts_record(&script, 1, &work->lane->bulk, &work->lane->stopwatch);
-    return true;
-}
-
-/* Returns once the keys from begin to end have landed and their sort is on its way. */
-static bool upload_and_sort(struct work *work, uint64_t begin, uint64_t end, struct error *error)
-{
-    work_add_sort(work, begin, end);
-    if (!record(work, error))
+    if (!traffic_bring_in(works, count, error))
         return false;
 
-    for (const struct column *column = work->columns; column < work->columns + COLUMNS; column++) {
-        if (column->upload &&
-            !transfer_upload(&work->lane->up, column->from, column->upload,
-                             begin * column->width_bytes, end * column->width_bytes, error))
-            return false;
-    }
-    return stream_submit(&work->lane->bulk, error);
-}
-
-static bool download(struct work *work, bool merged, uint64_t begin, uint64_t end,
-                     struct error *error)
-{
-    for (const struct column *column = work->columns; column < work->columns + COLUMNS; column++) {
-        if (column->download &&
-            !transfer_download(&work->lane->down, column->download,
-                               merged ? column->spare : column->to, begin * column->width_bytes,
-                               end * column->width_bytes, error))
-            return false;
-    }
-    return true;
-}
-
-static bool run_in_turn(struct work *work, struct error *error)
-{
-    return upload_and_sort(work, 0, work->count, error) && stream_drain(&work->lane->bulk, error) &&
-           download(work, false, 0, work->count, error);
-}
-
-/*
- * Overlapped: most keys are sorted while the last are uploaded, and the two runs are merged while
- * the first results are downloaded. The bus stands still only for the short run's sort.
- */
-
-static bool suits_overlap(const struct work *work)
-{
-    const struct array *keys = work->columns[0].upload;
-
-    return keys && work->ends_in_scratch && work->method->uses_state &&
-           keys->size_bytes >= (uint64_t)LEAST_OVERLAPPED_SLICES * work->lane->tuning->slice_bytes;
-}
-
-static bool start_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end,
-                        struct error *error)
-{
-    work_add_merge(work, split, begin, end);
-    return record(work, error) && stream_submit(&work->lane->bulk, error);
-}
-
-static bool run_overlapped(struct work *work, struct error *error)
-{
-    struct stream *stream = &work->lane->bulk;
-    uint32_t split = work->count - work->count / TAIL_FRACTION;
-    uint64_t begin = 0;
-    uint64_t end = divide_up(work->count, FIRST_MERGE_FRACTION);
-
-    if (!upload_and_sort(work, 0, split, error) ||
-        !upload_and_sort(work, split, work->count, error) ||
-        !start_merge(work, split, begin, end, error))
+    stopwatch_mark(stopwatch, works->stream, NULL);
+    if (works->job->segments.buffer)
+        recorded = segments_record(works, error);
+    else if (works->job->is_top)
+        recorded = select_record(works, error);
+    else
+        record_abreast(works, count);
+    if (!recorded)
         return false;
-
-    while (begin < work->count) {
-        uint64_t next_end = min_u64(end + MERGE_GROWTH * (end - begin), work->count);
-        uint64_t merge = stream->submitted;
-
-        if (end < next_end && !start_merge(work, split, end, next_end, error))
-            return false;
-        if (!stream_wait(stream, merge, error) || !download(work, true, begin, end, error))
-            return false;
-        begin = end;
-        end = next_end;
-    }
-    return true;
+    stopwatch_mark(stopwatch, works->stream, "end");
+    return traffic_send_out(works, count, error);
 }
 
-static bool run(struct work *works, size_t count, bool at_once, uint64_t *sort_ns,
-                struct error *error)
+static bool run(struct work *works, size_t count, uint64_t *sort_ns, struct error *error)
 {
     struct lane *lane = works->lane;
-    bool sorted;
 
     stopwatch_reset(&lane->stopwatch);
-    if (at_once)
-        sorted = run_at_once(works, count, error);
-    else if (suits_overlap(works))
-        sorted = run_overlapped(works, error);
-    else
-        sorted = run_in_turn(works, error);
+    if ((overlap_suits(works) ? overlap_run(works, error) : run_in_turn(works, count, error)) &&
+        stopwatch_read(&lane->stopwatch, lane->tuning->profile, sort_ns, error))
+        return true;
 
-    return (sorted && stopwatch_read(&lane->stopwatch, lane->tuning->profile, sort_ns, error)) ||
-           lane_abandon(lane, error);
+    /* Bad offsets are found with the GPU at rest, and before any output is written. */
+    return error->code != ERROR_INVALID && lane_abandon(lane, error);
 }
 
-static bool prepare_transfers(struct lane *lane, const struct job *job, struct error *error)
+static struct stream *stream_for(struct lane *lane, const struct job *job)
 {
-    return transfer_prepare(&lane->up, &job->keys, error) &&
-           transfer_prepare(&lane->up, &job->values, error) &&
-           transfer_prepare(&lane->down, &job->keys_out, error) &&
-           transfer_prepare(&lane->down, &job->values_out, error);
+    bool is_quick = job->count <= MOST_QUICK_KEYS && traffic_is_inline(job, lane->tuning);
+
+    return is_quick ? &lane->quick : &lane->bulk;
 }
 
-bool sort_fits(const struct job *job, const struct plan *plan, struct pool *pool,
-               struct error *error)
+bool schedule_run(struct lane *lane, const struct job *const *jobs, const struct plan *plans,
+                  size_t count, struct pool *pool, uint64_t *sort_ns, struct error *error)
 {
-    uint64_t sizes_bytes[SCRATCHES];
-
-    work_size_scratch(job, plan, sizes_bytes);
-    return pool_could_lease(pool, sizes_bytes, SCRATCHES, error);
-}
-
-bool sort_run(struct lane *lane, const struct job *const *jobs, const struct plan *plans,
-              size_t count, struct pool *pool, uint64_t *sort_ns, struct error *error)
-{
-    struct block *scratch[MAX_BATCH * SCRATCHES];
     uint64_t sizes_bytes[MAX_BATCH * SCRATCHES];
+    struct place scratch[MAX_BATCH * SCRATCHES] = {0};
+    struct block *leased[MAX_BATCH * SCRATCHES];
     struct work works[MAX_BATCH];
 
     assert(count > 0 && count <= MAX_BATCH);
-    for (size_t i = 0; i < count; i++)
-        work_size_scratch(jobs[i], &plans[i], &sizes_bytes[i * SCRATCHES]);
-    if (!prepare_transfers(lane, jobs[0], error) ||
-        !pool_lease(pool, sizes_bytes, count * SCRATCHES, scratch, error))
+    for (size_t i = 0; i < count; i++) {
+        schedule_size_scratch(jobs[i], &plans[i], lane->tuning, &sizes_bytes[i * SCRATCHES]);
+        if (jobs[i]->scratch.buffer)
+            pack(jobs[i], &sizes_bytes[i * SCRATCHES], &scratch[i * SCRATCHES]);
+    }
+    if (!traffic_prepare(lane, jobs[0], error) ||
+        !pool_lease(pool, sizes_bytes, count * SCRATCHES, leased, error))
         return false;
 
+    for (size_t i = 0; i < count * SCRATCHES; i++) {
+        if (leased[i])
+            scratch[i] = (struct place){leased[i], 0};
+    }
+    struct stream *stream = stream_for(lane, jobs[0]);
     for (size_t i = 0; i < count; i++)
-        works[i] = work_of(lane, i, jobs[i], &plans[i], &scratch[i * SCRATCHES]);
-    bool sorted =
-        run(works, count, sort_takes_one_submission(jobs[0], lane->tuning), sort_ns, error);
-    pool_return(pool, scratch, count * SCRATCHES);
+        works[i] = work_of(lane, stream, i, jobs[i], &plans[i], &scratch[i * SCRATCHES]);
+
+    bool sorted = run(works, count, sort_ns, error);
+    pool_return(pool, leased, count * SCRATCHES);
     return sorted;
 }

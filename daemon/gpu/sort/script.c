@@ -7,9 +7,36 @@
 /* Lavapipe silently ends a shader's loops after 65,535 iterations in all. */
 #define MOST_PIECES_PER_GROUP 64
 
+/* Enough that the last strips to start leave little of the device idle. */
+#define STRIP_WAVES 4
+
 uint32_t script_blocks_in(const struct script *script, uint32_t count)
 {
     return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * script->family->helper_workgroup);
+}
+
+uint32_t script_portable_blocks_in(const struct script *script, uint32_t count)
+{
+    return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * script->tuning->portable_workgroup);
+}
+
+uint32_t strips_for(uint64_t count, const struct tuning *tuning, const struct shape *shape)
+{
+    uint64_t tiles = divide_up(count, tuning_scan_tile(tuning, shape));
+    uint64_t filling = min_u64(divide_up(tiles, 2), (uint64_t)STRIP_WAVES * tuning->stream_groups);
+
+    return max_u64(filling, divide_up(tiles, MOST_STRIP_TILES));
+}
+
+uint64_t strip_table_bytes(uint64_t strips, uint32_t rows)
+{
+    return (strips + 1) * rows * sizeof(uint32_t);
+}
+
+void script_cut_evenly(struct script *script)
+{
+    script->push.list = 0;
+    script->push.strips = strips_for(script->push.count, script->tuning, script->family->shape);
 }
 
 static void append(struct script *script, enum kernel kernel, uint32_t groups, size_t grid_offset)
@@ -33,6 +60,12 @@ void script_add_looping(struct script *script, enum kernel kernel, uint64_t piec
 void script_add_planned(struct script *script, enum kernel kernel, size_t grid_offset)
 {
     append(script, kernel, 0, grid_offset);
+}
+
+void script_add_carry(struct script *script)
+{
+    script_cut_evenly(script);
+    script_add(script, KERNEL_CARRY, script->push.strips);
 }
 
 static void record_step(const struct script *script, const struct step *step,
@@ -73,7 +106,7 @@ static bool record_abreast(struct script *const *scripts, size_t count, size_t i
 
     stream_barrier(stream, ACTOR_KERNEL, wrote_grids ? ACTOR_KERNEL_AND_GRID : ACTOR_KERNEL);
     if (scripts[0]->tuning->profile)
-        stopwatch_mark(stopwatch, stream, kernel_name(step->kernel));
+        stopwatch_split(stopwatch, stream, kernel_name(step->kernel));
     return true;
 }
 
@@ -82,11 +115,8 @@ void scripts_record(struct script *const *scripts, size_t count, struct stream *
 {
     size_t index = 0;
 
-    stopwatch_mark(stopwatch, stream, NULL);
     while (record_abreast(scripts, count, index, stream, stopwatch))
         index++;
-    stopwatch_mark(stopwatch, stream, "end");
-
     for (size_t i = 0; i < count; i++)
         scripts[i]->step_count = 0;
 }

@@ -8,8 +8,11 @@
 #include "daemon/gpu/stopwatch.h"
 #include "shaders/abi.h"
 
-/* Hybrid's, with the narrowest digits. */
-#define MAX_STEPS (MAX_PASSES + MAX_COARSE_PASSES(8, MIN_DIGIT_BITS) + 16)
+/* Bitonic's, for the most keys. */
+#define MAX_STEPS 288
+
+/* Keeps a strip's loops within what lavapipe allows. */
+#define MOST_STRIP_TILES 32
 
 struct step {
     enum kernel kernel;
@@ -21,7 +24,8 @@ struct step {
 struct script {
     const struct tuning *tuning;
     const struct family *family;
-    uint32_t key_bits;  /* that the order depends on */
+    uint32_t bit_low;   /* of the bits that the order depends on */
+    uint32_t key_bits;  /* and how many they are */
     struct place state; /* where push.state_address points */
     Push push;          /* for the next step */
 
@@ -32,6 +36,18 @@ struct script {
 /* How many of the histogram, move and merge kernels' blocks these keys fill. */
 uint32_t script_blocks_in(const struct script *script, uint32_t count);
 
+/* The same for the portable kernels that stream. */
+uint32_t script_portable_blocks_in(const struct script *script, uint32_t count);
+
+/* The most strips that this many keys, or fewer, are cut into. */
+uint32_t strips_for(uint64_t count, const struct tuning *tuning, const struct shape *shape);
+
+/* The size of a table of counts for them. */
+uint64_t strip_table_bytes(uint64_t strips, uint32_t rows);
+
+/* Has the next steps cut push.count keys into strips, with no list. */
+void script_cut_evenly(struct script *script);
+
 void script_add(struct script *script, enum kernel kernel, uint32_t groups);
 
 /* Enough workgroups to fill the device, for a kernel that loops over this many pieces of work. */
@@ -39,6 +55,9 @@ void script_add_looping(struct script *script, enum kernel kernel, uint64_t piec
 
 /* With the grid that an earlier kernel wrote, at this offset into the State. */
 void script_add_planned(struct script *script, enum kernel kernel, size_t grid_offset);
+
+/* Copies push.count keys and their values along push.route, as they lie. */
+void script_add_carry(struct script *script);
 
 /*
  * Records and empties the scripts of unrelated sorts. They go abreast: the first step of each, one

@@ -1,42 +1,87 @@
 #include "daemon/gpu/sort/work.h"
 
-static bool is_kind(const struct array *array, enum buffer_kind kind)
+/* Whether kernels may sort there: no client can write it. */
+static bool is_private(const struct array *array)
 {
-    return array->buffer && array->buffer->kind == kind;
+    return array->buffer && array->buffer->kind == BUFFER_DEVICE;
 }
 
-/* An output in a device buffer serves as scratch itself. */
+static bool needs_copy(const struct array *array)
+{
+    return array->buffer && !is_private(array);
+}
+
+static const struct array *bounds_of(const struct job *job)
+{
+    return job->segments.buffer ? &job->segments : &job->count_source;
+}
+
+/* An output in a device buffer serves as scratch itself, unless it has room for the top alone. */
+static bool serves_as_scratch(const struct job *job, const struct array *output)
+{
+    return is_private(output) && !job->is_top;
+}
+
+/*
+ * An input is copied to where its result will be, and takes no room of its own; unless that is too
+ * short, or is an output that a refusal of the segments must leave untouched.
+ */
+static uint64_t input_room(const struct job *job, const struct plan *plan,
+                           const struct array *input, const struct array *output)
+{
+    bool is_apart = sorted_count(job, plan->family->shape) < planned_count(job) ||
+                    (job->segments.buffer && is_private(output));
+
+    return needs_copy(input) && is_apart ? planned_count(job) : 0;
+}
+
 void work_size_scratch(const struct job *job, const struct plan *plan,
                        uint64_t sizes_bytes[SCRATCHES])
 {
+    struct family_id id = plan->family->id;
     bool spares = plan->method->uses_spares;
 
-    sizes_bytes[SCRATCH_KEYS] = is_kind(&job->keys_out, BUFFER_DEVICE) ? 0 : plan->keys_bytes;
-    sizes_bytes[SCRATCH_VALUES] = is_kind(&job->values_out, BUFFER_DEVICE) ? 0 : plan->values_bytes;
+    sizes_bytes[SCRATCH_KEYS] = serves_as_scratch(job, &job->keys_out) ? 0 : plan->keys_bytes;
+    sizes_bytes[SCRATCH_VALUES] = serves_as_scratch(job, &job->values_out) ? 0 : plan->values_bytes;
     sizes_bytes[SCRATCH_SPARE_KEYS] = spares ? plan->keys_bytes : 0;
     sizes_bytes[SCRATCH_SPARE_VALUES] = spares ? plan->values_bytes : 0;
     sizes_bytes[SCRATCH_CONTROL] = plan->control_bytes;
+    sizes_bytes[SCRATCH_INPUT_KEYS] =
+        input_room(job, plan, &job->keys, &job->keys_out) * id.key_bytes;
+    sizes_bytes[SCRATCH_INPUT_VALUES] =
+        input_room(job, plan, &job->values, &job->values_out) * id.value_bytes;
+    sizes_bytes[SCRATCH_BOUNDS] = needs_copy(bounds_of(job)) ? bounds_of(job)->size_bytes : 0;
+    sizes_bytes[SCRATCH_NOTES] = 0;
 }
+
+/* A column's scratch; each may be in no block. */
+struct rooms {
+    struct place input;
+    struct place result;
+    struct place spare;
+};
 
 /* With `direct`, kernels read an imported input over the bus themselves, which saves a copy. */
 static struct column column_of(uint32_t width_bytes, const struct array *in, bool direct,
-                               const struct array *out, const struct block *scratch,
-                               const struct block *spare)
+                               const struct array *out, struct rooms rooms)
 {
-    bool is_at_hand = !is_kind(in, BUFFER_SHARED) || (direct && array_place(in).block);
+    bool is_at_hand = !needs_copy(in) || (direct && array_host(in) && array_place(in).block);
     struct column column = {
         .width_bytes = width_bytes,
-        .upload = is_at_hand ? NULL : in,
-        .download = is_kind(out, BUFFER_SHARED) ? out : NULL,
-        .to = scratch ? (struct place){scratch, 0} : array_place(out),
-        .spare = {spare, 0},
+        .upload = is_at_hand || in->size_bytes == 0 ? NULL : in,
+        .download = rooms.result.block && out->size_bytes > 0 ? out : NULL,
+        .from = array_place(in),
+        .to = rooms.result.block ? rooms.result : array_place(out),
+        .spare = rooms.spare,
     };
 
-    column.from = column.upload ? column.to : array_place(in);
+    if (column.upload)
+        column.from = rooms.input.block ? rooms.input : column.to;
     return column;
 }
 
-static Push push_of(const struct job *job, const struct plan *plan, struct place control)
+static Push push_of(const struct job *job, const struct plan *plan, struct place control,
+                    struct place bounds)
 {
     const struct key_traits *key = &key_traits[job->key_type];
     uint64_t sign_bit =
@@ -44,40 +89,49 @@ static Push push_of(const struct job *job, const struct plan *plan, struct place
 
     return (Push){
         .state_address = place_address(control),
-        .chains = place_address(place_after(control, plan->chains_offset_bytes)),
-        .windows = place_address(place_after(control, plan->windows_offset_bytes)),
+        .table = place_address(place_after(control, plan->table_offset_bytes)),
+        .list = place_address(place_after(control, plan->windows_offset_bytes)),
         .flip = job->descending ? ~sign_bit : sign_bit,
         .mask = UINT64_MAX >> (64 - job->bit_high) & UINT64_MAX << job->bit_low,
         .all_ones = UINT32_MAX,
+        .count_address = job->count_source.buffer ? place_address(bounds) : 0,
     };
 }
 
-struct work work_of(struct lane *lane, size_t seat, const struct job *job, const struct plan *plan,
-                    struct block *const scratch[SCRATCHES])
+struct work work_of(struct lane *lane, struct stream *stream, size_t seat, const struct job *job,
+                    const struct plan *plan, const struct place scratch[SCRATCHES])
 {
-    bool direct = plan->method->reads_once && lane->tuning->direct_reads;
-    struct place control = {scratch[SCRATCH_CONTROL], 0};
-    struct column keys = column_of(plan->family->id.key_bytes, &job->keys, direct, &job->keys_out,
-                                   scratch[SCRATCH_KEYS], scratch[SCRATCH_SPARE_KEYS]);
-    struct column values = column_of(job->value_size_bytes, &job->values, direct, &job->values_out,
-                                     scratch[SCRATCH_VALUES], scratch[SCRATCH_SPARE_VALUES]);
-    struct script script = {
-        .tuning = lane->tuning,
-        .family = plan->family,
-        .push = push_of(job, plan, control),
-        .state = control,
-        .steps = lane->steps[seat],
-        .key_bits = job->bit_high - job->bit_low,
-    };
+    static const struct array none;
+    bool direct = plan->method->reads_once && lane->tuning->direct_reads && job_is_plain(job);
+    struct rooms keys = {scratch[SCRATCH_INPUT_KEYS], scratch[SCRATCH_KEYS],
+                         scratch[SCRATCH_SPARE_KEYS]};
+    struct rooms values = {scratch[SCRATCH_INPUT_VALUES], scratch[SCRATCH_VALUES],
+                           scratch[SCRATCH_SPARE_VALUES]};
+    struct column bounds = column_of(1, bounds_of(job), false, &none,
+                                     (struct rooms){.input = scratch[SCRATCH_BOUNDS]});
 
     return (struct work){
+        .job = job,
+        .plan = plan,
         .lane = lane,
-        .method = plan->method,
-        .count = job->count,
-        .ends_in_scratch =
-            !is_kind(&job->keys_out, BUFFER_DEVICE) && !is_kind(&job->values_out, BUFFER_DEVICE),
-        .columns = {keys, values},
-        .script = script,
+        .stream = stream,
+        .columns =
+            {
+                column_of(plan->family->id.key_bytes, &job->keys, direct, &job->keys_out, keys),
+                column_of(job->value_size_bytes, &job->values, direct, &job->values_out, values),
+                bounds,
+            },
+        .notes = scratch[SCRATCH_NOTES],
+        .method_push = push_of(job, plan, scratch[SCRATCH_CONTROL], bounds.from),
+        .script =
+            {
+                .tuning = lane->tuning,
+                .family = plan->family,
+                .bit_low = job->bit_low,
+                .key_bits = job->bit_high - job->bit_low,
+                .state = scratch[SCRATCH_CONTROL],
+                .steps = lane->steps[seat],
+            },
     };
 }
 
@@ -88,8 +142,8 @@ static uint64_t address_of(const struct column *column, struct place place, uint
 
 static Route route_at(const struct work *work, uint32_t position)
 {
-    const struct column *keys = &work->columns[0];
-    const struct column *values = &work->columns[1];
+    const struct column *keys = &work->columns[COLUMN_KEYS];
+    const struct column *values = &work->columns[COLUMN_VALUES];
 
     return (Route){
         .from = {address_of(keys, keys->from, position),
@@ -100,14 +154,20 @@ static Route route_at(const struct work *work, uint32_t position)
     };
 }
 
+void work_aim(struct work *work, uint32_t begin, uint32_t end)
+{
+    Push *push = &work->script.push;
+
+    *push = work->method_push;
+    push->route = route_at(work, begin);
+    push->count = end - begin;
+    push->first_index = begin;
+}
+
 void work_add_sort(struct work *work, uint32_t begin, uint32_t end)
 {
-    struct script *script = &work->script;
-
-    script->push.route = route_at(work, begin);
-    script->push.count = end - begin;
-    script->push.first_index = begin;
-    work->method->write(script);
+    work_aim(work, begin, end);
+    work->plan->method->write(&work->script);
 }
 
 void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end)
@@ -115,10 +175,30 @@ void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t 
     struct script *script = &work->script;
     Route route = route_at(work, 0);
 
+    work_aim(work, 0, work->job->count);
     script->push.route = (Route){.from = route.to, .to = route.spare};
-    script->push.count = work->count;
     script->push.step = split;
     script->push.begin = begin;
     script->push.end = end;
     script_add(script, KERNEL_MERGE, script_blocks_in(script, end - begin));
+}
+
+void work_record(struct work *work)
+{
+    struct script *script = &work->script;
+
+    scripts_record(&script, 1, work->stream, &work->lane->stopwatch);
+}
+
+void work_put(struct work *work, struct place to, const void *from, uint64_t size_bytes)
+{
+    vkCmdUpdateBuffer(work->stream->commands, to.block->buffer, to.offset_bytes, size_bytes, from);
+    stream_barrier(work->stream, ACTOR_COPY, ACTOR_KERNEL);
+}
+
+bool work_fetch(struct work *work, void *to, struct place from, uint64_t size_bytes,
+                struct error *error)
+{
+    work_record(work);
+    return lane_read(work->lane, work->stream, to, from, size_bytes, error);
 }

@@ -1,0 +1,14 @@
+/*
+ * Top-k, by selection. Each round reads the keys once, and narrows by one digit the range of orders
+ * that holds the k-th. Once few enough keys lie in or below that range, they are picked out and
+ * sorted. Even keys take one round, so they are read twice in all.
+ */
+#pragma once
+
+#include "daemon/gpu/sort/work.h"
+
+uint64_t select_notes_bytes(const struct job *job, const struct plan *plan,
+                            const struct tuning *tuning);
+
+/* Leaves the top at the start of `to`, once the submission that is being recorded has run. */
+bool select_record(struct work *work, struct error *error);

@@ -1,0 +1,122 @@
+#include "daemon/gpu/sort/traffic.h"
+
+static bool is_inline(const struct array *array, const struct tuning *tuning)
+{
+    return !array_host(array) ||
+           (array_place(array).block && array->size_bytes <= tuning->inline_bytes);
+}
+
+bool traffic_is_inline(const struct job *job, const struct tuning *tuning)
+{
+    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
+        if (!is_inline(job_array(job, i).array, tuning))
+            return false;
+    }
+    return true;
+}
+
+bool traffic_prepare(struct lane *lane, const struct job *job, struct error *error)
+{
+    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
+        struct job_array each = job_array(job, i);
+
+        if (!transfer_prepare(each.is_output ? &lane->down : &lane->up, each.array, error))
+            return false;
+    }
+    return true;
+}
+
+bool traffic_bring_in(struct work *works, size_t count, struct error *error)
+{
+    struct lane *lane = works->lane;
+    bool copied = false;
+
+    if (!stream_begin(works->stream, error))
+        return false;
+    for (const struct work *work = works; work < works + count; work++) {
+        EACH_COLUMN (column, work) {
+            const struct array *input = column->upload;
+
+            if (input && is_inline(input, lane->tuning)) {
+                stream_copy(work->stream, column->from, array_place(input), input->size_bytes);
+                copied = true;
+            } else if (input && !transfer_upload(&lane->up, column->from, input, 0,
+                                                 input->size_bytes, error)) {
+                return false;
+            }
+        }
+    }
+    if (copied)
+        stream_barrier(works->stream, ACTOR_COPY, ACTOR_KERNEL);
+    return true;
+}
+
+/* Only a kernel can stop at a count that the host does not know. */
+static void carry_out(struct work *work, const struct column *column)
+{
+    struct place output = array_place(column->download);
+    Route *route = &work->script.push.route;
+
+    work_aim(work, 0, work->job->count);
+    route->from = route->to;
+    if (column == &work->columns[COLUMN_KEYS])
+        route->to.keys = place_address(output);
+    else
+        route->to.values = place_address(output);
+    script_add_carry(&work->script);
+
+    stream_acquire(work->stream, output, column->download->size_bytes);
+    work_record(work);
+    stream_release(work->stream, output, column->download->size_bytes);
+}
+
+/* Returns whether a copy has been recorded, now or before. */
+static bool record_downloads(struct work *work, bool follows_copy)
+{
+    EACH_COLUMN (column, work) {
+        const struct array *output = column->download;
+
+        if (!output || !is_inline(output, work->lane->tuning))
+            continue;
+        if (work->job->count_source.buffer) {
+            carry_out(work, column);
+            continue;
+        }
+        if (!follows_copy)
+            stream_barrier(work->stream, ACTOR_KERNEL, ACTOR_COPY);
+        stream_copy(work->stream, array_place(output), column->to, output->size_bytes);
+        follows_copy = true;
+    }
+    return follows_copy;
+}
+
+static bool transfer_downloads(struct work *work, struct error *error)
+{
+    EACH_COLUMN (column, work) {
+        const struct array *output = column->download;
+
+        if (output && !is_inline(output, work->lane->tuning) &&
+            !transfer_download(&work->lane->down, output, column->to, 0, output->size_bytes, error))
+            return false;
+    }
+    return true;
+}
+
+bool traffic_send_out(struct work *works, size_t count, struct error *error)
+{
+    struct stream *stream = works->stream;
+    bool copied = false;
+
+    for (size_t i = 0; i < count; i++)
+        copied = record_downloads(&works[i], copied);
+    if (copied)
+        stream_barrier(stream, ACTOR_COPY, ACTOR_HOST);
+    if (!stream_submit(stream, error) || !stream_drain(stream, error))
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!transfer_downloads(&works[i], error))
+            return false;
+    }
+    return true;
+}

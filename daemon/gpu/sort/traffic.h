@@ -1,0 +1,21 @@
+/*
+ * A work's way into private memory and out again.
+ *
+ * A short copy, or one within the GPU, goes in the same submission as the kernels, which costs
+ * small jobs the least. Any other is made before or after it, in slices on the transfer queues.
+ */
+#pragma once
+
+#include "daemon/gpu/sort/work.h"
+
+/* Whether all of the job's copies go with its kernels. */
+bool traffic_is_inline(const struct job *job, const struct tuning *tuning);
+
+/* Gets what the copies need, so that a job that lacks it is refused before it begins. */
+bool traffic_prepare(struct lane *lane, const struct job *job, struct error *error);
+
+/* Begins a submission in which the kernels of works that share a stream find their inputs. */
+bool traffic_bring_in(struct work *works, size_t count, struct error *error);
+
+/* Ends that submission, and returns once the outputs have arrived. */
+bool traffic_send_out(struct work *works, size_t count, struct error *error);

@@ -1,0 +1,120 @@
+// Ends a selection at the row push.step. The keys of earlier rows go to the start of the output,
+// and that row's from push.begin on, as many as fit before push.end. Each kind keeps its order.
+//
+// Few keys are picked, so they mark themselves in a bitmap, and the sums are over its words.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#define PORTABLE
+
+#include "common.glsl"
+#include "keys.glsl"
+#include "scan.glsl"
+#include "select.glsl"
+#include "strip.glsl"
+
+const uint WORDS = BLOCK / 32;
+
+const uint SURE = 0;
+const uint BORDERLINE = 1;
+const uint PASSED_OVER = 2;
+
+shared uint marks[2 * WORDS];     // a bitmap for each kind, and so a word for each thread
+shared uint marks_before[WORDS];  // in earlier words: 16 bits for each kind
+
+uvec2 cursors; // where the next key of each kind goes
+
+// Ends in a barrier.
+uvec2 cursors_at(uint strip)
+{
+    uint sure = 0;
+    for (uint row = THREAD; row < push.step; row += THREADS)
+        sure += table_at(row, strip);
+
+    sum_before(sure);
+    sure = sum_of_all();
+    barrier();
+    return uvec2(sure, min(push.begin + table_at(push.step, strip), push.end));
+}
+
+uint kind_of(Key key, bool is_real)
+{
+    uint row = is_real ? row_of(order_of(key)) : NO_ROW;
+    return row < push.step ? SURE : row == push.step ? BORDERLINE : PASSED_OVER;
+}
+
+// Ends in a barrier.
+void mark_keys(uint kinds[BLOCK_ROWS])
+{
+    marks[THREAD] = 0;
+    barrier();
+    EACH_BLOCK_ROW (row) {
+        uint index = block_position(0, row);
+        if (kinds[row] != PASSED_OVER)
+            atomicOr(marks[kinds[row] * WORDS + index / 32], 1u << index % 32);
+    }
+    barrier();
+}
+
+// Returns how many keys of each kind the block has. Ends in a barrier.
+uvec2 sum_marks()
+{
+    uint word = THREAD % WORDS;
+    uint counts = bitCount(marks[word]) + (bitCount(marks[WORDS + word]) << 16);
+    uint before = sum_before(THREAD < WORDS ? counts : 0);
+
+    if (THREAD < WORDS)
+        marks_before[word] = before;
+    counts = sum_of_all();
+    barrier();
+    return uvec2(counts & 0xffff, counts >> 16);
+}
+
+void pick_key(uint first, uint index, uint kind, Key key)
+{
+    uint in_word = bitCount(marks[kind * WORDS + index / 32] & ((1u << index % 32) - 1));
+    uint position = cursors[kind] + (marks_before[index / 32] >> 16 * kind & 0xffff) + in_word;
+    if (position >= push.end)
+        return;
+
+    store_key(push.route.to.keys, position, 0, key);
+    if (VALUE_WORDS != 0) {
+        Value value = load_value(push.route.from.values, first, index);
+        store_value(push.route.to.values, position, 0, value);
+    }
+}
+
+// Ends in a barrier.
+void pick_block(uint first, uint end)
+{
+    Key keys[BLOCK_ROWS];
+    uint kinds[BLOCK_ROWS];
+
+    load_block(first, end, keys);
+    EACH_BLOCK_ROW (row)
+        kinds[row] = kind_of(keys[row], block_position(first, row) < end);
+    mark_keys(kinds);
+
+    uvec2 counts = sum_marks();
+    EACH_BLOCK_ROW (row) {
+        if (kinds[row] != PASSED_OVER)
+            pick_key(first, block_position(0, row), kinds[row], keys[row]);
+    }
+    cursors += counts;
+    barrier();
+}
+
+void main()
+{
+    if (!has_strip())
+        return;
+
+    Span span = own_strip().keys;
+    uvec2 ends = cursors_at(group_index() + 1);
+    cursors = cursors_at(group_index());
+    EACH_BLOCK (first, span) {
+        if (all(greaterThanEqual(cursors, ends)))
+            break;
+        pick_block(first, span.end);
+    }
+}

@@ -1,0 +1,13 @@
+// A list of segments, a workgroup to each. push.count is the length of push.list.
+
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer SpanRef { Span it; };
+
+#define span_at(spans, index) SpanRef((spans) + uint64_t(index) * 8).it
+
+// Empty for a workgroup that the grid has to spare.
+Span listed_span()
+{
+    if (group_index() >= push.count)
+        return Span(0, 0);
+    return span_at(push.list, group_index());
+}
