@@ -112,37 +112,42 @@ WRAP(ProtobufCMessage *, protobuf_c_message_unpack, const ProtobufCMessageDescri
       (device, info, callbacks, made))
 
 /* Each with the objects that it makes, its parameters and its arguments. */
-#define FALLIBLE(X)                                                                              \
-    MAKER(X, vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory *)                           \
-    MAKER(X, vkCreateBuffer, VkBufferCreateInfo, VkBuffer *)                                     \
-    MAKER(X, vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool *)                      \
-    MAKER(X, vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout *)             \
-    MAKER(X, vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool *)                            \
-    MAKER(X, vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore *)                            \
-    MAKER(X, vkCreateShaderModule, VkShaderModuleCreateInfo, VkShaderModule *)                   \
-    X(vkCreateComputePipelines, count,                                                           \
-      (VkDevice device, VkPipelineCache cache, uint32_t count,                                   \
-       const VkComputePipelineCreateInfo *infos, const VkAllocationCallbacks *callbacks,         \
-       VkPipeline *made),                                                                        \
-      (device, cache, count, infos, callbacks, made))                                            \
-    X(vkAllocateCommandBuffers, 0,                                                               \
-      (VkDevice device, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made),         \
-      (device, info, made))                                                                      \
-    X(vkBindBufferMemory, 0,                                                                     \
-      (VkDevice device, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset),            \
-      (device, buffer, memory, offset))                                                          \
-    X(vkMapMemory, 0,                                                                            \
-      (VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,           \
-       VkMemoryMapFlags flags, void **host),                                                     \
-      (device, memory, offset, size, flags, host))                                               \
-    X(vkGetMemoryHostPointerPropertiesEXT, 0,                                                    \
-      (VkDevice device, VkExternalMemoryHandleTypeFlagBits type, const void *host,               \
-       VkMemoryHostPointerPropertiesEXT *properties),                                            \
-      (device, type, host, properties))                                                          \
-    X(vkResetCommandBuffer, 0, (VkCommandBuffer commands, VkCommandBufferResetFlags flags),      \
-      (commands, flags))                                                                         \
-    X(vkBeginCommandBuffer, 0, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info), \
-      (commands, info))                                                                          \
+#define FALLIBLE(X)                                                                               \
+    MAKER(X, vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory *)                            \
+    MAKER(X, vkCreateBuffer, VkBufferCreateInfo, VkBuffer *)                                      \
+    MAKER(X, vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool *)                       \
+    MAKER(X, vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout *)              \
+    MAKER(X, vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool *)                             \
+    MAKER(X, vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore *)                             \
+    MAKER(X, vkCreateShaderModule, VkShaderModuleCreateInfo, VkShaderModule *)                    \
+    X(vkCreateComputePipelines, count,                                                            \
+      (VkDevice device, VkPipelineCache cache, uint32_t count,                                    \
+       const VkComputePipelineCreateInfo *infos, const VkAllocationCallbacks *callbacks,          \
+       VkPipeline *made),                                                                         \
+      (device, cache, count, infos, callbacks, made))                                             \
+    X(vkAllocateCommandBuffers, 0,                                                                \
+      (VkDevice device, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made),          \
+      (device, info, made))                                                                       \
+    X(vkBindBufferMemory, 0,                                                                      \
+      (VkDevice device, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset),             \
+      (device, buffer, memory, offset))                                                           \
+    X(vkMapMemory, 0,                                                                             \
+      (VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,            \
+       VkMemoryMapFlags flags, void **host),                                                      \
+      (device, memory, offset, size, flags, host))                                                \
+    X(vkGetMemoryHostPointerPropertiesEXT, 0,                                                     \
+      (VkDevice device, VkExternalMemoryHandleTypeFlagBits type, const void *host,                \
+       VkMemoryHostPointerPropertiesEXT *properties),                                             \
+      (device, type, host, properties))                                                           \
+    X(vkGetMemoryFdKHR, 0, (VkDevice device, const VkMemoryGetFdInfoKHR *info, int *fd),          \
+      (device, info, fd))                                                                         \
+    X(vkGetSemaphoreFdKHR, 0, (VkDevice device, const VkSemaphoreGetFdInfoKHR *info, int *fd),    \
+      (device, info, fd))                                                                         \
+    X(vkSignalSemaphore, 0, (VkDevice device, const VkSemaphoreSignalInfo *info), (device, info)) \
+    X(vkResetCommandBuffer, 0, (VkCommandBuffer commands, VkCommandBufferResetFlags flags),       \
+      (commands, flags))                                                                          \
+    X(vkBeginCommandBuffer, 0, (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info),  \
+      (commands, info))                                                                           \
     X(vkEndCommandBuffer, 0, (VkCommandBuffer commands), (commands))
 
 /* These can report a lost device too. A wait still waits, so that the real one comes to rest. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/util.h"
+#include "tests/daemon/dial.h"
 #include "tests/sort/rig.h"
 
 enum {
@@ -111,6 +112,64 @@ static sortd_error visit(const struct process *sortd, uint32_t count)
     return error;
 }
 
+static sortd_error visit_to_sort(const struct process *sortd)
+{
+    return visit(sortd, MANY);
+}
+
+static sortd_error share_semaphore(sortd_client *client, sortd_point *point, struct dial **dial)
+{
+    sortd_export exported = {.struct_size = sizeof exported};
+    sortd_error error = sortd_semaphore_new(client, 0, &point->semaphore);
+
+    if (error)
+        return error;
+    assert_ok(client, sortd_semaphore_export(point->semaphore, &exported));
+    *dial = dial_map(exported.fd);
+    close(exported.fd);
+    point->value = 1;
+    return SORTD_OK;
+}
+
+/* Unless the fault strikes the signal itself or the connection, the signal must come. */
+static sortd_error run_between_semaphores(sortd_client *client, sortd_job *job)
+{
+    struct dial *in = NULL, *out = NULL;
+    sortd_request *request;
+    sortd_error error = share_semaphore(client, &job->wait, &in);
+
+    if (!error)
+        error = share_semaphore(client, &job->signal, &out);
+    if (!error)
+        error = sortd_submit(client, job, &request);
+    if (error)
+        return error;
+
+    in->value = 1;
+    error = sortd_request_wait(request, SORTD_FOREVER, NULL);
+    if (error != SORTD_E_DISCONNECTED && !strstr(sortd_message(client), "cannot signal"))
+        while (out->value != 1)
+            usleep(1000);
+    return error;
+}
+
+static sortd_error visit_to_share(const struct process *sortd)
+{
+    sortd_client *client = sortd_client_new();
+    sortd_job job = {sizeof job, SORTD_U32, .count = FEW};
+    sortd_error error = sortd_connect(client, sortd->socket_path);
+
+    if (!error)
+        error = sortd_buffer_new(client, SORTD_BUFFER_DEVICE, FEW * sizeof(uint32_t),
+                                 SORTD_BUFFER_EXPORTABLE, &job.keys.buffer);
+    if (!error)
+        error = sortd_reserve(client, &job, &job.reservation);
+    if (!error)
+        error = run_between_semaphores(client, &job);
+    sortd_client_free(client);
+    return error;
+}
+
 /* Unlike the harness, this opens no connection, which would count among the calls. */
 static bool gets_ready(struct process *sortd)
 {
@@ -143,7 +202,9 @@ static unsigned clients_descriptors(const struct process *sortd)
 
 static void await_nothing_held(struct rig *rig, unsigned descriptor_count)
 {
-    static const char *const names[] = {"buffers", "jobs_queued", "jobs_running"};
+    static const char *const names[] = {"buffers",     "reservations",
+                                        "semaphores",  "device_buffer_bytes",
+                                        "jobs_queued", "jobs_running"};
 
     while (clients_descriptors(rig->daemon) > descriptor_count)
         usleep(1000);
@@ -152,9 +213,10 @@ static void await_nothing_held(struct rig *rig, unsigned descriptor_count)
 }
 
 /* What succeeds may be cached, which moves later calls up. So N stays while it finds new ones. */
-START_TEST(test_a_call_fails_while_serving)
+static void fail_each_call(const char *const *arguments, unsigned kinds,
+                           sortd_error (*visit_once)(const struct process *sortd))
 {
-    struct rig rig = {.daemon = process_new(setups[_i].arguments, NULL)};
+    struct rig rig = {.daemon = process_new(arguments, NULL)};
 
     ck_assert(gets_ready(rig.daemon));
     rig.client = client_connect(rig.daemon);
@@ -166,8 +228,8 @@ START_TEST(test_a_call_fails_while_serving)
     for (int64_t nth = 1;;) {
         uintptr_t site_before = faults->last_site;
 
-        arm(setups[_i].kinds, nth);
-        sortd_error error = visit(rig.daemon, MANY);
+        arm(kinds, nth);
+        sortd_error error = visit_once(rig.daemon);
         if (!disarm()) {
             ck_assert_int_eq(error, SORTD_OK);
             break;
@@ -183,6 +245,18 @@ START_TEST(test_a_call_fails_while_serving)
     ck_assert_uint_gt(error_count, 20);
     await_nothing_held(&rig, descriptor_count);
     rig_stop(&rig);
+}
+
+START_TEST(test_a_call_fails_while_serving)
+{
+    fail_each_call(setups[_i].arguments, setups[_i].kinds, visit_to_sort);
+}
+END_TEST
+
+START_TEST(test_a_call_fails_while_sharing)
+{
+    setenv("VK_INSTANCE_LAYERS", TIMELINE_LAYER, true);
+    fail_each_call(STRINGS(ON_TINY_GPU), FAULT_SYSTEM | FAULT_VULKAN, visit_to_share);
 }
 END_TEST
 
@@ -240,13 +314,14 @@ END_TEST
 int main(void)
 {
     Suite *suite = suite_create("faults");
-    TCase *cases[] = {rig_case(suite, "serving"), rig_case(suite, "start"),
-                      rig_case(suite, "loss")};
+    TCase *cases[] = {rig_case(suite, "serving"), rig_case(suite, "start"), rig_case(suite, "loss"),
+                      rig_case(suite, "sharing")};
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         tcase_add_checked_fixture(cases[i], open_faults, close_faults);
     tcase_add_loop_test(cases[0], test_a_call_fails_while_serving, 0, ARRAY_LENGTH(setups));
     tcase_add_loop_test(cases[1], test_a_call_fails_at_the_start, 0, 2);
     tcase_add_test(cases[2], test_the_device_is_lost);
+    tcase_add_test(cases[3], test_a_call_fails_while_sharing);
     return harness_run(suite);
 }

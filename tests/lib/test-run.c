@@ -159,19 +159,19 @@ START_TEST(test_nothing_past_the_count_or_the_top_comes_back)
         assert_ok(client, sortd_buffer_write(job.indirect_count.buffer, 0, &count, sizeof count));
     }
     assert_ok(client, sortd_run(client, &job, NULL));
-    ck_assert_mem_eq(out, ((uint32_t[]){3, 4, 5, 9, 9}), sizeof out);
+    ck_assert_int_eq(memcmp(out, ((uint32_t[]){3, 4, 5, 9, 9}), sizeof out), 0);
 
     memset(out, 0, sizeof out);
     job.flags = SORTD_TOP;
     assert_ok(client, sortd_run(client, &job, NULL));
-    ck_assert_mem_eq(out, ((uint32_t[5]){0}), sizeof out);
+    ck_assert_int_eq(memcmp(out, ((uint32_t[5]){0}), sizeof out), 0);
     job.top_count = 2;
     assert_ok(client, sortd_run(client, &job, NULL));
-    ck_assert_mem_eq(out, ((uint32_t[5]){3, 4}), sizeof out);
+    ck_assert_int_eq(memcmp(out, ((uint32_t[5]){3, 4}), sizeof out), 0);
     job.top_count = UINT64_MAX;
     job.count = 2;
     assert_ok(client, sortd_run(client, &job, NULL));
-    ck_assert_mem_eq(out, ((uint32_t[5]){4, 5}), sizeof out);
+    ck_assert_int_eq(memcmp(out, ((uint32_t[5]){4, 5}), sizeof out), 0);
 }
 END_TEST
 
