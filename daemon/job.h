@@ -92,9 +92,10 @@ struct job {
     /* A u32 that says how many of the keys are sorted, if that is fewer than count. */
     struct array count_source;
 
-    /* All of a device buffer that the back end's `prepare` sized for a job of reserved_count. */
+    /* All of a device buffer that the back end's `prepare` sized for a job with these counts. */
     struct array scratch;
     uint64_t reserved_count;
+    uint64_t reserved_top_count;
 };
 
 /* The length of each output. */

@@ -83,6 +83,7 @@ struct reservation *reservation_new(struct store *store, struct user *user,
     }
 
     reservation->count = largest->count;
+    reservation->top_count = largest->top_count;
     for (size_t i = 0; i < TRAIT_COUNT; i++)
         reservation->traits[i] = traits.all[i].value;
     return reservation;
@@ -119,6 +120,7 @@ bool reservation_apply(const struct reservation *reservation, const struct backe
 
     job->scratch = (struct array){reservation->scratch, 0, reservation->scratch->size_bytes};
     job->reserved_count = reservation->count;
+    job->reserved_top_count = reservation->top_count;
     *route = (struct route){.backend = reservation->backend};
     return backend->ops->accepts(backend, job, error);
 }

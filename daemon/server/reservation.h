@@ -16,7 +16,8 @@ struct reservation {
     struct buffer *scratch;
     enum backend_kind backend;
     uint64_t count;
-    uint64_t traits[TRAIT_COUNT]; /* all else about the largest job that its plan depends on */
+    uint64_t top_count;
+    uint64_t traits[TRAIT_COUNT]; /* all about the largest job that its plan depends on */
 };
 
 /* Slow. */

@@ -12,6 +12,7 @@
 enum {
     CAPACITY = 40000,
     BYTES = CAPACITY * 4,
+    MOST_SEGMENTS = 1000,
 };
 
 static const char *const *const setups[] = {STRINGS(ON_CPU), STRINGS(ON_TINY_GPU)};
@@ -52,10 +53,15 @@ static void submit_frame(sortd_client *client, const sortd_job *job)
     assert_ok(client, sortd_buffer_read(job->keys.buffer, 0, keys, job->count * 4));
 }
 
+static uint64_t counters(sortd_client *client)
+{
+    return client_metric(client, "allocations") + client_metric(client, "plan_misses");
+}
+
 /* Returns by how much the two counters moved. */
 static uint64_t play(sortd_client *client, sortd_job job)
 {
-    uint64_t before = client_metric(client, "allocations") + client_metric(client, "plan_misses");
+    uint64_t before = counters(client);
 
     for (job.count = 0; job.count < CAPACITY;) {
         job.count = min_u64(job.count * 3 / 2 + 1, CAPACITY);
@@ -66,7 +72,7 @@ static uint64_t play(sortd_client *client, sortd_job job)
             assert_ok(client, sortd_run(client, &job, NULL));
         check_sorted(job.count);
     }
-    return client_metric(client, "allocations") + client_metric(client, "plan_misses") - before;
+    return counters(client) - before;
 }
 
 START_TEST(test_a_growing_count_allocates_and_plans_nothing)
@@ -90,6 +96,77 @@ START_TEST(test_a_growing_count_allocates_and_plans_nothing)
     /* The counters do see such frames. */
     job.reservation = NULL;
     ck_assert_uint_gt(play(client, job), 0);
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Both sort in place at the start of a buffer that has room for offsets after its keys. */
+
+static void play_tops(sortd_client *client, sortd_array place)
+{
+    sortd_job job = {sizeof job,
+                     SORTD_U32,
+                     CAPACITY,
+                     SORTD_TOP,
+                     .keys = place,
+                     .keys_out = place,
+                     .top_count = CAPACITY / 3};
+
+    assert_ok(client, sortd_reserve(client, &job, &job.reservation));
+    uint64_t before = counters(client);
+
+    for (; job.top_count > 0; job.top_count /= 12, job.count /= 2) {
+        fill(job.count);
+        submit_frame(client, &job);
+        check_sorted(job.top_count);
+        ck_assert_uint_eq(keys[job.top_count], job.count - job.top_count);
+    }
+    ck_assert_uint_eq(counters(client), before);
+}
+
+static void play_segments(sortd_client *client, sortd_array place)
+{
+    sortd_job job = {sizeof job,
+                     SORTD_U32,
+                     CAPACITY,
+                     .keys = place,
+                     .segments = {place.buffer, BYTES, NULL},
+                     .segment_count = MOST_SEGMENTS};
+    uint64_t offsets[MOST_SEGMENTS + 1];
+
+    assert_ok(client, sortd_reserve(client, &job, &job.reservation));
+    uint64_t before = counters(client);
+
+    for (; job.segment_count > 0; job.segment_count /= 10, job.count -= CAPACITY / 4) {
+        uint64_t length = job.count / job.segment_count;
+
+        for (uint64_t i = 0; i <= job.segment_count; i++)
+            offsets[i] = i * length;
+        assert_ok(client, sortd_buffer_write(place.buffer, BYTES, offsets, sizeof offsets));
+        fill(job.count);
+        submit_frame(client, &job);
+        for (uint64_t i = 0; i < job.count; i++)
+            if (keys[i] != job.count - (i / length + 1) * length + 1 + i % length)
+                ck_abort_msg("key %zu is %u", i, keys[i]);
+    }
+    ck_assert_uint_eq(counters(client), before);
+}
+
+START_TEST(test_lower_tops_and_fewer_segments_do_not_either)
+{
+    const uint64_t size_bytes = BYTES + (MOST_SEGMENTS + 1) * sizeof(uint64_t);
+    struct rig rig = rig_start(setups[_i], NULL);
+    bool is_gpu = sortd_client_backend(rig.client) == SORTD_BACKEND_GPU;
+    sortd_array places[2] = {
+        {.buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, size_bytes)}};
+
+    assert_ok(rig.client,
+              sortd_buffer_new(rig.client, SORTD_BUFFER_DEVICE, size_bytes,
+                               is_gpu ? SORTD_BUFFER_EXPORTABLE : 0, &places[1].buffer));
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
+        play_tops(rig.client, places[i]);
+        play_segments(rig.client, places[i]);
+    }
     rig_stop(&rig);
 }
 END_TEST
@@ -221,11 +298,14 @@ int main(void)
 {
     Suite *suite = suite_create("reservations");
     TCase *tcase = harness_case(suite, "reservations");
+    TCase *frames = rig_case(suite, "frames");
 
     tcase_add_test(tcase, test_only_like_jobs_are_covered);
     tcase_add_test(tcase, test_jobs_run_where_the_largest_would);
     tcase_add_test(tcase, test_its_jobs_run_one_at_a_time);
-    tcase_add_loop_test(rig_case(suite, "frames"), test_a_growing_count_allocates_and_plans_nothing,
-                        0, ARRAY_LENGTH(setups));
+    tcase_add_loop_test(frames, test_a_growing_count_allocates_and_plans_nothing, 0,
+                        ARRAY_LENGTH(setups));
+    tcase_add_loop_test(frames, test_lower_tops_and_fewer_segments_do_not_either, 0,
+                        ARRAY_LENGTH(setups));
     return harness_run(suite);
 }

@@ -42,10 +42,11 @@ uint64_t planned_count(const struct job *job)
 uint64_t sorted_count(const struct job *job, const struct shape *shape)
 {
     uint64_t count = planned_count(job);
+    uint64_t top_count = max_u64(job->top_count, job->reserved_top_count);
 
-    if (!job->is_top || job->top_count >= count / 2)
+    if (!job->is_top || top_count >= count / 2)
         return count;
-    return min_u64(count, 2 * job->top_count + count / 128 +
+    return min_u64(count, 2 * top_count + count / 128 +
                               (uint64_t)LEAST_SELECTED_CHUNKS * shape_capacity(shape));
 }
 
