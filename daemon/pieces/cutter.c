@@ -110,7 +110,7 @@ static uint64_t take_keys_before(struct cutter *cutter, size_t index, uint64_t b
 
 static uint64_t take_round(struct cutter *cutter, uint64_t wanted)
 {
-    uint64_t block = max_u64(wanted / (2 * cutter->run_count), 1);
+    uint64_t block = max_u64(wanted / (2 * cutter->run_count + 1), 1);
     uint64_t room = wanted - cutter->run_count * (block - 1);
     uint64_t taken = 0;
     struct bid last = {0};

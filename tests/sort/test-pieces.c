@@ -38,6 +38,13 @@ START_TEST(every_kind_of_job_sorts_in_pieces)
     static const struct trial trials[] = {
         {.distribution = KEYS_EQUAL},
         {.distribution = KEYS_DUPLICATES, .order.descending = true},
+        {.cut = CUT_ONE_HUGE},
+        {.cut = CUT_TINY},
+        {.cut = CUT_NO_SEGMENT},
+        {.distribution = KEYS_FEW, .is_top = true, .top_count = 100},
+        {.distribution = KEYS_FEW, .is_top = true, .top_count = 40000},
+        {.is_indirect = true, .indirect_count = 100},
+        {.is_indirect = true, .indirect_count = 62500},
     };
     struct rig rig = rig_start(cramped[_i], NULL);
 
@@ -47,6 +54,7 @@ START_TEST(every_kind_of_job_sorts_in_pieces)
         enum place place = (i + _i) % 2 ? PLACE_DEVICE : PLACE_SHARED;
 
         trial.order.type = SORTD_U64;
+        trial.order.bit_high = 16; /* fewer passes, and more ties */
         trial.count = 63000;
         trial.seed = i;
         trial.payload = i % 3 ? PAYLOAD_VALUES_8 : PAYLOAD_INDICES_8;

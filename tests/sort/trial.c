@@ -21,8 +21,8 @@ enum role {
 /* An array with its guards. */
 struct region {
     uint32_t element_bytes; /* 0 if the job has no such array */
-    uint64_t count;
     enum place place;
+    uint64_t count;
     uint64_t offset_bytes; /* of the first guard, in the place's buffer */
     uint64_t size_bytes;
     sortd_buffer *buffer;
@@ -81,20 +81,20 @@ static void choose_regions(const struct trial *trial, struct region *regions)
     bool is_argsort = payloads[trial->payload].is_argsort;
     uint64_t out_count = output_count(trial, trial->count);
 
-    regions[ROLE_KEYS] = (struct region){key_bytes, trial->count, .place = trial->keys.from};
+    regions[ROLE_KEYS] = (struct region){key_bytes, trial->keys.from, .count = trial->count};
     if (trial->keys.apart)
-        regions[ROLE_KEYS_OUT] = (struct region){key_bytes, out_count, .place = trial->keys.to};
+        regions[ROLE_KEYS_OUT] = (struct region){key_bytes, trial->keys.to, .count = out_count};
     if (!is_argsort)
         regions[ROLE_VALUES] =
-            (struct region){value_bytes, trial->count, .place = trial->values.from};
+            (struct region){value_bytes, trial->values.from, .count = trial->count};
     if (is_argsort || trial->values.apart)
         regions[ROLE_VALUES_OUT] =
-            (struct region){value_bytes, out_count, .place = trial->values.to};
+            (struct region){value_bytes, trial->values.to, .count = out_count};
     if (trial->segments.offsets)
         regions[ROLE_CONTROL] =
-            (struct region){8, trial->segments.count + 1, .place = trial->control};
+            (struct region){8, trial->control, .count = trial->segments.count + 1};
     if (trial->is_indirect)
-        regions[ROLE_CONTROL] = (struct region){4, 1, .place = trial->control};
+        regions[ROLE_CONTROL] = (struct region){4, trial->control, .count = 1};
 }
 
 /* Gives each region its offset, its buffer, and random bytes throughout. */
@@ -300,8 +300,20 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
     return outcome;
 }
 
+/* Sanitizers see nothing inside a shader, so their run may take only each Nth of a GPU's sweep. */
+static bool is_left_out(const struct rig *rig)
+{
+    static _Thread_local unsigned calls;
+    const char *text = getenv("SORTD_TEST_EVERY");
+    unsigned long every = text ? strtoul(text, NULL, 10) : 0;
+
+    return every && sortd_client_backend(rig->client) == SORTD_BACKEND_GPU && calls++ % every;
+}
+
 void trial_run_each(struct rig *rig, struct trial trial)
 {
+    if (is_left_out(rig))
+        return;
     FOR_EACH_ALGORITHM (trial.algorithm, rig)
         trial_run(rig, &trial);
 

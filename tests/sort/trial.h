@@ -36,8 +36,8 @@ struct route {
 struct trial {
     struct order order;
     uint64_t count;
-    enum distribution distribution;
     uint64_t seed;
+    enum distribution distribution;
     enum payload payload;
     sortd_algorithm algorithm;
     struct route keys;
@@ -46,8 +46,8 @@ struct trial {
     enum cut cut;
     struct segments segments; /* offsets of the test's own, in place of a cut's */
 
-    bool is_top;
     uint64_t top_count;
+    bool is_top;
 
     bool is_indirect; /* `count` is then the capacity */
     uint32_t indirect_count;
