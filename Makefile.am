@@ -16,6 +16,11 @@ CLEANFILES = $(BUILT_SOURCES)
 EXTRA_DIST = docs quickstart
 TESTS =
 
+dist_doc_DATA = LICENSE
+doc_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
+
+.DELETE_ON_ERROR:
+
 include proto/local.mk
 include shaders/local.mk
 include daemon/local.mk
@@ -27,12 +32,26 @@ include client/lib/local.mk
 include client/sortctl/local.mk
 include client/python/local.mk
 include systemd/local.mk
+include man/local.mk
+include completion/local.mk
+
+# Tests start in this order. The longest come first, so that no core is left idle at the end.
 include tests/local.mk
+include tests/sort/local.mk
+include tests/python/local.mk
 include tests/daemon/local.mk
 include tests/cpu/local.mk
 include tests/lib/local.mk
-include tests/sort/local.mk
 include tests/sortctl/local.mk
-include tests/python/local.mk
 include tests/bench/local.mk
+include tests/ship/local.mk
+include examples/local.mk
 include examples/gpu/local.mk
+
+# These hold the prefix, which a second run of configure may change.
+$(lib_LTLIBRARIES) $(filter %launch.lo,$(client_sortctl_libctl_la_OBJECTS)): Makefile
+
+# For clang-tidy: flags that compile any C file, one to a line.
+compile_flags.txt: $(BUILT_SOURCES) Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) $(client_sortctl_libctl_la_CPPFLAGS) $(AM_CFLAGS) >$@
+CLEANFILES += compile_flags.txt

@@ -13,6 +13,9 @@ LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
+dnl The programs' man pages are made by running them.
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+
 dnl SORTD_NEED_PROG(VARIABLE, PROGRAM, DEBIAN-PACKAGE)
 AC_DEFUN([SORTD_NEED_PROG], [
     AC_ARG_VAR([$1], [the $2 program])
@@ -46,6 +49,10 @@ AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" = yes])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+dnl The system's own comes first, since it sees the modules that the system's packages install.
+AC_ARG_VAR([PYTHON], [the Python that runs the tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 dnl The benchmark's peers, which only `make bench` builds.
 AC_ARG_VAR([NVCC], [the CUDA compiler, for the benchmark against CUB])

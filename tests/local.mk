@@ -27,7 +27,8 @@ CLEANFILES += $(check_DATA)
 EXTRA_DIST += tests/support/keep-loaded.c
 
 TEST_EXTENSIONS = .py .sh
-PY_LOG_COMPILER = python3
+# Any Python test may import tests/sortctl/support.py, for a daemon of its own.
+PY_LOG_COMPILER = env PYTHONPATH='$(abs_srcdir)/tests/sortctl' $(PYTHON)
 SH_LOG_COMPILER = bash
 
 TEST_LIBS = tests/support/libsupport.la client/lib/libsortd.la
