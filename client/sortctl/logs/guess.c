@@ -100,7 +100,8 @@ static bool fits_shape(struct span key)
 /* The walk at the line's one clock. Its value is empty if there is none, or more. */
 static struct pairs find_clock(struct pairs pairs, const struct hints *hints)
 {
-    struct pairs clock = {0};
+    const struct pairs none = {.key = {pairs.at, pairs.at}, .value = {pairs.at, pairs.at}};
+    struct pairs clock = none;
     size_t count = 0;
 
     while (pairs_next(&pairs)) {
@@ -109,7 +110,7 @@ static struct pairs find_clock(struct pairs pairs, const struct hints *hints)
             count++;
         }
     }
-    return count == 1 ? clock : (struct pairs){0};
+    return count == 1 ? clock : none;
 }
 
 /* Of the pairs that weigh most, the leftmost. */
@@ -189,7 +190,8 @@ static struct guess guess_text(struct span line)
     if (!layout)
         return (struct guess){0};
 
-    struct shape shape = {IN_TEXT, layout_widen(layout, false), .position = words.position};
+    struct shape shape = {IN_TEXT, .layout = layout_widen(layout, false),
+                          .position = words.position};
 
     if (layout->traits & LAYOUT_ROAMING && shape.position.lead == '[')
         shape.position.words = MIN(shape.position.words, 1);
@@ -226,7 +228,7 @@ static struct guess guess_column(const char *line, const struct hints *hints)
         return (struct guess){0};
     return (struct guess){
         layout->traits & LAYOUT_WEAK ? WEIGHT_SLIGHT : WEIGHT_FULL,
-        .shape = {IN_COLUMN, layout_widen(layout, false), .column = hints->column},
+        .shape = {IN_COLUMN, .layout = layout_widen(layout, false), .column = hints->column},
     };
 }
 
@@ -249,7 +251,7 @@ struct guess guess_line(const char *line, const struct hints *hints)
 
     /* If the place does not matter, lines that differ only in that must vote alike. */
     if (hints->anywhere && text.weight && !(text.shape.layout->traits & LAYOUT_WEAK))
-        text = (struct guess){WEIGHT_FULL, .shape = {IN_TEXT, text.shape.layout}};
+        text = (struct guess){WEIGHT_FULL, .shape = {IN_TEXT, .layout = text.shape.layout}};
     if (opens_object(brace)) {
         pairs = guess_pairs((struct span){brace, whole.end}, true, hints);
         pairs.shape.prefixed = brace != skip_spaces(line);

@@ -24,22 +24,22 @@ enum reach {
 
 struct shape {
     enum container container;
+    enum reach reach;
     const struct layout *layout;
     bool month_first;
-    enum reach reach;
     char joint; /* if the stamp goes on in a second field, what to put between the two */
-
-    /* Text */
-    struct position position;
-    size_t leads; /* how often the position's mark comes before the stamp */
-    bool indented;
-    bool levelled; /* a level comes first, so a line that starts with prose has no stamp */
-    size_t offset; /* of a typical stamp; where a prefix is aligned right, it is that of all */
 
     /* JSON and logfmt */
     char key[SHAPE_KEY_BYTES];
     char clock_key[SHAPE_KEY_BYTES]; /* of the second field */
     bool prefixed;                   /* something else comes first on the line */
+
+    /* Text */
+    bool indented;
+    bool levelled; /* a level comes first, so a line that starts with prose has no stamp */
+    struct position position;
+    size_t leads;  /* how often the position's mark comes before the stamp */
+    size_t offset; /* of a typical stamp; where a prefix is aligned right, it is that of all */
 
     /* Columns and CSV */
     size_t column;       /* from 1 */

@@ -56,13 +56,13 @@ uint64_t sorter_result_count(const sortd_job *job)
 /* Frees the job's buffers, but for one that may be kept. */
 static void release_but(sortd_job *job, const sortd_buffer *kept)
 {
-    sortd_array *arrays[] = {&job->keys, &job->keys_out, &job->values, &job->values_out,
-                             &job->indices_out};
+    sortd_array *arrays[] = {&job->keys,       &job->keys_out,    &job->values,
+                             &job->values_out, &job->indices_out, NULL};
 
-    for (size_t i = 0; i < ARRAY_LENGTH(arrays); i++) {
-        if (arrays[i]->buffer != kept)
-            sortd_buffer_free(arrays[i]->buffer);
-        arrays[i]->buffer = NULL;
+    for (sortd_array **array = arrays; *array; array++) {
+        if ((*array)->buffer != kept)
+            sortd_buffer_free((*array)->buffer);
+        (*array)->buffer = NULL;
     }
 }
 
