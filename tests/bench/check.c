@@ -44,12 +44,14 @@ static void survey_range(void *context, uint64_t begin, uint64_t end)
     survey->fingerprint += sum;
 }
 
-static struct survey survey_segments(const struct check *check)
+/* Returns the fingerprint. */
+static uint64_t survey_segments(const struct check *check, bool *disordered)
 {
     struct survey survey = {.check = check};
 
     parallel_for(check->task->segment_count, survey_range, &survey);
-    return survey;
+    *disordered = survey.disordered;
+    return survey.fingerprint;
 }
 
 /* By insertion, which few of many random keys get as far as. */
@@ -88,7 +90,7 @@ struct check *check_new(const struct task *task)
     if (task->top_count)
         check->top = select_top(check);
     else if (task->segment_count)
-        check->fingerprint = survey_segments(check).fingerprint;
+        check->fingerprint = survey_segments(check, &(bool){false});
     else
         check->fingerprint = verify_fingerprint(&check->records);
     return check;
@@ -110,11 +112,11 @@ static const char *check_top(const struct check *check)
 
 static const char *check_segments(const struct check *check)
 {
-    struct survey survey = survey_segments(check);
+    bool disordered;
 
-    if (survey.fingerprint != check->fingerprint)
+    if (survey_segments(check, &disordered) != check->fingerprint)
         return "a segment does not hold its own keys";
-    return survey.disordered ? "a segment is out of order" : NULL;
+    return disordered ? "a segment is out of order" : NULL;
 }
 
 const char *check_result(const struct check *check)

@@ -122,8 +122,10 @@ class Gpu(ScratchTest):
         self.assert_same(
             self.sortctl("submit", "text"), b"".join(b"+%d\n" % (key >> 1) for key in keys)
         )
+        top = self.sortctl("submit", "--binary", "--type=u64", "--top=9", "keys")
+        self.assertEqual(top, keys[:9].tobytes())
         status = json.loads(self.sortctl("status", "--json"))
-        self.assertEqual(status["jobs_on_gpu"], 2)
+        self.assertEqual(status["jobs_on_gpu"], 3)
         self.assertGreater(status["copies_completed"], 0)
 
 
