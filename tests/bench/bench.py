@@ -22,7 +22,7 @@ from rows import ROWS, Row, Work
 from sorters import FailedError, Sorters, UnavailableError
 
 FIXED_MEMORY_BYTES = 64 << 20
-LINE = "{:<30} {:>10} {:<9} {:>10} {:<8} {:>6} {:>7}  {}"
+LINE = "{:<30} {:>10} {:<11} {:>10} {:<8} {:>6} {:>7}  {}"
 
 
 def add_common_options(parser: argparse.ArgumentParser, out: str) -> None:
