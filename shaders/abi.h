@@ -55,6 +55,9 @@
 /* The width of the subgroups that portable kernels make believe. */
 #define PORTABLE_LANES 32U
 
+/* Neighbouring strips whose counts one thread sums. */
+#define PREFIX_RUN 8U
+
 /* Keys that bitonic sorts in shared memory. */
 #define BITONIC_BLOCK 1024U
 

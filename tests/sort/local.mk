@@ -8,6 +8,7 @@ tests_sort_libtrial_la_SOURCES = \
 # The slowest first, since they start in this order.
 sort_tests = \
 	tests/sort/test-paths \
+	tests/sort/test-portable \
 	tests/sort/test-order \
 	tests/sort/test-sizes \
 	tests/sort/test-operations \
@@ -24,6 +25,7 @@ tests_sort_test_order_LDADD = $(sort_test_libs)
 tests_sort_test_operations_LDADD = $(sort_test_libs)
 tests_sort_test_sizes_LDADD = $(sort_test_libs)
 tests_sort_test_paths_LDADD = $(sort_test_libs)
+tests_sort_test_portable_LDADD = $(sort_test_libs)
 tests_sort_test_pieces_LDADD = $(sort_test_libs)
 tests_sort_test_clients_LDADD = $(sort_test_libs)
 tests_sort_test_device_LDADD = $(sort_test_libs)

@@ -20,6 +20,12 @@
         TUNE("finish_keys_per_thread=4"), TUNE("scan_keys_per_thread=2"), TUNE("chained=1"), \
         TUNE("self_test=0")
 
+/* These variables steer lavapipe; other drivers ignore them. */
+#define SUBGROUPS_OF_4 "LP_NATIVE_VECTOR_WIDTH=128"
+#define SUBGROUPS_OF_8 "LP_NATIVE_VECTOR_WIDTH=256"
+#define SUBGROUPS_OF_16 "LP_NATIVE_VECTOR_WIDTH=512"
+#define EIGHT_THREADS "LP_NUM_THREADS=8"
+
 struct rig {
     struct process *daemon;
     sortd_client *client;

@@ -1,19 +1,17 @@
 /*
  * The GPU's rare paths and other shapes, each forced by a switch and given every distribution.
- * The LP_ variables steer lavapipe; other drivers ignore them.
  */
 #include "daemon/util.h"
 #include "tests/sort/trial.h"
 
-#define SUBGROUPS_OF_4 "LP_NATIVE_VECTOR_WIDTH=128"
-#define SUBGROUPS_OF_8 "LP_NATIVE_VECTOR_WIDTH=256"
-#define SUBGROUPS_OF_16 "LP_NATIVE_VECTOR_WIDTH=512"
-#define EIGHT_THREADS "LP_NUM_THREADS=8"
-
 /* Not a power of two, and more subgroups than lanes when those are 4 or 8. */
 #define ON_ODD_GPU                                                                        \
     ON_GPU, TUNE("workgroup=96"), TUNE("keys_per_thread=3"), TUNE("finish_workgroup=96"), \
-        TUNE("finish_keys_per_thread=5")
+        TUNE("finish_keys_per_thread=5"), TUNE("chained=1"), TUNE("self_test=0")
+
+/* test-portable.c has the other algorithms' paths. */
+static const sortd_algorithm *const chained =
+    ALGORITHMS(SORTD_ALGORITHM_ONESWEEP, SORTD_ALGORITHM_HYBRID);
 
 struct path {
     const char *name;
@@ -87,6 +85,7 @@ START_TEST(with_a_switch)
     const struct path *path = &switches[_i];
     struct rig rig = rig_start(path->arguments, path->environment);
 
+    rig.algorithms = chained;
     trial_sample(&rig, SORTD_U32, PAYLOAD_NONE, path->count);
     trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, path->count);
     trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
@@ -99,6 +98,7 @@ START_TEST(in_another_shape)
     const struct path *path = &shapes[_i].path;
     struct rig rig = rig_start(path->arguments, path->environment);
 
+    rig.algorithms = chained;
     trial_sample(&rig, shapes[_i].type, shapes[_i].payload, 100);
     trial_sample(&rig, shapes[_i].type, shapes[_i].payload, path->count);
     rig_stop(&rig);

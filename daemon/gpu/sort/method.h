@@ -47,6 +47,9 @@ void add_sweep(struct script *script, unsigned sweep);
     (KERNEL_BIT(KERNEL_TALLY) | KERNEL_BIT(KERNEL_PREFIX) | KERNEL_BIT(KERNEL_SCATTER) | \
      KERNEL_BIT(KERNEL_CARRY))
 
+/* Turns the strips' counts in the table's first rows into the counts before them. */
+void add_prefix(struct script *script, uint32_t rows);
+
 /* Runs reduce-scan along push.route, over the strips that the push constants name. */
 void add_scan_passes(struct script *script);
 

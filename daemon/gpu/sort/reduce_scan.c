@@ -6,15 +6,24 @@
 #include "daemon/gpu/sort/method.h"
 #include "daemon/util.h"
 
+void add_prefix(struct script *script, uint32_t rows)
+{
+    uint32_t workgroup = script->tuning->portable_workgroup;
+    uint32_t team = workgroup;
+
+    while (team % 2 == 0 && team / 2 * PREFIX_RUN >= script->push.strips)
+        team /= 2;
+    script->push.begin = team;
+    script->push.end = rows;
+    script_add(script, KERNEL_PREFIX, divide_up(rows, workgroup / team));
+}
+
 static void add_pass(struct script *script, uint32_t shift, Arrays from, Arrays to)
 {
-    uint32_t radix = 1U << script->tuning->scan_bits;
-
     script->push.route = (Route){.from = from, .to = to};
     script->push.step = shift;
-    script->push.end = radix;
     script_add(script, KERNEL_TALLY, script->push.strips);
-    script_add(script, KERNEL_PREFIX, radix);
+    add_prefix(script, 1U << script->tuning->scan_bits);
     script_add(script, KERNEL_SCATTER, script->push.strips);
 }
 

@@ -75,9 +75,7 @@ static bool sift(struct work *work, Selection *round, struct error *error)
 
 static void add_pick(struct script *script, const struct cut *cut)
 {
-    script->push.end = cut->row + 1;
-    script_add(script, KERNEL_PREFIX, cut->row + 1);
-
+    add_prefix(script, cut->row + 1);
     script->push.step = cut->row;
     script->push.begin = cut->before;
     script->push.end = cut->end;
