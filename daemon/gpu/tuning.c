@@ -109,6 +109,8 @@ static const struct key {
     {EVERY_SHAPE(finish_keys_per_thread), 1, 1024, "keys to each of those threads"},
     {EVERY_SHAPE(scan_keys_per_thread), 1, 1024, "keys to each thread of a reduce-scan pass"},
     {GLOBAL(scan_bits), 1, 8, "bits that a reduce-scan pass sorts by"},
+    {GLOBAL(portable_workgroup), PORTABLE_LANES, 1024,
+     "threads of the kernels that use no subgroups"},
     {GLOBAL(subgroups), 0, 1, "0 takes the portable tier, with no subgroup operations"},
     {GLOBAL(chained), 0, 1, "1 lets auto take onesweep and hybrid"},
     {EVERY_SHAPE(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
@@ -163,19 +165,18 @@ void tuning_print_keys(FILE *stream)
         fprintf(stream, "  %-24s%s\n", keys[i].name, keys[i].meaning);
 }
 
-static bool check_workgroup(const char *name, uint32_t threads, const struct adapter *adapter,
-                            struct error *error)
+static bool check_workgroup(const char *name, uint32_t threads, uint32_t lanes,
+                            const struct adapter *adapter, struct error *error)
 {
     if (threads > adapter->max_threads)
         return error_set(error, ERROR_INVALID,
                          "--tune: %s=%" PRIu32 " is over the device's limit of %" PRIu32
                          " threads to a workgroup",
                          name, threads, adapter->max_threads);
-    if (threads % adapter->subgroup_size != 0)
+    if (threads % lanes != 0)
         return error_set(error, ERROR_INVALID,
-                         "--tune: %s=%" PRIu32
-                         " is not a multiple of the device's subgroup size, %" PRIu32,
-                         name, threads, adapter->subgroup_size);
+                         "--tune: %s=%" PRIu32 " is not a multiple of the subgroup size, %" PRIu32,
+                         name, threads, lanes);
     return true;
 }
 
@@ -204,8 +205,9 @@ static bool check_shape(const struct tuning *tuning, struct family_id id,
     uint64_t tile_words = shape_tile(shape) * max_u64(id.key_bytes, id.value_bytes) / 4;
     uint64_t capacity = shape_capacity(shape);
 
-    if (!check_workgroup("workgroup", shape->workgroup, adapter, error) ||
-        !check_workgroup("finish_workgroup", shape->finish_workgroup, adapter, error) ||
+    if (!check_workgroup("workgroup", shape->workgroup, adapter->subgroup_size, adapter, error) ||
+        !check_workgroup("finish_workgroup", shape->finish_workgroup, adapter->subgroup_size,
+                         adapter, error) ||
         !check_shared("workgroup, keys_per_thread and digit_bits",
                       tile_words + (subgroups + 1) * radix, subgroups, adapter, error) ||
         !check_shared("digit_bits",
@@ -235,7 +237,8 @@ static bool check_scan(const struct tuning *tuning, struct family_id id,
     uint64_t threads = tuning->portable_workgroup;
     uint64_t counters = threads / PORTABLE_LANES * radix;
 
-    return check_shared(culprits, shape->workgroup * thread_words + (subgroups + 1) * radix,
+    return check_workgroup("portable_workgroup", threads, PORTABLE_LANES, adapter, error) &&
+           check_shared(culprits, shape->workgroup * thread_words + (subgroups + 1) * radix,
                         subgroups, adapter, error) &&
            check_shared(culprits,
                         max_u64(threads * thread_words, counters) + counters + radix + threads,

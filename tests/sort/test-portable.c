@@ -19,7 +19,8 @@ static const struct {
     sortd_key_type type;
     enum payload payload;
 } shapes[] = {
-    {"portable-32", STRINGS(ON_TINY_GPU, PORTABLE), NULL, SORTD_F32, PAYLOAD_VALUES_8},
+    {"portable-32", STRINGS(ON_TINY_GPU, PORTABLE, TUNE("portable_workgroup=96")), NULL, SORTD_F32,
+     PAYLOAD_VALUES_8},
     {"portable-64", STRINGS(ON_GPU, PORTABLE), STRINGS(EIGHT_THREADS), SORTD_I64,
      PAYLOAD_INDICES_4},
     {"portable-bits-2", STRINGS(ON_TINY_GPU, PORTABLE, TUNE("scan_bits=2")), NULL, SORTD_U32,
@@ -53,9 +54,10 @@ END_TEST
 
 START_TEST(every_operation_is_portable)
 {
-    struct rig rig = rig_start(STRINGS(ON_GPU, PORTABLE, TUNE("max_groups=7")), NULL);
+    struct rig rig = rig_start(
+        STRINGS(ON_GPU, PORTABLE, TUNE("max_groups=7"), TUNE("portable_workgroup=256")), NULL);
     struct trial trial = {{.type = SORTD_I64},
-                          .count = 9000,
+                          .count = 60000,
                           .payload = PAYLOAD_INDICES_4,
                           .distribution = KEYS_DUPLICATES};
 
@@ -67,7 +69,7 @@ START_TEST(every_operation_is_portable)
     trial.keys = trial.values = (struct route){PLACE_DEVICE, PLACE_DEVICE, true};
     trial.control = PLACE_DEVICE;
     trial.is_indirect = true;
-    trial.indirect_count = 8000;
+    trial.indirect_count = 55000;
     trial_run(&rig, &trial);
     trial.is_top = true;
     trial.top_count = 100;
@@ -86,6 +88,19 @@ START_TEST(many_strips)
     for (size_t i = 0; i < ARRAY_LENGTH(offsets); i++)
         offsets[i] = 257 * i;
     trial.segments = (struct segments){.offsets = offsets, .count = ARRAY_LENGTH(offsets) - 1};
+    trial_run(&rig, &trial);
+    rig_stop(&rig);
+}
+END_TEST
+
+/* A huge segment has a sort of its own, even if none is named. */
+START_TEST(huge_segments_beside_long_ones)
+{
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+    uint64_t offsets[] = {3, 20000, 20300, 21000, 40000, 40001};
+    struct trial trial = {
+        {.type = SORTD_U32}, .count = 40010, .segments = {offsets, ARRAY_LENGTH(offsets) - 1}};
+
     trial_run(&rig, &trial);
     rig_stop(&rig);
 }
@@ -127,6 +142,19 @@ START_TEST(a_failed_self_test_falls_back)
 
     ck_assert_ptr_nonnull(strstr(process_log(rig.daemon), FALLBACK));
     assert_is_portable(&rig);
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Other drivers ignore the setting, and must then pass. */
+START_TEST(a_broken_driver_still_sorts)
+{
+    struct rig rig = rig_start(STRINGS(ON_GPU), STRINGS(BROKEN_SUBGROUPS));
+    bool is_broken = strstr(process_log(rig.daemon), "1024 bits");
+
+    ck_assert(is_broken == (strstr(process_log(rig.daemon), FALLBACK) != NULL));
+    if (is_broken)
+        assert_is_portable(&rig);
     rig_stop(&rig);
 }
 END_TEST
@@ -180,8 +208,10 @@ int main(void)
         tcase_add_loop_test(rig_case(suite, shapes[i].name), in_another_shape, i, i + 1);
     tcase_add_test(rig_case(suite, "operations"), every_operation_is_portable);
     tcase_add_test(rig_case(suite, "strips"), many_strips);
+    tcase_add_test(rig_case(suite, "huge"), huge_segments_beside_long_ones);
     tcase_add_test(choice, a_sound_driver_passes_the_self_test);
     tcase_add_test(choice, a_failed_self_test_falls_back);
+    tcase_add_test(choice, a_broken_driver_still_sorts);
     tcase_add_test(choice, an_unknown_device_takes_reduce_scan);
     tcase_add_test(choice, portable_kernels_ask_for_no_subgroups);
     return harness_run(suite);

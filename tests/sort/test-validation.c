@@ -14,10 +14,29 @@ static const char *const *const with_layer =
             "LSAN_OPTIONS=detect_leaks=0" /* the layer itself leaks */);
 
 static const char *const *const paths[] = {
-    STRINGS(ON_TINY_GPU),
+    STRINGS(ON_TINY_GPU, TUNE("self_test=1")),
     STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096"), TUNE("max_groups=7"), TUNE("plans=2")),
     STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096"), TUNE("import=0"), TUNE("hybrid_passes=1")),
 };
+
+static void try_operations(struct rig *rig)
+{
+    for (unsigned i = 0; i < 12; i++) {
+        struct trial trial = {
+            .order.type = SORTD_U32,
+            .count = 5000,
+            .seed = i,
+            .cut = i % 3 == 0 ? CUT_ONE_HUGE : CUT_NONE,
+            .is_top = i % 3 == 1,
+            .top_count = i % 3 == 1 ? 10 : 0,
+            .is_indirect = i % 3 == 2,
+            .indirect_count = 4000,
+        };
+
+        trial_vary(&trial);
+        trial_run(rig, &trial);
+    }
+}
 
 /* The layer's messages go to the log, which rig_stop() reads. */
 START_TEST(draws_no_complaint)
@@ -28,6 +47,7 @@ START_TEST(draws_no_complaint)
     trial_sample(&rig, SORTD_U32, PAYLOAD_NONE, 2000);
     trial_sample(&rig, SORTD_U64, PAYLOAD_VALUES_4, 1500);
     trial_sample(&rig, SORTD_U64, PAYLOAD_INDICES_4, 2);
+    try_operations(&rig);
     rig_stop(&rig);
 }
 END_TEST

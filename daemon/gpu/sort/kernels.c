@@ -67,6 +67,7 @@ static const struct source {
     [KERNEL_MEDIUM + 3] = {"medium-3", SPIRV(medium), MEDIUM},
     [KERNEL_SIFT] = {"sift", SPIRV(sift), PORTABLE | STRIPPED},
     [KERNEL_PICK] = {"pick", SPIRV(pick), PORTABLE | STRIPPED},
+    [KERNEL_PROBE] = {"probe", SPIRV(probe), 0},
 };
 
 static const struct source portable_scatter = {"scatter", SPIRV(scatter_portable),

@@ -38,6 +38,7 @@ enum kernel {
     KERNEL_MEDIUM, /* and on, for each class of sizes */
     KERNEL_SIFT = KERNEL_MEDIUM + MEDIUM_CLASSES,
     KERNEL_PICK,
+    KERNEL_PROBE,
     KERNELS,
 };
 

@@ -1,0 +1,34 @@
+// Checks what the other kernels take for granted about subgroups, with no write that depends on it.
+// Each thread's key becomes 1 if all is well, and 0 if not.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "common.glsl"
+#include "keys.glsl"
+#include "scan.glsl"
+
+shared uint seats[THREADS];
+
+bool lanes_agree()
+{
+    uvec4 thirds = subgroupBallot(opaque(LANE) % 3 == 0);
+
+    return subgroupBallotBitCount(thirds) == divide_up(LANES, 3) &&
+           subgroupBallotBitCount(thirds & gl_SubgroupLtMask) == divide_up(LANE, 3);
+}
+
+void main()
+{
+    uint index = gl_LocalInvocationIndex;
+    uint sum = sum_up_to_lane(opaque(LANE));
+    bool has_last = subgroupAny(opaque(LANE) == LANES - 1);
+    bool agree = lanes_agree();
+
+    seats[index] = 0;
+    barrier();
+    atomicAdd(seats[min(THREAD, THREADS - 1)], 1);
+    barrier();
+
+    bool sound = seats[index] == 1 && sum == LANE * (LANE + 1) / 2 && has_last && agree;
+    store_key(push.route.to.keys, index, 0, Key(sound));
+}
