@@ -41,6 +41,11 @@ int ms_until(int64_t time_us)
     return left_us > 0 ? (int)units_in((uint64_t)left_us, 1000) : 0;
 }
 
+static bool may_time_out(const struct patience *patience)
+{
+    return patience->timeout_ms >= 0 && !patience->is_committed;
+}
+
 static bool may_ask(const struct patience *patience)
 {
     return patience->should_give_up && !patience->is_committed;
@@ -48,7 +53,7 @@ static bool may_ask(const struct patience *patience)
 
 bool patience_is_limited(const sortd_client *client)
 {
-    return client->patience.timeout_ms >= 0 || may_ask(&client->patience);
+    return may_time_out(&client->patience) || may_ask(&client->patience);
 }
 
 static bool is_interrupted(struct patience *patience, bool was_signalled)
@@ -83,7 +88,7 @@ void patience_await(sortd_client *client, short events)
     struct patience *patience = &client->patience;
     struct pollfd ready = {.fd = client->socket_fd, .events = events};
     int64_t deadline_us =
-        patience->timeout_ms < 0 ? INT64_MAX : now_us() + (int64_t)patience->timeout_ms * 1000;
+        may_time_out(patience) ? now_us() + (int64_t)patience->timeout_ms * 1000 : INT64_MAX;
 
     for (int count = 0; count <= 0 && client->socket_fd != NO_FD;) {
         count = poll(&ready, 1, poll_timeout_ms(patience, deadline_us));

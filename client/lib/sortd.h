@@ -130,7 +130,8 @@ void sortd_client_set_copy_threads(sortd_client *client, unsigned count);
 
 /*
  * Has every call but sortd_request_wait() give up once the daemon has left it waiting this long for
- * one reply. It then disconnects, with SORTD_E_TIMEOUT. The default is SORTD_FOREVER.
+ * one reply. It then disconnects, with SORTD_E_TIMEOUT. The default is SORTD_FOREVER. To lose no
+ * keys, sortd_run() never gives up while it copies its result into ordinary memory.
  */
 void sortd_client_set_timeout(sortd_client *client, int timeout_ms);
 

@@ -1,6 +1,7 @@
 /* Blocking calls on a daemon that does not answer: time-outs and interruptions. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -128,6 +129,41 @@ START_TEST(test_a_signal_asks_and_costs_nothing)
 }
 END_TEST
 
+/* Too many for the stage, so they come back a part at a time. */
+#define STREAMED_BYTES (33 * MIB)
+
+static uint64_t *streamed;
+
+static void resume(int number)
+{
+    (void)number;
+    kill(server->pid, SIGCONT);
+}
+
+static void stall_at_first_write(int number)
+{
+    signal(number, SIG_DFL);
+    mprotect(streamed, STREAMED_BYTES, PROT_READ | PROT_WRITE);
+    sortd_client_set_timeout(client, SHORT_MS);
+    kill(server->pid, SIGSTOP);
+    ualarm(10 * SHORT_MS * 1000, 0);
+}
+
+START_TEST(test_a_time_out_never_leaves_an_array_half_written)
+{
+    const uint64_t count = STREAMED_BYTES / sizeof *streamed;
+
+    streamed = mmap(NULL, STREAMED_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    keys_generate(streamed, SORTD_U64, count, KEYS_UNIFORM, 1);
+    ck_assert_int_eq(mprotect(streamed, STREAMED_BYTES, PROT_READ), 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stall_at_first_write}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = resume}, NULL);
+    assert_ok(client, sortd_sort(client, SORTD_U64, streamed, count));
+    assert_sorted(streamed, count, 1);
+    munmap(streamed, STREAMED_BYTES);
+}
+END_TEST
+
 START_TEST(test_a_full_queue_of_connections_times_out)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -153,6 +189,7 @@ int main(void)
     tcase_add_loop_test(tcase, test_a_call_times_out, 0, ARRAY_LENGTH(calls));
     tcase_add_loop_test(tcase, test_a_call_is_interrupted, 0, ARRAY_LENGTH(calls));
     tcase_add_test(tcase, test_a_signal_asks_and_costs_nothing);
+    tcase_add_test(tcase, test_a_time_out_never_leaves_an_array_half_written);
     tcase_add_test(tcase, test_a_full_queue_of_connections_times_out);
     return harness_run(suite);
 }
