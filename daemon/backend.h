@@ -52,6 +52,9 @@ struct backend_ops {
     bool (*attach)(struct backend *backend, struct buffer *buffer, struct error *error);
     void (*detach)(struct backend *backend, struct buffer *buffer);
 
+    /* Quick, and optional. The memory that a device buffer of this size takes, if that is more. */
+    uint64_t (*footprint)(uint64_t size_bytes);
+
     /*
      * Builds all that this job needs at its count or any lower one, and says how much scratch that
      * takes. Such a job that brings its scratch then allocates nothing, and has its plan cached.
@@ -89,3 +92,8 @@ struct backend_ops {
     /* Quick. */
     struct backend_usage (*usage)(struct backend *backend);
 };
+
+static inline uint64_t backend_footprint(const struct backend *backend, uint64_t size_bytes)
+{
+    return backend->ops->footprint ? backend->ops->footprint(size_bytes) : size_bytes;
+}

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_SOURCES = \
 	daemon/backend.h \
+	daemon/budget.c daemon/budget.h \
 	daemon/buffer.h \
 	daemon/error.c daemon/error.h \
 	daemon/host.c daemon/host.h \

@@ -7,11 +7,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "daemon/budget.h"
 #include "daemon/util.h"
 
 #define SMALLEST_BLOCK_BYTES (64 * KIB)
@@ -22,26 +22,22 @@
 TAILQ_HEAD(block_list, block);
 
 struct arena {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    uint64_t limit_bytes;
+    struct budget budget; /* its lock guards the rest */
     uint64_t mapped_bytes;
-    uint64_t used_bytes[BLOCK_BUFFER + 1];
     uint64_t scratch_blocks;
     uint64_t allocations;
 
     struct block_list idle;
     unsigned idle_count;
-
-    uint64_t next_ticket;
-    uint64_t served_ticket;
 };
 
 /* Powers of two while they are small, then whole huge pages in finer steps. */
-static uint64_t size_class(uint64_t size_bytes)
+uint64_t arena_size_class(uint64_t size_bytes)
 {
     uint64_t power = SMALLEST_BLOCK_BYTES;
 
+    if (size_bytes > UINT64_MAX / 2)
+        return size_bytes;
     while (power < size_bytes)
         power *= 2;
     if (power <= HUGE_PAGE_BYTES)
@@ -82,14 +78,11 @@ static void block_list_free(struct block_list *list)
 
 struct arena *arena_new(uint64_t limit_bytes, struct error *error)
 {
-    struct arena *arena = calloc(1, sizeof *arena);
-    if (!arena) {
-        error_format(error, ERROR_NO_MEMORY, "out of memory");
+    struct arena *arena = error_calloc(sizeof *arena, error);
+    if (!arena)
         return NULL;
-    }
-    pthread_mutex_init(&arena->lock, NULL);
-    pthread_cond_init(&arena->changed, NULL);
-    arena->limit_bytes = limit_bytes;
+
+    budget_init(&arena->budget, limit_bytes);
     TAILQ_INIT(&arena->idle);
     return arena;
 }
@@ -99,46 +92,27 @@ void arena_free(struct arena *arena)
     if (!arena)
         return;
     block_list_free(&arena->idle);
-    pthread_cond_destroy(&arena->changed);
-    pthread_mutex_destroy(&arena->lock);
     free(arena);
 }
 
 /* The functions named *_locked are called with the lock held. */
 
-static bool admits_locked(const struct arena *arena, uint64_t size_bytes, struct error *error)
+static bool refuse_locked(const struct arena *arena, uint64_t size_bytes, struct error *error)
 {
-    uint64_t room_bytes = arena->limit_bytes - arena->used_bytes[BLOCK_BUFFER];
-
-    if (size_bytes <= room_bytes && size_class(size_bytes) <= room_bytes)
-        return true;
     return error_set(error, ERROR_NO_MEMORY,
                      "this needs %" PRIu64 " MiB of the daemon's memory; it may use %" PRIu64
-                     " MiB, and device buffers hold %" PRIu64 " MiB of that",
-                     divide_up(size_bytes, MIB), arena->limit_bytes / MIB,
-                     arena->used_bytes[BLOCK_BUFFER] / MIB);
+                     " MiB, and buffers and reservations hold %" PRIu64 " MiB of that",
+                     divide_up(size_bytes, MIB), arena->budget.limit_bytes / MIB,
+                     arena->budget.pinned_bytes / MIB);
 }
 
-static bool has_room_locked(const struct arena *arena, uint64_t size_bytes)
+static void refund_locked(struct arena *arena, enum block_use use, uint64_t size_bytes,
+                          uint64_t era)
 {
-    return arena->used_bytes[BLOCK_SCRATCH] + arena->used_bytes[BLOCK_BUFFER] + size_bytes <=
-           arena->limit_bytes;
-}
-
-static bool await_room_locked(struct arena *arena, uint64_t size_bytes, struct error *error)
-{
-    uint64_t ticket = arena->next_ticket++;
-    bool admitted;
-
-    while (ticket != arena->served_ticket)
-        pthread_cond_wait(&arena->changed, &arena->lock);
-    while ((admitted = admits_locked(arena, size_bytes, error)) &&
-           !has_room_locked(arena, size_class(size_bytes)))
-        pthread_cond_wait(&arena->changed, &arena->lock);
-
-    arena->served_ticket++;
-    pthread_cond_broadcast(&arena->changed);
-    return admitted;
+    if (use == BLOCK_BUFFER)
+        budget_unpin(&arena->budget, size_bytes);
+    else
+        budget_return(&arena->budget, size_bytes, era);
 }
 
 static void unlist_locked(struct arena *arena, struct block *block)
@@ -164,34 +138,34 @@ static struct block *reuse_locked(struct arena *arena, uint64_t least_bytes, uin
     return best;
 }
 
-/* Gives up the oldest idle blocks until the arena is within its bounds, unlocks, and unmaps them.
- */
+/* Gives up the oldest idle blocks until the arena is within bounds, unlocks, and unmaps them. */
 static void shed_and_unlock(struct arena *arena, unsigned most_idle)
 {
     struct block_list shed = TAILQ_HEAD_INITIALIZER(shed);
 
-    while (arena->idle_count > most_idle || arena->mapped_bytes > arena->limit_bytes) {
+    while (arena->idle_count > most_idle || arena->mapped_bytes > arena->budget.limit_bytes) {
         struct block *block = TAILQ_LAST(&arena->idle, block_list);
 
         unlist_locked(arena, block);
         arena->mapped_bytes -= block->size_bytes;
         TAILQ_INSERT_TAIL(&shed, block, link);
     }
-    pthread_mutex_unlock(&arena->lock);
+    pthread_mutex_unlock(&arena->budget.lock);
     block_list_free(&shed);
 }
 
 bool arena_admits(struct arena *arena, uint64_t size_bytes, struct error *error)
 {
-    pthread_mutex_lock(&arena->lock);
-    bool admitted = admits_locked(arena, size_bytes, error);
-    pthread_mutex_unlock(&arena->lock);
+    pthread_mutex_lock(&arena->budget.lock);
+    bool admitted = budget_could_lease(&arena->budget, arena_size_class(size_bytes)) ||
+                    refuse_locked(arena, size_bytes, error);
+    pthread_mutex_unlock(&arena->budget.lock);
     return admitted;
 }
 
 /* Maps a block that is already charged to the arena, or takes the charge back. */
 static struct block *map_charged(struct arena *arena, enum block_use use, uint64_t size_bytes,
-                                 struct error *error)
+                                 uint64_t era, struct error *error)
 {
     struct block *block = block_new(size_bytes, error);
 
@@ -201,12 +175,11 @@ static struct block *map_charged(struct arena *arena, enum block_use use, uint64
         block = block_new(size_bytes, error);
     }
     if (!block) {
-        pthread_mutex_lock(&arena->lock);
+        pthread_mutex_lock(&arena->budget.lock);
         arena->mapped_bytes -= size_bytes;
-        arena->used_bytes[use] -= size_bytes;
         arena->scratch_blocks -= use == BLOCK_SCRATCH;
-        pthread_cond_broadcast(&arena->changed);
-        pthread_mutex_unlock(&arena->lock);
+        refund_locked(arena, use, size_bytes, era);
+        pthread_mutex_unlock(&arena->budget.lock);
     }
     return block;
 }
@@ -214,27 +187,35 @@ static struct block *map_charged(struct arena *arena, enum block_use use, uint64
 struct block *arena_acquire(struct arena *arena, enum block_use use, uint64_t size_bytes,
                             struct error *error)
 {
-    pthread_mutex_lock(&arena->lock);
-    if (!await_room_locked(arena, size_bytes, error)) {
-        pthread_mutex_unlock(&arena->lock);
+    uint64_t class_bytes = arena_size_class(size_bytes);
+    uint64_t era;
+
+    pthread_mutex_lock(&arena->budget.lock);
+    if (!budget_lease(&arena->budget, class_bytes, use == BLOCK_SCRATCH, &era)) {
+        refuse_locked(arena, size_bytes, error);
+        pthread_mutex_unlock(&arena->budget.lock);
         return NULL;
     }
 
     /* Scratch is held briefly, so a roomier block that is warm beats a new one. */
-    uint64_t class_bytes = size_class(size_bytes);
     uint64_t most_bytes = use == BLOCK_SCRATCH ? 2 * class_bytes : class_bytes;
     struct block *block = reuse_locked(arena, class_bytes, most_bytes);
 
+    if (use == BLOCK_BUFFER)
+        budget_pin(&arena->budget, class_bytes, era);
+    else if (block)
+        budget_extend(&arena->budget, block->size_bytes - class_bytes, era);
     arena->allocations += !block;
     arena->mapped_bytes += block ? 0 : class_bytes;
-    arena->used_bytes[use] += block ? block->size_bytes : class_bytes;
     arena->scratch_blocks += use == BLOCK_SCRATCH;
     shed_and_unlock(arena, MOST_IDLE_BLOCKS);
 
     if (!block)
-        block = map_charged(arena, use, class_bytes, error);
-    if (block)
+        block = map_charged(arena, use, class_bytes, era, error);
+    if (block) {
         block->use = use;
+        block->era = era;
+    }
     return block;
 }
 
@@ -242,26 +223,25 @@ void arena_release(struct arena *arena, struct block *block)
 {
     block->warm = true;
 
-    pthread_mutex_lock(&arena->lock);
-    arena->used_bytes[block->use] -= block->size_bytes;
+    pthread_mutex_lock(&arena->budget.lock);
+    refund_locked(arena, block->use, block->size_bytes, block->era);
     TAILQ_INSERT_HEAD(&arena->idle, block, link);
     arena->idle_count++;
-    pthread_cond_broadcast(&arena->changed);
     shed_and_unlock(arena, MOST_IDLE_BLOCKS);
 }
 
 void arena_trim(struct arena *arena)
 {
-    pthread_mutex_lock(&arena->lock);
+    pthread_mutex_lock(&arena->budget.lock);
     shed_and_unlock(arena, 0);
 }
 
 struct backend_usage arena_usage(struct arena *arena)
 {
-    pthread_mutex_lock(&arena->lock);
-    struct backend_usage usage = {arena->mapped_bytes, arena->limit_bytes,
+    pthread_mutex_lock(&arena->budget.lock);
+    struct backend_usage usage = {arena->mapped_bytes, arena->budget.limit_bytes,
                                   .plans = arena->scratch_blocks,
                                   .allocations = arena->allocations};
-    pthread_mutex_unlock(&arena->lock);
+    pthread_mutex_unlock(&arena->budget.lock);
     return usage;
 }

@@ -19,16 +19,20 @@ struct block {
 
     /* The arena's own. */
     enum block_use use;
+    uint64_t era; /* of its lease */
     TAILQ_ENTRY(block) link;
 };
 
 struct arena *arena_new(uint64_t limit_bytes, struct error *error);
 void arena_free(struct arena *arena);
 
+/* The size of the block that serves a request. */
+uint64_t arena_size_class(uint64_t size_bytes);
+
 /* Quick. Whether a block of this size could be had once the running jobs have ended. */
 bool arena_admits(struct arena *arena, uint64_t size_bytes, struct error *error);
 
-/* Waits, first come first served, for the scratch of running jobs if it has to. */
+/* Waits for the scratch of running jobs if it has to, in the turn that budget.h gives it. */
 struct block *arena_acquire(struct arena *arena, enum block_use use, uint64_t size_bytes,
                             struct error *error);
 void arena_release(struct arena *arena, struct block *block);

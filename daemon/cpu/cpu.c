@@ -193,6 +193,7 @@ static const struct backend_ops cpu_ops = {
     .free = cpu_free,
     .attach = cpu_attach,
     .detach = cpu_detach,
+    .footprint = arena_size_class,
     .prepare = cpu_prepare,
     .accepts = cpu_accepts,
     .run = cpu_run,

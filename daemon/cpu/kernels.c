@@ -17,7 +17,7 @@
 /* Keys of up to this size together are sorted quicker by place() than by digits. */
 #define PLACED_BYTES_portable 128
 #define PLACED_BYTES_avx2 320
-#define PLACED_BYTES_avx512 512
+#define PLACED_BYTES_avx512 (MOST_PLACED * sizeof(uint32_t))
 
 #define DEFINE_KERNELS(set, name, key_bytes, value_bytes, merging)                                 \
     static const struct shape name##_shape = {key_bytes, value_bytes, merging};                    \

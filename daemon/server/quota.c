@@ -21,14 +21,20 @@ static const struct {
     [QUOTA_BUFFERS] = {"buffers", ERROR_LIMIT},
     [QUOTA_SHARED_BYTES] = {"bytes of shared memory", ERROR_LIMIT},
     [QUOTA_DEVICE_BYTES] = {"bytes of device memory", ERROR_NO_MEMORY},
+    [QUOTA_CPU_BYTES] = {"bytes of the CPU's scratch memory", ERROR_NO_MEMORY},
     [QUOTA_JOBS] = {"jobs in flight", ERROR_LIMIT},
     [QUOTA_EXPORTS] = {"exported buffers and semaphores", ERROR_LIMIT},
 };
 
+static uint64_t memory_limit_of(struct backend *backend)
+{
+    return backend ? backend->ops->usage(backend).memory_limit_bytes : 0;
+}
+
 struct amounts quota_capacity(const struct host *host, const struct backends *backends)
 {
     struct backend *primary = backends_primary(backends);
-    uint64_t device_bytes = primary->ops->usage(primary).memory_limit_bytes;
+    uint64_t device_bytes = memory_limit_of(primary);
     uint64_t own_bytes = host->memory_bytes / OWN_MEMORY_PARTS;
     uint64_t shared_bytes = host->memory_bytes - own_bytes;
     uint64_t descriptors = host->descriptors - min_u64(OWN_DESCRIPTORS, host->descriptors / 2);
@@ -47,6 +53,7 @@ struct amounts quota_capacity(const struct host *host, const struct backends *ba
         [QUOTA_BUFFERS] = host->mappings / 2,
         [QUOTA_SHARED_BYTES] = shared_bytes,
         [QUOTA_DEVICE_BYTES] = device_bytes,
+        [QUOTA_CPU_BYTES] = memory_limit_of(backends->cpu),
         [QUOTA_JOBS] = own_bytes / 2 / QUOTA_JOB_BYTES,
         [QUOTA_EXPORTS] = min_u64(descriptors / 4, MAX_TIMELINES),
     }};

@@ -19,6 +19,7 @@ enum quota {
     QUOTA_BUFFERS,
     QUOTA_SHARED_BYTES,
     QUOTA_DEVICE_BYTES,
+    QUOTA_CPU_BYTES, /* reservations on the CPU, beside a GPU */
     QUOTA_JOBS,
     QUOTA_EXPORTS, /* exported buffers and semaphores */
     QUOTA_COUNT,

@@ -53,7 +53,10 @@ static struct buffer *set_aside(struct store *store, struct user *user, struct b
 
     if (!backend->ops->prepare(backend, largest, &size_bytes, error))
         return NULL;
-    return store_allocate_on(store, user, backend, max_u64(size_bytes, 1), error);
+
+    /* So that the size which the client is told is the one that it is charged. */
+    size_bytes = backend_footprint(backend, max_u64(size_bytes, 1));
+    return store_allocate_on(store, user, backend, size_bytes, error);
 }
 
 struct reservation *reservation_new(struct store *store, struct user *user,

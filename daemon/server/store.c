@@ -20,6 +20,7 @@ struct stored {
     struct backend *backend;
     struct charge count_charge;
     struct charge export_charge;
+    struct charge cpu_charge;
     struct charge bytes_charge;
     _Atomic unsigned ref_count;
     STAILQ_ENTRY(stored) link;
@@ -44,6 +45,7 @@ static void stored_clear(struct stored *stored)
         munmap(stored->buffer.host, stored->buffer.size_bytes);
     stored->buffer.host = NULL;
     charge_refund(&stored->bytes_charge);
+    charge_refund(&stored->cpu_charge);
     charge_refund(&stored->export_charge);
     charge_refund(&stored->count_charge);
 }
@@ -160,24 +162,34 @@ static bool stored_map(struct stored *stored, int memfd, struct error *error)
 }
 
 /* A sparse memfd can claim any size, and the daemon would be the one to fill it. */
+static bool stored_charge_bytes(struct stored *stored, struct user *user, struct error *error)
+{
+    uint64_t size_bytes = stored->buffer.size_bytes;
+
+    if (stored->buffer.kind == BUFFER_SHARED)
+        return charge_take(&stored->bytes_charge, user, QUOTA_SHARED_BYTES, size_bytes, error);
+
+    size_bytes = backend_footprint(stored->backend, size_bytes);
+    if (stored->backend == stored->store->backend)
+        return charge_take(&stored->bytes_charge, user, QUOTA_DEVICE_BYTES, size_bytes, error);
+
+    /* Beside a GPU, the CPU's scratch has a limit of its own, in the memory of shared buffers. */
+    return charge_take(&stored->cpu_charge, user, QUOTA_CPU_BYTES, size_bytes, error) &&
+           charge_take(&stored->bytes_charge, user, QUOTA_SHARED_BYTES, size_bytes, error);
+}
+
 static bool stored_prepare(struct stored *stored, struct user *user, int memfd, struct error *error)
 {
     struct backend *backend = stored->backend;
     struct buffer *buffer = &stored->buffer;
-    bool is_shared = buffer->kind == BUFFER_SHARED;
-
-    /* Beside a GPU, the CPU's scratch draws on the same memory as shared buffers do. */
-    bool is_device = !is_shared && backend == stored->store->backend;
 
     if (buffer->size_bytes == 0)
         return error_set(error, ERROR_INVALID, "a buffer needs at least one byte");
     if (charge_take(&stored->count_charge, user, QUOTA_BUFFERS, 1, error) &&
         (buffer->kind != BUFFER_EXPORTED ||
          charge_take(&stored->export_charge, user, QUOTA_EXPORTS, 1, error)) &&
-        charge_take(&stored->bytes_charge, user,
-                    is_device ? QUOTA_DEVICE_BYTES : QUOTA_SHARED_BYTES, buffer->size_bytes,
-                    error) &&
-        (!is_shared || stored_map(stored, memfd, error)) &&
+        stored_charge_bytes(stored, user, error) &&
+        (buffer->kind != BUFFER_SHARED || stored_map(stored, memfd, error)) &&
         backend->ops->attach(backend, buffer, error))
         return true;
     stored_clear(stored);

@@ -1,7 +1,9 @@
 /* The CPU back end's memory, lanes and copies. */
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include "daemon/cpu/arena.h"
 #include "tests/cpu/rig.h"
 
 static const struct order plain = {.type = SORTD_U64};
@@ -169,6 +171,35 @@ START_TEST(test_lanes_run_side_by_side)
 }
 END_TEST
 
+static void *lease_it_all(void *arena)
+{
+    struct error error;
+
+    return arena_acquire(arena, BLOCK_SCRATCH, 16 * MIB, &error);
+}
+
+/* The elder stands for a job in pieces, which may keep its memory for minutes. */
+START_TEST(test_a_small_job_passes_one_that_waits_for_memory)
+{
+    struct backend *backend = backend_limited(16 * MIB);
+    struct arena *arena = cpu_arena(backend);
+    struct rig *rig = rig_of_random_keys(1000);
+    struct block *elder = arena_acquire(arena, BLOCK_SCRATCH, 8 * MIB, &(struct error){0});
+    pthread_t waiter;
+    void *all;
+
+    ck_assert_int_eq(pthread_create(&waiter, NULL, lease_it_all, arena), 0);
+    for (unsigned i = 0; i < 50; i++, usleep(1000))
+        rig_check(rig, backend);
+    ck_assert_int_ne(pthread_tryjoin_np(waiter, &all), 0);
+    arena_release(arena, elder);
+    pthread_join(waiter, &all);
+    arena_release(arena, all);
+    rig_free(rig);
+    backend->ops->free(backend);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("cpu back end");
@@ -180,5 +211,6 @@ int main(void)
     tcase_add_test(tcase, test_a_reused_device_buffer_is_zeroed);
     tcase_add_loop_test(tcase, test_copies, 0, 7);
     tcase_add_loop_test(tcase, test_lanes_run_side_by_side, 0, 2);
+    tcase_add_test(tcase, test_a_small_job_passes_one_that_waits_for_memory);
     return harness_run(suite);
 }

@@ -22,14 +22,19 @@ enum {
 static struct process *sortd;
 static struct raw *root;
 
-static void start(void)
+static void start_with(const char *const *arguments)
 {
     ck_assert(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}));
-    sortd = raw_start_mock(NULL);
+    sortd = raw_start_mock(arguments);
     root = raw_connect(sortd->socket_path);
     ck_assert(!chmod(sortd->folder, 0711) && !chmod(sortd->socket_path, 0666));
     while (raw_subject_metric(root, "user/0", "user_clients") > 1)
         usleep(1000);
+}
+
+static void start(void)
+{
+    start_with(NULL);
 }
 
 static void stop(void)
@@ -96,6 +101,41 @@ START_TEST(test_the_quotas_of_bytes_span_connections)
     raw_close(alice);
     raw_close(again);
     raw_close(bob);
+}
+END_TEST
+
+/* It would fit the quota of shared bytes, and leave the CPU next to nothing for others' jobs. */
+START_TEST(test_a_reservation_cannot_take_most_of_the_cpus_memory)
+{
+    struct raw *alice = connect_as(ALICE);
+    uint64_t count = raw_metric(root, "memory_limit_bytes") / 30; /* 24 bytes of scratch each */
+    int sparse = raw_memfd(count * sizeof(uint32_t), F_SEAL_SHRINK);
+    uint64_t request = raw_send_fd(alice, REGISTER(count * sizeof(uint32_t)), sparse);
+    uint64_t id = raw_wait_ok(alice, request)->buffer->id;
+    Sortd__Wire__Sort *largest =
+        MESSAGE(Sort, sort, .key_type = TYPE(U32), .count = count, .algorithm = ALGORITHM(CPU),
+                .keys = ARRAY(id, 0), .index_size_bytes = 8, .indices_out = ARRAY(id, 0),
+                .top = MESSAGE(Top, top, .count = 0));
+
+    raw_refused(alice, RESERVE(largest), CODE(LIMIT), "the CPU's scratch");
+    close(sparse);
+    raw_close(alice);
+}
+END_TEST
+
+START_TEST(test_a_device_buffer_is_charged_for_its_whole_block)
+{
+    stop();
+    start_with(STRINGS("--backend", "cpu"));
+
+    struct raw *alice = connect_as(ALICE);
+
+    raw_call(alice, CREATE(1));
+    raw_call(alice, CREATE(MIB + 1));
+    ck_assert_uint_eq(raw_subject_metric(root, "user/60001", "user_device_bytes"),
+                      raw_metric(root, "memory_bytes"));
+    raw_refused(alice, CREATE(UINT64_MAX), CODE(NO_MEMORY), "bytes of device memory");
+    raw_close(alice);
 }
 END_TEST
 
@@ -172,6 +212,8 @@ int main(void)
     tcase_add_checked_fixture(tcase, start, stop);
     tcase_add_test(tcase, test_the_quota_of_connections);
     tcase_add_test(tcase, test_the_quotas_of_bytes_span_connections);
+    tcase_add_test(tcase, test_a_reservation_cannot_take_most_of_the_cpus_memory);
+    tcase_add_test(tcase, test_a_device_buffer_is_charged_for_its_whole_block);
     tcase_add_test(tcase, test_a_buffer_is_charged_while_a_job_keeps_it);
     tcase_add_test(tcase, test_one_connection_passes_sixteen);
     tcase_add_test(tcase, test_every_user_is_listed);

@@ -1,0 +1,93 @@
+#include "daemon/budget.h"
+
+#include <stddef.h>
+
+struct claim {
+    uint64_t size_bytes;
+    bool may_pass;
+    TAILQ_ENTRY(claim) link;
+};
+
+void budget_init(struct budget *budget, uint64_t limit_bytes)
+{
+    *budget = (struct budget){
+        .limit_bytes = limit_bytes,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .claims = TAILQ_HEAD_INITIALIZER(budget->claims),
+    };
+}
+
+bool budget_could_lease(const struct budget *budget, uint64_t size_bytes)
+{
+    return size_bytes <= budget->limit_bytes - budget->pinned_bytes;
+}
+
+static bool fits_beside(const struct budget *budget, uint64_t leased_bytes,
+                        const struct claim *claim)
+{
+    return budget->pinned_bytes + leased_bytes + claim->size_bytes <= budget->limit_bytes;
+}
+
+/* Elders only ever leave, so the first claim's wait ends with them and the last to pass it. */
+static bool is_due(const struct budget *budget, const struct claim *claim)
+{
+    const struct claim *first = TAILQ_FIRST(&budget->claims);
+
+    if (!fits_beside(budget, budget->leased_bytes, claim))
+        return false;
+    return claim == first || (claim->may_pass && !fits_beside(budget, budget->elder_bytes, first));
+}
+
+static void begin_era(struct budget *budget)
+{
+    budget->era++;
+    budget->elder_bytes = budget->leased_bytes;
+}
+
+bool budget_lease(struct budget *budget, uint64_t size_bytes, bool may_pass, uint64_t *era)
+{
+    struct claim claim = {size_bytes, .may_pass = may_pass};
+    bool is_possible;
+
+    if (TAILQ_EMPTY(&budget->claims))
+        begin_era(budget);
+    TAILQ_INSERT_TAIL(&budget->claims, &claim, link);
+    while ((is_possible = budget_could_lease(budget, size_bytes)) && !is_due(budget, &claim))
+        pthread_cond_wait(&budget->changed, &budget->lock);
+
+    *era = budget->era;
+    budget->leased_bytes += is_possible ? size_bytes : 0;
+    if (&claim == TAILQ_FIRST(&budget->claims))
+        begin_era(budget);
+    TAILQ_REMOVE(&budget->claims, &claim, link);
+    pthread_cond_broadcast(&budget->changed);
+    return is_possible;
+}
+
+void budget_extend(struct budget *budget, uint64_t size_bytes, uint64_t era)
+{
+    budget->leased_bytes += size_bytes;
+    if (era < budget->era)
+        budget->elder_bytes += size_bytes;
+}
+
+void budget_return(struct budget *budget, uint64_t size_bytes, uint64_t era)
+{
+    budget->leased_bytes -= size_bytes;
+    if (era < budget->era)
+        budget->elder_bytes -= size_bytes;
+    pthread_cond_broadcast(&budget->changed);
+}
+
+void budget_pin(struct budget *budget, uint64_t size_bytes, uint64_t era)
+{
+    budget_return(budget, size_bytes, era);
+    budget->pinned_bytes += size_bytes;
+}
+
+void budget_unpin(struct budget *budget, uint64_t size_bytes)
+{
+    budget->pinned_bytes -= size_bytes;
+    pthread_cond_broadcast(&budget->changed);
+}

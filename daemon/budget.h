@@ -1,0 +1,49 @@
+/*
+ * Whose turn it is for memory under one limit. Its owner has the memory itself.
+ *
+ * Bytes are leased to a running job, and worth waiting for, or pinned for as long as a client
+ * likes. Callers wait in the order they came. A lease that fits passes those who wait, but only
+ * while the first of them is kept waiting by leases from before its turn anyway.
+ *
+ * Every call but init needs the lock, which the owner may use for its own fields too.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+struct budget {
+    uint64_t limit_bytes;
+    pthread_mutex_t lock;
+    uint64_t leased_bytes;
+    uint64_t pinned_bytes;
+
+    /* Its own. Each claim that comes to the front begins an era; older leases are elders. */
+    pthread_cond_t changed;
+    TAILQ_HEAD(, claim) claims; /* those that wait, oldest first */
+    uint64_t era;
+    uint64_t elder_bytes;
+};
+
+/* It needs no clean-up. */
+void budget_init(struct budget *budget, uint64_t limit_bytes);
+
+/* Whether so much could be leased once the running jobs have ended. */
+bool budget_could_lease(const struct budget *budget, uint64_t size_bytes);
+
+/*
+ * Waits for the bytes, and fails if they can no longer be had. A lease that is to be pinned may not
+ * pass: its bytes would never come back to those it passed.
+ */
+bool budget_lease(struct budget *budget, uint64_t size_bytes, bool may_pass, uint64_t *era);
+
+/* Adds bytes that are free to a lease, with no wait. */
+void budget_extend(struct budget *budget, uint64_t size_bytes, uint64_t era);
+
+/* A lease may be returned, or pinned, a part at a time. */
+void budget_return(struct budget *budget, uint64_t size_bytes, uint64_t era);
+void budget_pin(struct budget *budget, uint64_t size_bytes, uint64_t era);
+
+void budget_unpin(struct budget *budget, uint64_t size_bytes);
