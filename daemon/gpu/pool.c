@@ -118,6 +118,8 @@ static bool is_due(const struct pool *pool, const struct claim *claim)
 {
     const struct claim *first = TAILQ_FIRST(&pool->claims);
 
+    if (claim->need_bytes == 0)
+        return true;
     if (!fits_beside(pool, pool->leased_bytes, claim))
         return false;
     return claim == first || (claim->may_pass && !fits_beside(pool, pool->elder_bytes, first));

@@ -157,6 +157,22 @@ START_TEST(test_a_buffer_never_takes_what_a_job_waits_for)
 }
 END_TEST
 
+/* A job that brings its scratch asks for nothing. */
+START_TEST(test_an_empty_lease_never_waits)
+{
+    struct claimant elder = {0}, large = {0}, passer = {0}, empty = {0};
+
+    ck_assert(claim(&elder, 4));
+    ck_assert(!claim(&large, 10));
+    ck_assert(claim(&passer, 1));
+    finish(&elder);
+    ck_assert(claim(&empty, 0));
+    pthread_join(empty.thread, NULL);
+    finish(&passer);
+    finish(&large);
+}
+END_TEST
+
 START_TEST(test_only_new_blocks_count_and_exported_ones_are_never_reused)
 {
     struct error error;
@@ -182,6 +198,7 @@ int main(void)
     tcase_add_test(tcase, test_small_leases_pass_until_the_elders_have_gone);
     tcase_add_test(tcase, test_those_who_passed_are_the_next_ones_elders);
     tcase_add_test(tcase, test_a_buffer_never_takes_what_a_job_waits_for);
+    tcase_add_test(tcase, test_an_empty_lease_never_waits);
     tcase_add_test(tcase, test_only_new_blocks_count_and_exported_ones_are_never_reused);
     return harness_run(suite);
 }

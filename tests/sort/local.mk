@@ -16,7 +16,8 @@ sort_tests = \
 	tests/sort/test-validation \
 	tests/sort/test-pieces \
 	tests/sort/test-device \
-	tests/sort/test-large
+	tests/sort/test-large \
+	tests/sort/test-tuning
 check_PROGRAMS += $(sort_tests)
 TESTS += $(sort_tests)
 
@@ -31,4 +32,5 @@ tests_sort_test_clients_LDADD = $(sort_test_libs)
 tests_sort_test_device_LDADD = $(sort_test_libs)
 tests_sort_test_validation_LDADD = $(sort_test_libs)
 tests_sort_test_large_LDADD = $(sort_test_libs)
+tests_sort_test_tuning_LDADD = daemon/gpu/libgpu.la daemon/libcore.la $(TEST_LIBS)
 endif

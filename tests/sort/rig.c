@@ -33,15 +33,27 @@ void rig_stop(struct rig *rig)
     harness_stop(rig->daemon);
 }
 
+static sortd_buffer *grow(sortd_client *client, sortd_buffer **buffer, sortd_buffer_kind kind,
+                          uint32_t flags, uint64_t size_bytes)
+{
+    if (!*buffer || sortd_buffer_size(*buffer) < size_bytes) {
+        sortd_buffer_free(*buffer);
+        assert_ok(client, sortd_buffer_new(client, kind, round_up(size_bytes, MIB), flags, buffer));
+    }
+    return *buffer;
+}
+
 sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_bytes)
 {
     sortd_buffer **buffer = kind == SORTD_BUFFER_SHARED ? &rig->shared : &rig->device;
 
-    if (!*buffer || sortd_buffer_size(*buffer) < size_bytes) {
-        sortd_buffer_free(*buffer);
-        *buffer = client_buffer(rig->client, kind, round_up(size_bytes, MIB));
-    }
-    return *buffer;
+    return grow(rig->client, buffer, kind, 0, size_bytes);
+}
+
+sortd_buffer *rig_exported_buffer(struct rig *rig, uint64_t size_bytes)
+{
+    return grow(rig->client, &rig->exported, SORTD_BUFFER_DEVICE, SORTD_BUFFER_EXPORTABLE,
+                size_bytes);
 }
 
 static uint64_t number_after(const char *text, const char *label)

@@ -31,6 +31,7 @@ struct rig {
     sortd_client *client;
     sortd_buffer *shared; /* made when first needed, and reused */
     sortd_buffer *device;
+    sortd_buffer *exported;
     const sortd_algorithm *algorithms; /* ALGORITHMS() that trials name; NULL for all */
 };
 
@@ -48,6 +49,7 @@ void rig_stop(struct rig *rig);
 
 /* The rig's buffer of this kind, replaced by a larger one if need be. */
 sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_bytes);
+sortd_buffer *rig_exported_buffer(struct rig *rig, uint64_t size_bytes);
 
 /* What the daemon said at start about its tuning for these keys. */
 struct tuning rig_tuning(struct rig *rig, sortd_key_type type, bool with_values);

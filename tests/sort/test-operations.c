@@ -181,6 +181,60 @@ START_TEST(every_indirect_count)
 }
 END_TEST
 
+/* Of plain sorts, segments, top-k and indirect counts, in turn. */
+static struct trial draw_operation(uint64_t seed, uint64_t most_count)
+{
+    struct trial trial = draw(seed / 4, most_count);
+
+    if (seed % 4 == 1)
+        trial.cut = CUT_NO_SEGMENT + random_word(seed, 6) % (CUT_COUNT - CUT_NO_SEGMENT);
+    trial.is_top = seed % 4 == 2;
+    trial.top_count = trial.is_top ? 1 + random_word(seed, 6) % 100 : 0;
+    trial.is_indirect = seed % 4 == 3;
+    trial.indirect_count = random_word(seed, 6) % (trial.count + 1);
+    return trial;
+}
+
+/* An exported input is copied whole, even if the host never learns how much of it counts. */
+START_TEST(between_exported_and_private_buffers)
+{
+    static const struct route routes[] = {
+        {PLACE_EXPORTED, PLACE_DEVICE, true},
+        {PLACE_DEVICE, PLACE_EXPORTED, true},
+        {PLACE_EXPORTED, PLACE_EXPORTED, false},
+    };
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+
+    for (uint64_t seed = 0; seed < 4 * ARRAY_LENGTH(routes) * ARRAY_LENGTH(routes); seed++) {
+        struct trial trial = draw_operation(seed, 5000);
+
+        trial.keys = routes[seed / 4 % ARRAY_LENGTH(routes)];
+        trial.values = routes[seed / 4 / ARRAY_LENGTH(routes)];
+        trial.control = seed / 4 % 2 ? PLACE_EXPORTED : PLACE_DEVICE;
+        run_drawn(&rig, trial);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
+/* A reservation's method is that of its largest job, and so meets counts that it never would. */
+START_TEST(far_below_a_reservation)
+{
+    static const uint64_t counts[] = {1, 3, 100, 700};
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+
+    for (uint64_t seed = 0; seed < 4 * ARRAY_LENGTH(counts); seed++) {
+        struct trial trial = draw_operation(seed % 4, counts[seed / 4]);
+
+        trial.keys = (struct route){seed / 4 % 2 ? PLACE_SHARED : PLACE_DEVICE, PLACE_DEVICE, true};
+        trial.control = PLACE_DEVICE;
+        trial.headroom = 9000;
+        trial_run_each(&rig, trial);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
 /* Meddling ------------------------------------------------------------------------------------ */
 
 /* A sort of u64 pairs whose offsets, or count, change under it. Each array has `count` words. */
@@ -307,6 +361,8 @@ int main(void)
     tcase_add_loop_test(rig_case(suite, "top"), every_top_count, 0, count);
     tcase_add_loop_test(rig_case(suite, "ties"), the_top_of_every_distribution, 0, count);
     tcase_add_loop_test(rig_case(suite, "indirect"), every_indirect_count, 0, count);
+    tcase_add_test(rig_case(suite, "exported"), between_exported_and_private_buffers);
+    tcase_add_test(rig_case(suite, "reserved"), far_below_a_reservation);
     tcase_add_loop_test(rig_case(suite, "meddler"), offsets_and_counts_are_read_once, 0, 2 * count);
     return harness_run(suite);
 }

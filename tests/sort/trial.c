@@ -32,7 +32,7 @@ struct region {
 
 static const char *const role_names[ROLE_COUNT] = {"keys", "keys_out", "values", "payload out",
                                                    "control"};
-static const char *const place_names[PLACE_COUNT] = {"shared", "device", "memory"};
+static const char *const place_names[] = {"shared", "device", "memory", "exported"};
 
 static const struct {
     const char *name;
@@ -63,6 +63,9 @@ static void describe(const struct trial *trial, const struct region *regions, ch
         length += snprintf(text + length, capacity - length, ", top %" PRIu64, trial->top_count);
     if (trial->is_indirect)
         length += snprintf(text + length, capacity - length, ", count %u", trial->indirect_count);
+    if (trial->headroom)
+        length +=
+            snprintf(text + length, capacity - length, ", headroom %" PRIu64, trial->headroom);
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (regions[role].element_bytes)
             length += snprintf(text + length, capacity - length, ", %s in %s", role_names[role],
@@ -115,11 +118,14 @@ static void lay_out(struct rig *rig, const struct trial *trial, struct region *r
         ck_assert(region->content && region->expected);
         keys_generate(region->content, SORTD_U32, region->size_bytes / 4, KEYS_UNIFORM, word);
         end_bytes = region->offset_bytes + region->size_bytes;
+        end_bytes += trial->headroom * region->element_bytes;
     }
     for (struct region *region = regions; region < regions + ROLE_COUNT; region++) {
         bool on_device = region->place == PLACE_DEVICE;
 
-        if (region->element_bytes && region->place != PLACE_MEMORY)
+        if (region->element_bytes && region->place == PLACE_EXPORTED)
+            region->buffer = rig_exported_buffer(rig, end_bytes);
+        else if (region->element_bytes && region->place != PLACE_MEMORY)
             region->buffer =
                 rig_buffer(rig, on_device ? SORTD_BUFFER_DEVICE : SORTD_BUFFER_SHARED, end_bytes);
     }
@@ -233,6 +239,15 @@ static void compare(const struct region *region, const char *name, const char *d
                   element_get(region->expected, size_bytes, first), wrong);
 }
 
+static sortd_reservation *reserve(struct rig *rig, sortd_job largest, uint64_t headroom)
+{
+    sortd_reservation *reservation;
+
+    largest.count += headroom;
+    assert_ok(rig->client, sortd_reserve(rig->client, &largest, &reservation));
+    return reservation;
+}
+
 static sortd_outcome run_job(struct rig *rig, const struct trial *trial, sortd_job job,
                              const char *description)
 {
@@ -270,8 +285,13 @@ static sortd_outcome run_and_compare(struct rig *rig, const struct trial *trial)
             assert_ok(rig->client, sortd_buffer_write(region->buffer, region->offset_bytes,
                                                       region->content, region->size_bytes));
 
-    sortd_outcome outcome = run_job(rig, trial, job_of(trial, regions), description);
+    sortd_job job = job_of(trial, regions);
 
+    job.reservation = trial->headroom ? reserve(rig, job, trial->headroom) : NULL;
+
+    sortd_outcome outcome = run_job(rig, trial, job, description);
+
+    sortd_reservation_free(job.reservation);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         struct region *region = &regions[role];
 

@@ -23,7 +23,8 @@ enum place {
     PLACE_SHARED,
     PLACE_DEVICE,
     PLACE_MEMORY,
-    PLACE_COUNT,
+    PLACE_COUNT, /* of those that every back end has */
+    PLACE_EXPORTED = PLACE_COUNT,
 };
 
 /* For the keys and for the payload. */
@@ -51,6 +52,8 @@ struct trial {
 
     bool is_indirect; /* `count` is then the capacity */
     uint32_t indirect_count;
+
+    uint64_t headroom; /* unless 0, it runs in a reservation for this many more keys */
 
     enum place control;  /* where the offsets or the indirect count lie */
     const char *refusal; /* the message with which it is refused as invalid, and changes nothing */

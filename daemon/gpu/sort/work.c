@@ -24,13 +24,13 @@ static bool serves_as_scratch(const struct job *job, const struct array *output)
 
 /*
  * An input is copied to where its result will be, and takes no room of its own; unless that is too
- * short, or is an output that a refusal of the segments must leave untouched.
+ * short, or is an output that must stay untouched: if the segments are refused, or past the count.
  */
 static uint64_t input_room(const struct job *job, const struct plan *plan,
                            const struct array *input, const struct array *output)
 {
     bool is_apart = sorted_count(job, plan->family->shape) < planned_count(job) ||
-                    (job->segments.buffer && is_private(output));
+                    (bounds_of(job)->buffer && is_private(output));
 
     return needs_copy(input) && is_apart ? planned_count(job) : 0;
 }
