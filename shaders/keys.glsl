@@ -50,9 +50,14 @@ void store_key(uint64_t keys, uint position, uint distance, Key key)
 }
 
 // The job's count, for the kernels that can follow one that the host never saw.
+//
+// Lavapipe 26 loads from a uniform address even in a short branch that is not taken. So there is no
+// branch: with no count to read, this reads a word that is sure to be there, and ignores it.
 uint live_count()
 {
-    return push.count_address == 0 ? push.count : min(Words(push.count_address).at[0], push.count);
+    bool is_given = push.count_address != 0;
+    uint given = Words(is_given ? push.count_address : push.route.to.keys).at[0];
+    return is_given ? min(given, push.count) : push.count;
 }
 
 // An argsort's payload, which is made where it is first needed.
