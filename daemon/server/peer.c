@@ -11,7 +11,8 @@
 
 enum {
     READS_PER_TURN = 16,
-    SETTLE_MS = 500, /* a client that is silent for this long is not collecting a result */
+    WORKERS_PER_USER = 3, /* of libuv's four: one may wait long, for a compiler or for memory */
+    SETTLE_MS = 500,      /* a client that is silent for this long is not collecting a result */
 };
 
 struct peer {
@@ -27,9 +28,10 @@ struct peer {
     bool dropped;
     struct error farewell; /* ERROR_NONE if there is nobody to tell */
 
-    /* While `working`, a worker has the request, the packet and the session. */
+    /* While `working`, a worker has or will have the request, the packet and the session. */
     bool working;
     uv_work_t work;
+    TAILQ_ENTRY(peer) deferred_link;
     Sortd__Wire__Request *request;
     struct packet packet;
 
@@ -137,11 +139,39 @@ static void handle_request(uv_work_t *work)
     packet_close_fds(&peer->packet);
 }
 
+static void on_request_handled(uv_work_t *work, int status);
+
+static void peer_seek_worker(struct peer *peer)
+{
+    struct user *user = peer->session.user;
+
+    if (user->worker_count == WORKERS_PER_USER) {
+        TAILQ_INSERT_TAIL(&peer->peers->deferred, peer, deferred_link);
+        return;
+    }
+    user->worker_count++;
+    uv_queue_work(peer->peers->loop, &peer->work, handle_request, on_request_handled);
+}
+
+static void pass_worker_on(struct peers *peers, struct user *user)
+{
+    struct peer *next = TAILQ_FIRST(&peers->deferred);
+
+    user->worker_count--;
+    while (next && next->session.user != user)
+        next = TAILQ_NEXT(next, deferred_link);
+    if (next) {
+        TAILQ_REMOVE(&peers->deferred, next, deferred_link);
+        peer_seek_worker(next);
+    }
+}
+
 static void on_request_handled(uv_work_t *work, int status)
 {
     struct peer *peer = CONTAINER_OF(work, struct peer, work);
 
     (void)status;
+    pass_worker_on(peer->peers, peer->session.user);
     peer->working = false;
     peer_update(peer);
 }
@@ -188,7 +218,7 @@ static bool peer_read(struct peer *peer)
 
     peer->working = session_is_slow(peer->request) || peer->packet.fd_count > 0;
     if (peer->working)
-        uv_queue_work(peer->peers->loop, &peer->work, handle_request, on_request_handled);
+        peer_seek_worker(peer);
     else
         handle_request(&peer->work);
     return true;

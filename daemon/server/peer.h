@@ -2,8 +2,9 @@
  * One client's socket on the event loop: when it is read, and how it closes.
  *
  * A slow request goes to a worker thread, and the socket is not read until that is back, so a
- * connection's requests are taken in order and it occupies one worker at most. A peer frees itself,
- * once it has been dropped and no job or worker refers to it.
+ * connection's requests are taken in order and it occupies one worker at most. A user's requests
+ * never occupy them all. A peer frees itself, once it has been dropped and no job or worker refers
+ * to it.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ struct peers {
     uv_loop_t *loop;
     struct service *service;
     LIST_HEAD(, peer) list;
+    TAILQ_HEAD(, peer) deferred; /* those whose user has its share of the workers, oldest first */
     void (*on_empty)(struct peers *peers); /* the last peer has been freed */
 };
 

@@ -39,6 +39,7 @@ struct user {
     uid_t uid;
     bool is_trusted; /* root, or the daemon's own */
     struct amounts held;
+    unsigned worker_count; /* its slow requests that are with the workers; the event loop's own */
     struct party party;
     struct user *next; /* in order of first connection */
 };

@@ -203,6 +203,7 @@ struct server *server_new(const struct server_options *options, struct error *er
     server->peers = (struct peers){
         .loop = &server->loop,
         .service = &server->service,
+        .deferred = TAILQ_HEAD_INITIALIZER(server->peers.deferred),
         .on_empty = on_no_peers,
     };
     if (!server_init(server, options->socket_path, error)) {

@@ -63,10 +63,24 @@ static void mock_detach(struct backend *backend, struct buffer *buffer)
     mock_of(backend)->used_bytes -= buffer->size_bytes;
 }
 
+static uint32_t first_key(const struct job *job)
+{
+    const volatile uint32_t *keys = array_host(&job->keys);
+
+    return keys && job->count ? *keys : 0;
+}
+
+static void obey_hold(const struct job *job)
+{
+    while (first_key(job) == MOCK_HOLD)
+        usleep(HOLD_POLL_US);
+}
+
 static bool mock_prepare(struct backend *backend, const struct job *largest,
                          uint64_t *scratch_bytes, struct error *error)
 {
     (void)backend, (void)error;
+    obey_hold(largest);
     *scratch_bytes = largest->keys.size_bytes;
     return true;
 }
@@ -76,11 +90,6 @@ static bool mock_accepts(struct backend *backend, const struct job *job, struct 
     if (job->count > MOCK_MAX_COUNT || mock_of(backend)->used_bytes == MOCK_MEMORY_BYTES)
         return error_set(error, ERROR_NO_MEMORY, "too little GPU memory");
     return true;
-}
-
-static uint32_t first_key(const struct job *job)
-{
-    return job->count ? *(const volatile uint32_t *)array_host(&job->keys) : 0;
 }
 
 static bool mock_run(struct backend *backend, unsigned lane, const struct job *job,
@@ -97,8 +106,7 @@ static bool mock_run(struct backend *backend, unsigned lane, const struct job *j
     inner.algorithm = ALGORITHM_CPU;
     inner.scratch = (struct array){0};
 
-    while (first_key(&inner) == MOCK_HOLD)
-        usleep(HOLD_POLL_US);
+    obey_hold(&inner);
     if (first_key(&inner) == MOCK_LOSE_DEVICE)
         mock->lost = true;
     if (mock->lost)

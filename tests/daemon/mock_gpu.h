@@ -6,7 +6,7 @@
 #pragma once
 
 enum {
-    MOCK_HOLD = 0x7e570001,      /* occupy the lane until the client changes this key */
+    MOCK_HOLD = 0x7e570001,      /* occupy the lane, or a reserve's worker, until it changes */
     MOCK_NO_MEMORY = 0x7e570002, /* refuse the job, though it was accepted */
     MOCK_LOSE_DEVICE = 0x7e570003,
 };

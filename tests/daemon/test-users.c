@@ -188,6 +188,31 @@ START_TEST(test_one_connection_passes_sixteen)
 }
 END_TEST
 
+START_TEST(test_slow_requests_leave_a_worker_for_the_next_user)
+{
+    struct raw *crowd[8];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(crowd); i++) {
+        crowd[i] = connect_as(ALICE);
+        raw_buffer_new(crowd[i], COUNT)->keys[0] = MOCK_HOLD;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(crowd); i++)
+        raw_send(crowd[i], RESERVE(IN_PLACE(crowd[i]->buffers->id, COUNT)));
+
+    struct raw *bob = connect_as(BOB);
+
+    raw_check_sorts(bob);
+    raw_close(bob);
+    for (size_t i = 0; i < ARRAY_LENGTH(crowd); i++)
+        raw_let_go(crowd[i]->buffers);
+    for (size_t i = 0; i < ARRAY_LENGTH(crowd); i++) {
+        if (i % 2)
+            raw_wait_ok(crowd[i], crowd[i]->last_id);
+        raw_close(crowd[i]);
+    }
+}
+END_TEST
+
 START_TEST(test_every_user_is_listed)
 {
     char subject[32];
@@ -216,6 +241,7 @@ int main(void)
     tcase_add_test(tcase, test_a_device_buffer_is_charged_for_its_whole_block);
     tcase_add_test(tcase, test_a_buffer_is_charged_while_a_job_keeps_it);
     tcase_add_test(tcase, test_one_connection_passes_sixteen);
+    tcase_add_test(tcase, test_slow_requests_leave_a_worker_for_the_next_user);
     tcase_add_test(tcase, test_every_user_is_listed);
     return harness_run(suite);
 }
