@@ -18,6 +18,11 @@ void budget_init(struct budget *budget, uint64_t limit_bytes)
     };
 }
 
+uint64_t budget_held_bytes(const struct budget *budget)
+{
+    return budget->leased_bytes + budget->pinned_bytes;
+}
+
 bool budget_could_lease(const struct budget *budget, uint64_t size_bytes)
 {
     return size_bytes <= budget->limit_bytes - budget->pinned_bytes;
@@ -34,6 +39,8 @@ static bool is_due(const struct budget *budget, const struct claim *claim)
 {
     const struct claim *first = TAILQ_FIRST(&budget->claims);
 
+    if (claim->size_bytes == 0)
+        return true;
     if (!fits_beside(budget, budget->leased_bytes, claim))
         return false;
     return claim == first || (claim->may_pass && !fits_beside(budget, budget->elder_bytes, first));

@@ -30,12 +30,15 @@ struct budget {
 /* It needs no clean-up. */
 void budget_init(struct budget *budget, uint64_t limit_bytes);
 
+/* Leased or pinned. */
+uint64_t budget_held_bytes(const struct budget *budget);
+
 /* Whether so much could be leased once the running jobs have ended. */
 bool budget_could_lease(const struct budget *budget, uint64_t size_bytes);
 
 /*
  * Waits for the bytes, and fails if they can no longer be had. A lease that is to be pinned may not
- * pass: its bytes would never come back to those it passed.
+ * pass: its bytes would never come back to those it passed. An empty lease never waits.
  */
 bool budget_lease(struct budget *budget, uint64_t size_bytes, bool may_pass, uint64_t *era);
 

@@ -196,6 +196,7 @@ static const struct backend_ops gpu_ops = {
     .free = gpu_free,
     .attach = gpu_attach,
     .detach = gpu_detach,
+    .footprint = pool_size_class,
     .prepare = gpu_prepare,
     .accepts = gpu_accepts,
     .run = gpu_run,

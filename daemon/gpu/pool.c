@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 
+#include "daemon/budget.h"
 #include "daemon/util.h"
 
 /* A job that has to allocate first frees what has lain idle this long: the work has changed. */
@@ -21,28 +21,11 @@ enum purpose {
     FOR_EXPORT,
 };
 
-/* One caller's request for memory. */
-struct claim {
-    uint64_t need_bytes;
-    bool may_pass; /* a pin may not: the memory would never come back to those it passed */
-    TAILQ_ENTRY(claim) link;
-};
-
 struct pool {
     const struct device *device;
-    uint64_t limit_bytes;
     _Atomic uint64_t allocation_count;
 
-    pthread_mutex_t lock; /* never held during a Vulkan call */
-    pthread_cond_t changed;
-    TAILQ_HEAD(, claim) claims; /* those that wait, oldest first */
-
-    /* Each claim that comes to the front begins an era. Leases from earlier ones are elders. */
-    uint64_t era;
-    uint64_t elder_bytes;
-
-    uint64_t leased_bytes;
-    uint64_t pinned_bytes;
+    struct budget budget; /* its lock guards the rest, and is never held during a Vulkan call */
     uint64_t idle_bytes;
     struct block *idle; /* the latest first */
 };
@@ -52,13 +35,8 @@ struct pool *pool_new(const struct device *device, uint64_t limit_bytes, struct 
     struct pool *pool = error_calloc(sizeof *pool, error);
 
     if (pool) {
-        *pool = (struct pool){
-            .device = device,
-            .limit_bytes = limit_bytes,
-            .lock = PTHREAD_MUTEX_INITIALIZER,
-            .changed = PTHREAD_COND_INITIALIZER,
-            .claims = TAILQ_HEAD_INITIALIZER(pool->claims),
-        };
+        pool->device = device;
+        budget_init(&pool->budget, limit_bytes);
     }
     return pool;
 }
@@ -89,75 +67,25 @@ static uint64_t total_of(const uint64_t *sizes_bytes, size_t count)
     return total;
 }
 
-static bool has_room(const struct pool *pool, uint64_t need_bytes, struct error *error)
+/* Needs the lock. */
+static bool refuse(const struct pool *pool, uint64_t need_bytes, struct error *error)
 {
-    if (need_bytes <= pool->limit_bytes - pool->pinned_bytes)
-        return true;
     return error_set(error, ERROR_NO_MEMORY,
                      "too little GPU memory: %" PRIu64 " MiB are needed, and the limit is %" PRIu64
                      " MiB (--device-memory), of which device buffers hold %" PRIu64,
-                     divide_up(need_bytes, MIB), pool->limit_bytes / MIB, pool->pinned_bytes / MIB);
+                     divide_up(need_bytes, MIB), pool->budget.limit_bytes / MIB,
+                     pool->budget.pinned_bytes / MIB);
 }
 
 bool pool_could_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count,
                       struct error *error)
 {
-    pthread_mutex_lock(&pool->lock);
-    bool could = has_room(pool, total_of(sizes_bytes, count), error);
-    pthread_mutex_unlock(&pool->lock);
+    uint64_t need_bytes = total_of(sizes_bytes, count);
+
+    pthread_mutex_lock(&pool->budget.lock);
+    bool could = budget_could_lease(&pool->budget, need_bytes) || refuse(pool, need_bytes, error);
+    pthread_mutex_unlock(&pool->budget.lock);
     return could;
-}
-
-static bool fits_beside(const struct pool *pool, uint64_t leased_bytes, const struct claim *claim)
-{
-    return pool->pinned_bytes + leased_bytes + claim->need_bytes <= pool->limit_bytes;
-}
-
-/* Elders only ever leave, so the first claim's wait ends with them and the last to pass it. */
-static bool is_due(const struct pool *pool, const struct claim *claim)
-{
-    const struct claim *first = TAILQ_FIRST(&pool->claims);
-
-    if (claim->need_bytes == 0)
-        return true;
-    if (!fits_beside(pool, pool->leased_bytes, claim))
-        return false;
-    return claim == first || (claim->may_pass && !fits_beside(pool, pool->elder_bytes, first));
-}
-
-static void begin_era(struct pool *pool)
-{
-    pool->era++;
-    pool->elder_bytes = pool->leased_bytes;
-}
-
-/* Counts the bytes as leased once they are due, and gives their era. Needs the lock. */
-static bool admit(struct pool *pool, struct claim *claim, uint64_t *era, struct error *error)
-{
-    bool is_possible;
-
-    if (TAILQ_EMPTY(&pool->claims))
-        begin_era(pool);
-    TAILQ_INSERT_TAIL(&pool->claims, claim, link);
-    while ((is_possible = has_room(pool, claim->need_bytes, error)) && !is_due(pool, claim))
-        pthread_cond_wait(&pool->changed, &pool->lock);
-
-    *era = pool->era;
-    pool->leased_bytes += is_possible ? claim->need_bytes : 0;
-    if (claim == TAILQ_FIRST(&pool->claims))
-        begin_era(pool);
-    TAILQ_REMOVE(&pool->claims, claim, link);
-    pthread_cond_broadcast(&pool->changed);
-    return is_possible;
-}
-
-/* Needs the lock. */
-static void end_lease(struct pool *pool, uint64_t size_bytes, uint64_t era)
-{
-    pool->leased_bytes -= size_bytes;
-    if (era < pool->era)
-        pool->elder_bytes -= size_bytes;
-    pthread_cond_broadcast(&pool->changed);
 }
 
 /* Needs the lock. */
@@ -178,8 +106,8 @@ static struct block *take_idle(struct pool *pool, uint64_t size_bytes)
 /* Frees the idle blocks that are this old, or too many, or over the limit. */
 static void evict(struct pool *pool, uint64_t age_ns)
 {
-    pthread_mutex_lock(&pool->lock);
-    uint64_t room_bytes = pool->limit_bytes - pool->pinned_bytes - pool->leased_bytes;
+    pthread_mutex_lock(&pool->budget.lock);
+    uint64_t room_bytes = pool->budget.limit_bytes - budget_held_bytes(&pool->budget);
     uint64_t now = now_ns();
     struct block **link = &pool->idle;
 
@@ -192,7 +120,7 @@ static void evict(struct pool *pool, uint64_t age_ns)
     }
     struct block *evicted = *link;
     *link = NULL;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->budget.lock);
 
     for (struct block *next; evicted; evicted = next) {
         next = evicted->next;
@@ -230,32 +158,33 @@ static void make_idle(struct pool *pool, struct block *block)
 }
 
 /* For a lease that got only some of its blocks. */
-static void undo_lease(struct pool *pool, const struct claim *claim, uint64_t era,
-                       struct block **blocks, size_t count)
+static void undo_lease(struct pool *pool, uint64_t need_bytes, uint64_t era, struct block **blocks,
+                       size_t count)
 {
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->budget.lock);
     for (size_t i = 0; i < count; i++) {
         if (blocks[i])
             make_idle(pool, blocks[i]);
         blocks[i] = NULL;
     }
-    end_lease(pool, claim->need_bytes, era);
-    pthread_mutex_unlock(&pool->lock);
+    budget_return(&pool->budget, need_bytes, era);
+    pthread_mutex_unlock(&pool->budget.lock);
 }
 
 static bool lease(struct pool *pool, enum purpose purpose, const uint64_t *sizes_bytes,
                   size_t count, struct block **blocks, struct error *error)
 {
-    struct claim claim = {total_of(sizes_bytes, count), .may_pass = purpose == FOR_JOB};
+    uint64_t need_bytes = total_of(sizes_bytes, count);
     block_maker *make = purpose == FOR_EXPORT ? block_new_exported : block_new_local;
     uint64_t era;
 
-    pthread_mutex_lock(&pool->lock);
-    bool is_admitted = admit(pool, &claim, &era, error);
+    pthread_mutex_lock(&pool->budget.lock);
+    bool is_admitted = budget_lease(&pool->budget, need_bytes, purpose == FOR_JOB, &era) ||
+                       refuse(pool, need_bytes, error);
     bool may_reuse = is_admitted && purpose != FOR_EXPORT;
     for (size_t i = 0; i < count; i++)
         blocks[i] = may_reuse ? take_idle(pool, pool_size_class(sizes_bytes[i])) : NULL;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->budget.lock);
     if (!is_admitted)
         return false;
 
@@ -265,7 +194,7 @@ static bool lease(struct pool *pool, enum purpose purpose, const uint64_t *sizes
         if (!blocks[i])
             blocks[i] = allocate(pool, make, pool_size_class(sizes_bytes[i]), error);
         if (!blocks[i]) {
-            undo_lease(pool, &claim, era, blocks, count);
+            undo_lease(pool, need_bytes, era, blocks, count);
             return false;
         }
         blocks[i]->era = era;
@@ -281,15 +210,15 @@ bool pool_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count, st
 
 void pool_return(struct pool *pool, struct block **blocks, size_t count)
 {
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->budget.lock);
     for (size_t i = 0; i < count; i++) {
         if (!blocks[i])
             continue;
-        end_lease(pool, blocks[i]->size_bytes, blocks[i]->era);
+        budget_return(&pool->budget, blocks[i]->size_bytes, blocks[i]->era);
         make_idle(pool, blocks[i]);
         blocks[i] = NULL;
     }
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->budget.lock);
 }
 
 static struct block *pin(struct pool *pool, enum purpose purpose, uint64_t size_bytes,
@@ -300,10 +229,9 @@ static struct block *pin(struct pool *pool, enum purpose purpose, uint64_t size_
     if (!lease(pool, purpose, &size_bytes, 1, &block, error) || !block)
         return NULL;
 
-    pthread_mutex_lock(&pool->lock);
-    end_lease(pool, block->size_bytes, block->era);
-    pool->pinned_bytes += block->size_bytes;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_lock(&pool->budget.lock);
+    budget_pin(&pool->budget, block->size_bytes, block->era);
+    pthread_mutex_unlock(&pool->budget.lock);
     return block;
 }
 
@@ -324,27 +252,26 @@ void pool_unpin(struct pool *pool, struct block *block)
 
     if (!is_kept)
         block_free(block);
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->budget.lock);
     if (is_kept)
         make_idle(pool, block);
-    pool->pinned_bytes -= size_bytes;
-    pthread_cond_broadcast(&pool->changed);
-    pthread_mutex_unlock(&pool->lock);
+    budget_unpin(&pool->budget, size_bytes);
+    pthread_mutex_unlock(&pool->budget.lock);
 }
 
 uint64_t pool_used_bytes(struct pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    uint64_t used_bytes = pool->leased_bytes + pool->pinned_bytes + pool->idle_bytes;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_lock(&pool->budget.lock);
+    uint64_t used_bytes = budget_held_bytes(&pool->budget) + pool->idle_bytes;
+    pthread_mutex_unlock(&pool->budget.lock);
 
     /* A lease is counted a moment before the idle blocks that make way for it are freed. */
-    return min_u64(used_bytes, pool->limit_bytes);
+    return min_u64(used_bytes, pool->budget.limit_bytes);
 }
 
 uint64_t pool_limit_bytes(const struct pool *pool)
 {
-    return pool->limit_bytes;
+    return pool->budget.limit_bytes;
 }
 
 uint64_t pool_allocation_count(const struct pool *pool)

@@ -21,9 +21,8 @@ bool pool_could_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t cou
                       struct error *error);
 
 /*
- * Leases all of the blocks or none; a size of 0 gives NULL. Callers wait, in the order they came,
- * for the memory that running jobs hold. A smaller lease that fits passes those who wait, but only
- * while the first of them is kept waiting by leases from before its turn anyway.
+ * Leases all of the blocks or none; a size of 0 gives NULL. It waits for the memory that running
+ * jobs hold, taking turns as budget.h says.
  */
 bool pool_lease(struct pool *pool, const uint64_t *sizes_bytes, size_t count, struct block **blocks,
                 struct error *error);

@@ -1,4 +1,4 @@
-/* The GPU as a resource: finding it, tuning it, and its plans. */
+/* The GPU as a resource: finding it, tuning it, its plans and its memory. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -191,11 +191,27 @@ START_TEST(the_plan_cache_is_bounded)
 }
 END_TEST
 
+START_TEST(a_buffer_is_charged_for_its_whole_block)
+{
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+    sortd_status *status;
+
+    client_buffer(rig.client, SORTD_BUFFER_DEVICE, 1);
+    client_buffer(rig.client, SORTD_BUFFER_DEVICE, MIB + 1);
+    assert_ok(rig.client, sortd_status_new(rig.client, &status));
+    ck_assert_uint_eq(client_find_metric(status, "user_device_bytes")->number, 64 * KIB + 2 * MIB);
+    ck_assert_uint_eq(client_find_metric(status, "memory_bytes")->number, 64 * KIB + 2 * MIB);
+    sortd_status_free(status);
+    rig_stop(&rig);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("device");
     TCase *start = harness_case(suite, "start");
     TCase *plans = rig_case(suite, "plans");
+    TCase *memory = rig_case(suite, "memory");
 
     tcase_add_loop_test(start, a_refusal_at_start_names_the_cause, 0, ARRAY_LENGTH(refusals));
     tcase_add_test(start, a_tuning_takes_effect);
@@ -205,5 +221,6 @@ int main(void)
     tcase_add_test(start, without_a_loader);
     tcase_add_test(plans, a_repeated_job_finds_its_plan);
     tcase_add_test(plans, the_plan_cache_is_bounded);
+    tcase_add_test(memory, a_buffer_is_charged_for_its_whole_block);
     return harness_run(suite);
 }

@@ -25,7 +25,7 @@ const sortd_metric *client_find_metric(const sortd_status *status, const char *n
     const sortd_metric *metric;
 
     for (size_t i = 0; (metric = sortd_status_metric(status, i)); i++)
-        if (strcmp(metric->name, name) == 0 && !*metric->subject)
+        if (strcmp(metric->name, name) == 0)
             break;
     ck_assert_msg(metric, "the status has no %s", name);
     return metric;

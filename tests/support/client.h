@@ -17,6 +17,6 @@
 sortd_client *client_connect(const struct process *daemon);
 sortd_buffer *client_buffer(sortd_client *client, sortd_buffer_kind kind, uint64_t size_bytes);
 
-/* A metric of the daemon as a whole: from a status, or its number as it is now. */
+/* The first metric of this name: from a status, or its number as it is now. */
 const sortd_metric *client_find_metric(const sortd_status *status, const char *name);
 uint64_t client_metric(sortd_client *client, const char *name);
