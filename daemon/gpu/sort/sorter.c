@@ -176,7 +176,7 @@ bool sorter_run(struct sorter *sorter, struct lane *lane, const struct job *job,
                 struct outcome *outcome, struct error *error)
 {
     struct job counted;
-    uint32_t count;
+    uint32_t count = 0;
 
     if (host_needs_count(job)) {
         if (!read_count(lane, &job->count_source, &count, error))

@@ -34,8 +34,8 @@ enum {
     COLUMNS,
 };
 
-#define EACH_COLUMN(column, work)                                                             \
-    for (const struct column *column = (work)->columns; (column) < (work)->columns + COLUMNS; \
+#define EACH_COLUMN(column, work)                                                               \
+    for (const struct column *(column) = (work)->columns; (column) < (work)->columns + COLUMNS; \
          (column)++)
 
 struct work {
