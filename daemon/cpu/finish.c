@@ -24,8 +24,7 @@
 /* A digit that uses under this share of its values comes from repeated keys, not from skew. */
 #define SPARSE_DIGIT_SHARE 8
 
-/* Digits from the most significant down. Each one's cursors are in the tallies' row of its index.
- */
+/* Digits, the most significant first. Each one's cursors are in the tallies' row of its index. */
 struct passes {
     unsigned count;
     struct digit digits[MOST_PASSES];

@@ -63,8 +63,7 @@ struct work work_in(const struct cpu_settings *settings, const struct job *job, 
 /* More records than this would keep one seat busy long after the others had finished. */
 size_t work_most_alone(const struct work *work);
 
-/* A part that has all the scratch; and one of no more than work_most_alone(), with a seat's share.
- */
+/* A part that has all the scratch; and one of at most work_most_alone(), with a seat's share. */
 struct work work_part(const struct work *work, struct span span);
 struct work work_part_alone(const struct work *work, struct span span, unsigned seat);
 

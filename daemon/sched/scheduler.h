@@ -17,8 +17,7 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
 /* Only once every task is done. Accepts NULL. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* Neither needs clean-up. A party outlives the scheduler; a stream may go once its tasks are done.
- */
+/* Neither needs clean-up. A party outlives the scheduler; a stream may go after its last task. */
 void scheduler_init_party(struct party *party);
 void scheduler_init_stream(struct stream *stream, struct party *party);
 

@@ -27,8 +27,7 @@ struct sentry *sentry_new(struct sharing *sharing, struct scheduler *scheduler,
 /* Only once every vigil has ended. Accepts NULL. */
 void sentry_free(struct sentry *sentry);
 
-/* For a task that was submitted as held. It is released, or withdrawn if it cannot be waited for.
- */
+/* For a task submitted as held. It is released, or withdrawn if it cannot be waited for. */
 void sentry_begin(struct sentry *sentry, struct vigil *vigil);
 
 /* When the task is done, for whatever reason. */

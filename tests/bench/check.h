@@ -1,5 +1,4 @@
-/* What a task's result must be: noted while its block holds the input, and checked after each run.
- */
+/* What a task's result must be: noted while its block holds the input, checked after each run. */
 #pragma once
 
 #include "tests/bench/sorter.h"

@@ -1,5 +1,4 @@
-/* Sorting in pieces, over a back end that takes a few thousand keys and fails when it is told to.
- */
+/* Sorting in pieces, over a back end that takes a few thousand keys and fails when told to. */
 #include <stdlib.h>
 
 #include "tests/cpu/cramped.h"

@@ -1,5 +1,4 @@
-/* The fair queue in simulated time: clients that never tire, and lanes that take as long as told.
- */
+/* The fair queue in simulated time: tireless clients, and lanes that take as long as told. */
 #include <stdlib.h>
 
 #include "daemon/sched/batch.h"

@@ -18,6 +18,14 @@ TCase *rig_case(Suite *suite, const char *name)
     return tcase;
 }
 
+TCase *rig_shader_case(Suite *suite, const char *name)
+{
+    TCase *tcase = rig_case(suite, name);
+
+    tcase_set_tags(tcase, "shaders");
+    return tcase;
+}
+
 struct rig rig_start(const char *const *arguments, const char *const *environment)
 {
     struct rig rig = {.daemon = harness_start(arguments, environment)};

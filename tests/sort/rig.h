@@ -44,6 +44,9 @@ struct tuning {
 /* A case whose tests have time to compile shaders on a software device. */
 TCase *rig_case(Suite *suite, const char *name);
 
+/* The same, tagged "shaders": it differs from other cases only in what runs on the GPU. */
+TCase *rig_shader_case(Suite *suite, const char *name);
+
 struct rig rig_start(const char *const *arguments, const char *const *environment);
 void rig_stop(struct rig *rig);
 

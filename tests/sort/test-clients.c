@@ -125,8 +125,7 @@ END_TEST
 /* Large enough for every batch; and for every job, but no batch. */
 static const char *const batch_memory[] = {"64M", "1M"};
 
-/* The jobs arrive all at once, behind a copy that writes their keys, and far outnumber the lanes.
- */
+/* The jobs arrive at once, behind a copy that writes their keys, and far outnumber the lanes. */
 START_TEST(jobs_that_wait_together_share_a_submission)
 {
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU, "--device-memory", batch_memory[_i]), NULL);

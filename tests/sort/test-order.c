@@ -23,7 +23,7 @@ START_TEST(every_kind_of_job)
             trial.distribution = i / 2;
             trial.order.descending = i % 2;
             trial.count = SMALL_COUNT + trial.seed % 131;
-            trial_run_each(&rig, trial);
+            trial_sweep(&rig, trial);
         }
         trial_sample(&rig, trial.order.type, trial.payload, ONE_GROUP_COUNT);
     }
@@ -56,7 +56,7 @@ START_TEST(bit_ranges)
             trial.order.descending = j % 2;
             trial.distribution = distributions[j / 2];
             trial.payload = trial.seed % PAYLOAD_COUNT;
-            trial_run_each(&rig, trial);
+            trial_sweep(&rig, trial);
         }
     }
     rig_stop(&rig);
@@ -86,7 +86,7 @@ START_TEST(every_route)
             trial.keys = nth_route(i % ROUTE_COUNT);
             trial.values = nth_route(i / ROUTE_COUNT);
             trial.order.bit_high = 8 + 8 * (random_word(++trial.seed, 0) % 4);
-            trial_run_each(&rig, trial);
+            trial_sweep(&rig, trial);
         }
     }
     rig_stop(&rig);
@@ -117,7 +117,9 @@ int main(void)
     Suite *suite = suite_create("order");
     int backend_count = ARRAY_LENGTH(backends);
 
-    tcase_add_loop_test(rig_case(suite, "kinds"), every_kind_of_job, 0, backend_count * TYPE_COUNT);
+    tcase_add_loop_test(rig_case(suite, "cpu-kinds"), every_kind_of_job, 0, TYPE_COUNT);
+    tcase_add_loop_test(rig_shader_case(suite, "gpu-kinds"), every_kind_of_job, TYPE_COUNT,
+                        2 * TYPE_COUNT);
     tcase_add_loop_test(rig_case(suite, "bits"), bit_ranges, 0, backend_count);
     tcase_add_loop_test(rig_case(suite, "routes"), every_route, 0, backend_count);
     tcase_add_loop_test(rig_case(suite, "auto"), left_to_the_daemon, 0, backend_count);

@@ -121,7 +121,9 @@ int main(void)
     for (int i = 0; i < (int)ARRAY_LENGTH(switches); i++)
         tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
-        tcase_add_loop_test(rig_case(suite, shapes[i].path.name), in_another_shape, i, i + 1);
-    tcase_add_loop_test(rig_case(suite, "loops"), loops_stay_short, 0, ARRAY_LENGTH(long_loops));
+        tcase_add_loop_test(rig_shader_case(suite, shapes[i].path.name), in_another_shape, i,
+                            i + 1);
+    tcase_add_loop_test(rig_shader_case(suite, "loops"), loops_stay_short, 0,
+                        ARRAY_LENGTH(long_loops));
     return harness_run(suite);
 }

@@ -24,7 +24,7 @@ static void try_count(struct rig *rig, struct trial *trial, uint64_t count)
         trial_vary(trial);
         trial->distribution = distributions[i];
         trial->order.descending = random_word(trial->seed, 0) & 1;
-        trial_run_each(rig, *trial);
+        trial_sweep(rig, *trial);
     }
 }
 
@@ -124,9 +124,9 @@ int main(void)
     Suite *suite = suite_create("sizes");
 
     tcase_add_test(rig_case(suite, "tiny"), tiny_tiles);
-    tcase_add_test(rig_case(suite, "many"), many_tiny_tiles);
+    tcase_add_test(rig_shader_case(suite, "many"), many_tiny_tiles);
     tcase_add_loop_test(rig_case(suite, "step"), one_step_down, 0, 2);
-    tcase_add_loop_test(rig_case(suite, "default"), default_tiles, 0, ARRAY_LENGTH(kinds));
+    tcase_add_loop_test(rig_shader_case(suite, "default"), default_tiles, 0, ARRAY_LENGTH(kinds));
     tcase_add_loop_test(rig_case(suite, "cpu"), cpu_thresholds, 0, ARRAY_LENGTH(kinds));
     return harness_run(suite);
 }

@@ -1,5 +1,4 @@
-/* The tuning table against made-up devices. A row that one cannot hold is dropped without a word.
- */
+/* The tuning table against made-up devices. A row that one cannot hold is silently dropped. */
 #include "daemon/gpu/tuning.h"
 
 #include <string.h>

@@ -320,28 +320,39 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial)
     return outcome;
 }
 
-/* Sanitizers see nothing inside a shader, so their run may take only each Nth of a GPU's sweep. */
-static bool is_left_out(const struct rig *rig)
+/* By a hash, since counting would fall in step with a sweep's own loops. */
+static void run_one_in(uint64_t every, struct rig *rig, const struct trial *trial)
 {
-    static _Thread_local unsigned calls;
-    const char *text = getenv("SORTD_TEST_EVERY");
-    unsigned long every = text ? strtoul(text, NULL, 10) : 0;
+    if (random_word(trial->seed + trial->count, 20 + trial->algorithm) % every == 0)
+        trial_run(rig, trial);
+}
 
-    return every && sortd_client_backend(rig->client) == SORTD_BACKEND_GPU && calls++ % every;
+static bool is_on_gpu(const struct rig *rig)
+{
+    return sortd_client_backend(rig->client) == SORTD_BACKEND_GPU;
+}
+
+static void run_algorithms(struct rig *rig, struct trial trial, uint64_t every)
+{
+    FOR_EACH_ALGORITHM (trial.algorithm, rig)
+        run_one_in(every, rig, &trial);
+
+    /* Left to choose, the GPU has a way of its own with small jobs. */
+    trial.algorithm = SORTD_ALGORITHM_AUTO;
+    if (is_on_gpu(rig))
+        run_one_in(every, rig, &trial);
 }
 
 void trial_run_each(struct rig *rig, struct trial trial)
 {
-    if (is_left_out(rig))
-        return;
-    FOR_EACH_ALGORITHM (trial.algorithm, rig)
-        trial_run(rig, &trial);
+    run_algorithms(rig, trial, 1);
+}
 
-    /* Left to choose, the GPU has a way of its own with small jobs. */
-    if (sortd_client_backend(rig->client) == SORTD_BACKEND_GPU) {
-        trial.algorithm = SORTD_ALGORITHM_AUTO;
-        trial_run(rig, &trial);
-    }
+void trial_sweep(struct rig *rig, struct trial trial)
+{
+    const char *every = getenv("SORTD_TEST_EVERY");
+
+    run_algorithms(rig, trial, every && is_on_gpu(rig) ? max_u64(strtoull(every, NULL, 10), 1) : 1);
 }
 
 static struct route draw_route(uint64_t word, unsigned place_count)
@@ -367,6 +378,6 @@ void trial_sample(struct rig *rig, sortd_key_type type, enum payload payload, ui
         trial_vary(&trial);
         trial.order.descending = random_word(trial.seed, 13) & 1;
         trial.count = count + random_word(trial.seed, 14) % (count / 2);
-        trial_run_each(rig, trial);
+        trial_sweep(rig, trial);
     }
 }

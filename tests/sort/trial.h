@@ -64,8 +64,11 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial);
 /* Runs it with every algorithm of the rig's back end, in place of its own. */
 void trial_run_each(struct rig *rig, struct trial trial);
 
+/* The same, as one trial of very many. On a GPU, SORTD_TEST_EVERY=N makes only one run in N. */
+void trial_sweep(struct rig *rig, struct trial trial);
+
 /* Moves to the next seed, and draws every place from it: half the time, all in shared memory. */
 void trial_vary(struct trial *trial);
 
-/* Runs every distribution with every algorithm, varying direction, routes and the exact count. */
+/* Sweeps every distribution with every algorithm, varying direction, routes and the exact count. */
 void trial_sample(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count);

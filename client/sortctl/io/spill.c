@@ -7,8 +7,7 @@
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/progress.h"
 
-/* Each run that is being merged has a window. Runs beyond what the budget allows take a pass more.
- */
+/* Each run being merged has a window. Runs beyond what the budget allows take a pass more. */
 #define LEAST_WINDOW_BYTES (64 * KIB)
 #define MOST_WINDOW_BYTES (512 * KIB)
 #define LEAST_FAN_IN 16

@@ -1,5 +1,4 @@
-/* Reads the parts of a stamp. Each reader returns the end of its part, or NULL if it is not there.
- */
+/* Reads the parts of a stamp. Each reader returns its part's end, or NULL if it is not there. */
 #pragma once
 
 #include "client/sortctl/logs/ascii.h"

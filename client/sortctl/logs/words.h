@@ -1,5 +1,4 @@
-/* Walks the places in a line of plain text where a stamp could start. The line ends in a newline.
- */
+/* Walks the places where a stamp could start in a line of plain text, which ends in a newline. */
 #pragma once
 
 #include "client/sortctl/base/util.h"

@@ -6,8 +6,7 @@
 /* socket_path is the --socket option, or NULL. timeout_ms is for each reply, or SORTD_FOREVER. */
 sortd_client *connect_existing(const char *socket_path, int timeout_ms);
 
-/* The same with no timeout, but if no socket was named and none answers, starts the user's private
- * daemon. */
+/* The same with no timeout. If no socket was named and none answers, starts a private daemon. */
 sortd_client *connect_or_start(const char *socket_path);
 
 /* Dies with the client's message unless the result is SORTD_OK. */

@@ -37,8 +37,7 @@ uint64_t planned_count(const struct job *job)
     return max_u64(job->count, job->reserved_count);
 }
 
-/* One round of selection cuts even keys to 1/256, and sorting twice that is cheaper than another.
- */
+/* A round of selection cuts even keys to 1/256. Sorting twice that costs less than another. */
 uint64_t sorted_count(const struct job *job, const struct shape *shape)
 {
     uint64_t count = planned_count(job);

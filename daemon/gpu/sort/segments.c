@@ -4,8 +4,7 @@
 
 #include "daemon/util.h"
 
-/* A huge segment repays dispatches of its own: it has this many chunks, and this part of the keys.
- */
+/* A huge segment repays its own dispatches: it has this many chunks, and this part of the keys. */
 #define LEAST_HUGE_CHUNKS 64
 #define HUGE_FRACTION 16
 
