@@ -26,18 +26,27 @@ TCase *rig_shader_case(Suite *suite, const char *name)
     return tcase;
 }
 
-struct rig rig_start(const char *const *arguments, const char *const *environment)
+struct rig rig_join(struct process *daemon)
 {
-    struct rig rig = {.daemon = harness_start(arguments, environment)};
+    struct rig rig = {daemon, .client = client_connect(daemon)};
 
-    rig.client = client_connect(rig.daemon);
     sortd_client_set_copy_threads(rig.client, parallel_cores());
     return rig;
 }
 
-void rig_stop(struct rig *rig)
+void rig_leave(struct rig *rig)
 {
     sortd_client_free(rig->client);
+}
+
+struct rig rig_start(const char *const *arguments, const char *const *environment)
+{
+    return rig_join(harness_start(arguments, environment));
+}
+
+void rig_stop(struct rig *rig)
+{
+    rig_leave(rig);
     harness_stop(rig->daemon);
 }
 

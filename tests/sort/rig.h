@@ -44,11 +44,15 @@ struct tuning {
 /* A case whose tests have time to compile shaders on a software device. */
 TCase *rig_case(Suite *suite, const char *name);
 
-/* The same, tagged "shaders": it differs from other cases only in what runs on the GPU. */
+/* The same, tagged "shaders": it differs from other cases only in what the driver does. */
 TCase *rig_shader_case(Suite *suite, const char *name);
 
 struct rig rig_start(const char *const *arguments, const char *const *environment);
 void rig_stop(struct rig *rig);
+
+/* Another client of a daemon that runs already, and that goes on after rig_leave(). */
+struct rig rig_join(struct process *daemon);
+void rig_leave(struct rig *rig);
 
 /* The rig's buffer of this kind, replaced by a larger one if need be. */
 sortd_buffer *rig_buffer(struct rig *rig, sortd_buffer_kind kind, uint64_t size_bytes);

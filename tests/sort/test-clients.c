@@ -50,11 +50,11 @@ static void *visit(void *argument)
 {
     static const sortd_key_type types[CLIENT_COUNT] = {SORTD_U32, SORTD_U64, SORTD_I32, SORTD_U64};
     struct guest *guest = argument;
-    struct rig rig = {&guest->daemon, .client = client_connect(&guest->daemon)};
+    struct rig rig = rig_join(&guest->daemon);
 
     trial_sample(&rig, types[guest->number], guest->number % 2 ? PAYLOAD_VALUES_8 : PAYLOAD_NONE,
                  guest->count / (guest->number + 2));
-    sortd_client_free(rig.client);
+    rig_leave(&rig);
     return NULL;
 }
 

@@ -10,13 +10,33 @@
 
 #define LOW_BITS UINT64_C(0x0101010101010101)
 
-static const struct {
+enum {
+    CPU,
+    GPU,
+    BACKENDS
+};
+
+/* All tests share these daemons, since each start builds the kernels anew. */
+static struct {
     const char *const *arguments;
     uint64_t count; /* for several batches, sieves or tiles */
-} backends[] = {
-    {STRINGS(ON_CPU), 20000},
-    {STRINGS(ON_TINY_GPU), 5000},
+    struct process *daemon;
+} backends[BACKENDS] = {
+    [CPU] = {STRINGS(ON_CPU), .count = 20000},
+    [GPU] = {STRINGS(ON_TINY_GPU), .count = 5000},
 };
+
+static void start_daemons(void)
+{
+    for (int i = 0; i < BACKENDS; i++)
+        backends[i].daemon = harness_start(backends[i].arguments, NULL);
+}
+
+static void stop_daemons(void)
+{
+    for (int i = 0; i < BACKENDS; i++)
+        harness_stop(backends[i].daemon);
+}
 
 /* Few shapes of record, since the GPU compiles each anew, but every kind of key and of payload. */
 static const struct {
@@ -66,7 +86,7 @@ static void run_drawn(struct rig *rig, struct trial trial)
 START_TEST(every_cut)
 {
     const uint64_t counts[] = {0, 1, 2, 40, 250, backends[_i].count};
-    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct rig rig = rig_join(backends[_i].daemon);
     uint64_t seed = 0;
 
     for (enum cut cut = CUT_NO_SEGMENT; cut < CUT_COUNT; cut++) {
@@ -77,7 +97,7 @@ START_TEST(every_cut)
             run_drawn(&rig, trial);
         }
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
@@ -99,7 +119,7 @@ static void check_bad_offset(struct rig *rig, struct trial trial, uint64_t index
 START_TEST(bad_offsets_are_refused)
 {
     static const enum cut cuts[] = {CUT_TINY, CUT_NO_SEGMENT, CUT_ONE_HUGE, CUT_WHOLE, CUT_MEDIUM};
-    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct rig rig = rig_join(backends[_i].daemon);
 
     for (uint64_t seed = 0; seed < ARRAY_LENGTH(cuts) * 3 * 4; seed++) {
         struct trial trial = draw(seed, seed % 7 == 6 ? 0 : backends[_i].count);
@@ -121,14 +141,14 @@ START_TEST(bad_offsets_are_refused)
 
     sound.cut = CUT_ANY_SIZE;
     trial_run(&rig, &sound);
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
 START_TEST(every_top_count)
 {
     const uint64_t counts[] = {0, 1, 200, backends[_i].count, backends[_i].count};
-    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct rig rig = rig_join(backends[_i].daemon);
 
     for (uint64_t seed = 0; seed < ARRAY_LENGTH(counts) * 11; seed++) {
         struct trial trial = draw(seed, counts[seed / 11]);
@@ -140,14 +160,14 @@ START_TEST(every_top_count)
         trial.top_count = top_counts[seed % 11];
         run_drawn(&rig, trial);
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
 /* Most distributions have ties at the cut, of which only the earliest belong to the result. */
 START_TEST(the_top_of_every_distribution)
 {
-    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct rig rig = rig_join(backends[_i].daemon);
 
     for (uint64_t seed = 0; seed < UINT64_C(5) * KEYS_DISTRIBUTION_COUNT; seed++) {
         struct trial trial = draw(seed, backends[_i].count);
@@ -157,14 +177,14 @@ START_TEST(the_top_of_every_distribution)
         trial.top_count = 1 + random_word(seed, 6) % (trial.count >> 2 * (seed % 5));
         run_drawn(&rig, trial);
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
 START_TEST(every_indirect_count)
 {
     const uint64_t capacities[] = {0, 60, 700, backends[_i].count, backends[_i].count};
-    struct rig rig = rig_start(backends[_i].arguments, NULL);
+    struct rig rig = rig_join(backends[_i].daemon);
 
     for (uint64_t seed = 0; seed < ARRAY_LENGTH(capacities) * 9 * 2; seed++) {
         struct trial trial = draw(seed, capacities[seed / 18]);
@@ -177,7 +197,7 @@ START_TEST(every_indirect_count)
         trial.top_count = trial.is_top ? random_word(seed, 6) % (all / 2 + 2) : 0;
         run_drawn(&rig, trial);
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
@@ -203,7 +223,7 @@ START_TEST(between_exported_and_private_buffers)
         {PLACE_DEVICE, PLACE_EXPORTED, true},
         {PLACE_EXPORTED, PLACE_EXPORTED, false},
     };
-    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+    struct rig rig = rig_join(backends[GPU].daemon);
 
     for (uint64_t seed = 0; seed < 4 * ARRAY_LENGTH(routes) * ARRAY_LENGTH(routes); seed++) {
         struct trial trial = draw_operation(seed, 5000);
@@ -213,7 +233,7 @@ START_TEST(between_exported_and_private_buffers)
         trial.control = seed / 4 % 2 ? PLACE_EXPORTED : PLACE_DEVICE;
         run_drawn(&rig, trial);
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
@@ -221,7 +241,7 @@ END_TEST
 START_TEST(far_below_a_reservation)
 {
     static const uint64_t counts[] = {1, 3, 100, 700};
-    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
+    struct rig rig = rig_join(backends[GPU].daemon);
 
     for (uint64_t seed = 0; seed < 4 * ARRAY_LENGTH(counts); seed++) {
         struct trial trial = draw_operation(seed % 4, counts[seed / 4]);
@@ -231,7 +251,7 @@ START_TEST(far_below_a_reservation)
         trial.headroom = 9000;
         trial_run_each(&rig, trial);
     }
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
@@ -313,7 +333,7 @@ static void check_meddled(const struct meddled *meddled, bool was_refused)
 
 START_TEST(offsets_and_counts_are_read_once)
 {
-    struct rig rig = rig_start(backends[_i / 2].arguments, NULL);
+    struct rig rig = rig_join(backends[_i / 2].daemon);
     uint64_t count = backends[_i / 2].count;
     sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, 32 * count);
     uint64_t *words = sortd_buffer_data(buffer);
@@ -347,22 +367,23 @@ START_TEST(offsets_and_counts_are_read_once)
     }
     meddled.done = true;
     pthread_join(thread, NULL);
-    rig_stop(&rig);
+    rig_leave(&rig);
 }
 END_TEST
 
 int main(void)
 {
     Suite *suite = suite_create("operations");
-    int count = ARRAY_LENGTH(backends);
+    TCase *tcase = rig_case(suite, "operations");
 
-    tcase_add_loop_test(rig_case(suite, "segments"), every_cut, 0, count);
-    tcase_add_loop_test(rig_case(suite, "offsets"), bad_offsets_are_refused, 0, count);
-    tcase_add_loop_test(rig_case(suite, "top"), every_top_count, 0, count);
-    tcase_add_loop_test(rig_case(suite, "ties"), the_top_of_every_distribution, 0, count);
-    tcase_add_loop_test(rig_case(suite, "indirect"), every_indirect_count, 0, count);
-    tcase_add_test(rig_case(suite, "exported"), between_exported_and_private_buffers);
-    tcase_add_test(rig_case(suite, "reserved"), far_below_a_reservation);
-    tcase_add_loop_test(rig_case(suite, "meddler"), offsets_and_counts_are_read_once, 0, 2 * count);
+    tcase_add_unchecked_fixture(tcase, start_daemons, stop_daemons);
+    tcase_add_loop_test(tcase, every_cut, 0, BACKENDS);
+    tcase_add_loop_test(tcase, bad_offsets_are_refused, 0, BACKENDS);
+    tcase_add_loop_test(tcase, every_top_count, 0, BACKENDS);
+    tcase_add_loop_test(tcase, the_top_of_every_distribution, 0, BACKENDS);
+    tcase_add_loop_test(tcase, every_indirect_count, 0, BACKENDS);
+    tcase_add_test(tcase, between_exported_and_private_buffers);
+    tcase_add_test(tcase, far_below_a_reservation);
+    tcase_add_loop_test(tcase, offsets_and_counts_are_read_once, 0, 2 * BACKENDS);
     return harness_run(suite);
 }

@@ -21,13 +21,16 @@ struct path {
 };
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
-static const struct path switches[] = {
-    {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
-    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
+static const struct path transfers[] = {
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000},
     {"no-direct-reads", STRINGS(ON_TINY_GPU, TUNE("direct_reads=0")), NULL, 1000},
     {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000},
     {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000},
+};
+
+static const struct path switches[] = {
+    {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
+    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
     {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 3000},
     {"two-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=2")), NULL, 2000},
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000},
@@ -80,9 +83,8 @@ static const struct {
       .algorithm = SORTD_ALGORITHM_HYBRID}},
 };
 
-START_TEST(with_a_switch)
+static void sample_path(const struct path *path)
 {
-    const struct path *path = &switches[_i];
     struct rig rig = rig_start(path->arguments, path->environment);
 
     rig.algorithms = chained;
@@ -90,6 +92,17 @@ START_TEST(with_a_switch)
     trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, path->count);
     trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
     rig_stop(&rig);
+}
+
+START_TEST(with_other_transfers)
+{
+    sample_path(&transfers[_i]);
+}
+END_TEST
+
+START_TEST(with_a_switch)
+{
+    sample_path(&switches[_i]);
 }
 END_TEST
 
@@ -118,8 +131,10 @@ int main(void)
 {
     Suite *suite = suite_create("paths");
 
+    for (int i = 0; i < (int)ARRAY_LENGTH(transfers); i++)
+        tcase_add_loop_test(rig_case(suite, transfers[i].name), with_other_transfers, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(switches); i++)
-        tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
+        tcase_add_loop_test(rig_shader_case(suite, switches[i].name), with_a_switch, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
         tcase_add_loop_test(rig_shader_case(suite, shapes[i].path.name), in_another_shape, i,
                             i + 1);

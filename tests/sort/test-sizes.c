@@ -123,7 +123,7 @@ int main(void)
 {
     Suite *suite = suite_create("sizes");
 
-    tcase_add_test(rig_case(suite, "tiny"), tiny_tiles);
+    tcase_add_test(rig_shader_case(suite, "tiny"), tiny_tiles);
     tcase_add_test(rig_shader_case(suite, "many"), many_tiny_tiles);
     tcase_add_loop_test(rig_case(suite, "step"), one_step_down, 0, 2);
     tcase_add_loop_test(rig_shader_case(suite, "default"), default_tiles, 0, ARRAY_LENGTH(kinds));

@@ -61,6 +61,7 @@ int main(void)
 
     Suite *suite = suite_create("validation");
 
-    tcase_add_loop_test(rig_case(suite, "layer"), draws_no_complaint, 0, ARRAY_LENGTH(paths));
+    tcase_add_loop_test(rig_shader_case(suite, "layer"), draws_no_complaint, 0,
+                        ARRAY_LENGTH(paths));
     return harness_run(suite);
 }
