@@ -25,8 +25,22 @@ shaders/%_4.spv.h: shaders/%.comp $(kernel_includes)
 shaders/%_8.spv.h: shaders/%.comp $(kernel_includes)
 	$(compile_kernel) -DKEY_BYTES=8
 
-shaders/spirv.h: $(kernel_headers)
-	$(AM_V_GEN)printf '#include "%s"\n' $(kernel_headers) >$@
+kernel_names = $(basename $(notdir $(kernel_sources)))
+module = {$(1)_spv, sizeof $(1)_spv}
+modules = const struct module $(1)_modules[2] = {$(call module,$(1)_4), $(call module,$(1)_8)};
 
-BUILT_SOURCES += $(kernel_headers) shaders/spirv.h
+shaders/spirv.h: shaders/local.mk
+	$(AM_V_GEN)$(MKDIR_P) shaders && echo '#include "shaders/module.h"' >$@
+	$(AM_V_at)printf 'extern const struct module %s_modules[2];\n' $(kernel_names) >>$@
+
+shaders/spirv.c: shaders/spirv.h $(kernel_headers)
+	$(AM_V_GEN)printf '#include "%s"\n' shaders/spirv.h $(kernel_headers) >$@
+	$(AM_V_at)printf '%s\n' $(foreach name,$(kernel_names),'$(call modules,$(name))') >>$@
+
+noinst_LTLIBRARIES += shaders/libspirv.la
+shaders_libspirv_la_SOURCES = shaders/module.h
+nodist_shaders_libspirv_la_SOURCES = shaders/spirv.c
+
+BUILT_SOURCES += shaders/spirv.h
+CLEANFILES += $(kernel_headers) shaders/spirv.c
 EXTRA_DIST += $(kernel_sources) $(kernel_includes)

@@ -12,4 +12,4 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/transfer.c daemon/gpu/transfer.h \
 	daemon/gpu/tuning.c daemon/gpu/tuning.h \
 	daemon/gpu/vk.c daemon/gpu/vk.h
-daemon_gpu_libgpu_la_LIBADD = -ldl
+daemon_gpu_libgpu_la_LIBADD = shaders/libspirv.la -ldl

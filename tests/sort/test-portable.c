@@ -169,32 +169,29 @@ START_TEST(an_unknown_device_takes_reduce_scan)
 END_TEST
 
 /* A module opens with five words of header, and then its OpCapability instructions. */
-static bool asks_for_subgroups(const uint32_t *spirv)
+static bool asks_for_subgroups(const struct module *module)
 {
     const uint32_t op_capability = 2 << 16 | 17;
     const uint32_t group_non_uniform = 61; /* and its seven kinds of operation */
 
-    for (const uint32_t *word = spirv + 5; *word == op_capability; word += 2) {
+    for (const uint32_t *word = module->words + 5; *word == op_capability; word += 2) {
         if (word[1] >= group_non_uniform && word[1] <= group_non_uniform + 7)
             return true;
     }
     return false;
 }
 
-#define BOTH_WIDTHS(name) name##_4_spv, name##_8_spv
-
 START_TEST(portable_kernels_ask_for_no_subgroups)
 {
-    const uint32_t *const modules[] = {
-        BOTH_WIDTHS(tally),  BOTH_WIDTHS(prefix),  BOTH_WIDTHS(scatter_portable),
-        BOTH_WIDTHS(carry),  BOTH_WIDTHS(bitonic), BOTH_WIDTHS(exchange),
-        BOTH_WIDTHS(survey), BOTH_WIDTHS(tiny),    BOTH_WIDTHS(sift),
-        BOTH_WIDTHS(pick),
+    const struct module *const portable[] = {
+        tally_modules,   prefix_modules,   scatter_portable_modules, carry_modules,
+        bitonic_modules, exchange_modules, survey_modules,           tiny_modules,
+        sift_modules,    pick_modules,
     };
 
-    ck_assert(asks_for_subgroups(scatter_4_spv));
-    for (size_t i = 0; i < ARRAY_LENGTH(modules); i++)
-        ck_assert_msg(!asks_for_subgroups(modules[i]), "module %zu does", i);
+    ck_assert(asks_for_subgroups(scatter_modules));
+    for (size_t i = 0; i < 2 * ARRAY_LENGTH(portable); i++)
+        ck_assert_msg(!asks_for_subgroups(&portable[i / 2][i % 2]), "module %zu does", i);
 }
 END_TEST
 

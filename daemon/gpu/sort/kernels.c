@@ -18,59 +18,46 @@ enum trait {
     MEDIUM = 1 << 7,   /* has the shape of its class of segments */
 };
 
-struct spirv {
-    const uint32_t *words;
-    size_t size_bytes;
-};
-
-#define SPIRV(name)                           \
-    {                                         \
-        {name##_4_spv, sizeof name##_4_spv},  \
-        {                                     \
-            name##_8_spv, sizeof name##_8_spv \
-        }                                     \
-    }
-
 static const struct source {
     const char *name;
-    struct spirv spirv[2]; /* for 4- and 8-byte keys */
+    const struct module *modules; /* for 4- and 8-byte keys */
     unsigned traits;
 } sources[KERNELS] = {
-    [KERNEL_OPEN] = {"open", SPIRV(open), 0},
-    [KERNEL_HISTOGRAM] = {"histogram", SPIRV(histogram), 0},
-    [KERNEL_PLAN] = {"plan", SPIRV(plan), WRITES_GRIDS},
-    [KERNEL_PASS] = {"pass", SPIRV(pass), TILED},
-    [KERNEL_MOVE] = {"move", SPIRV(move), 0},
-    [KERNEL_SAMPLE] = {"sample", SPIRV(sample), COARSE | CHUNKED | ALONE},
-    [KERNEL_COARSE_HISTOGRAM] = {"coarse-histogram", SPIRV(histogram), COARSE},
-    [KERNEL_COARSE_PLAN] = {"coarse-plan", SPIRV(plan), COARSE | WRITES_GRIDS},
-    [KERNEL_COARSE_PASS] = {"coarse-pass", SPIRV(pass), COARSE | TILED},
-    [KERNEL_BOUNDS] = {"bounds", SPIRV(bounds), COARSE},
-    [KERNEL_ENLIST] = {"enlist", SPIRV(enlist), COARSE},
-    [KERNEL_TRIAGE] = {"triage", SPIRV(triage), COARSE | WRITES_GRIDS},
-    [KERNEL_GATHER] = {"gather", SPIRV(gather), COARSE},
-    [KERNEL_FINISH] = {"finish", SPIRV(finish), COARSE | CHUNKED | WRITES_GRIDS},
-    [KERNEL_MEND] = {"mend", SPIRV(mend), COARSE | CHUNKED | ALONE},
-    [KERNEL_WEAVE] = {"weave", SPIRV(weave), 0},
-    [KERNEL_MERGE] = {"merge", SPIRV(merge), 0},
-    [KERNEL_TALLY] = {"tally", SPIRV(tally), PORTABLE | STRIPPED},
-    [KERNEL_PREFIX] = {"prefix", SPIRV(prefix), PORTABLE | STRIPPED},
-    [KERNEL_SCATTER] = {"scatter", SPIRV(scatter), TILED | STRIPPED},
-    [KERNEL_CARRY] = {"carry", SPIRV(carry), PORTABLE | STRIPPED},
-    [KERNEL_BITONIC] = {"bitonic", SPIRV(bitonic), PORTABLE},
-    [KERNEL_EXCHANGE] = {"exchange", SPIRV(exchange), PORTABLE},
-    [KERNEL_SURVEY] = {"survey", SPIRV(survey), PORTABLE},
-    [KERNEL_TINY] = {"tiny", SPIRV(tiny), PORTABLE},
-    [KERNEL_MEDIUM] = {"medium-0", SPIRV(medium), MEDIUM},
-    [KERNEL_MEDIUM + 1] = {"medium-1", SPIRV(medium), MEDIUM},
-    [KERNEL_MEDIUM + 2] = {"medium-2", SPIRV(medium), MEDIUM},
-    [KERNEL_MEDIUM + 3] = {"medium-3", SPIRV(medium), MEDIUM},
-    [KERNEL_SIFT] = {"sift", SPIRV(sift), PORTABLE | STRIPPED},
-    [KERNEL_PICK] = {"pick", SPIRV(pick), PORTABLE | STRIPPED},
-    [KERNEL_PROBE] = {"probe", SPIRV(probe), 0},
+    [KERNEL_OPEN] = {"open", open_modules, 0},
+    [KERNEL_HISTOGRAM] = {"histogram", histogram_modules, 0},
+    [KERNEL_PLAN] = {"plan", plan_modules, WRITES_GRIDS},
+    [KERNEL_PASS] = {"pass", pass_modules, TILED},
+    [KERNEL_MOVE] = {"move", move_modules, 0},
+    [KERNEL_SAMPLE] = {"sample", sample_modules, COARSE | CHUNKED | ALONE},
+    [KERNEL_COARSE_HISTOGRAM] = {"coarse-histogram", histogram_modules, COARSE},
+    [KERNEL_COARSE_PLAN] = {"coarse-plan", plan_modules, COARSE | WRITES_GRIDS},
+    [KERNEL_COARSE_PASS] = {"coarse-pass", pass_modules, COARSE | TILED},
+    [KERNEL_BOUNDS] = {"bounds", bounds_modules, COARSE},
+    [KERNEL_ENLIST] = {"enlist", enlist_modules, COARSE},
+    [KERNEL_TRIAGE] = {"triage", triage_modules, COARSE | WRITES_GRIDS},
+    [KERNEL_GATHER] = {"gather", gather_modules, COARSE},
+    [KERNEL_FINISH] = {"finish", finish_modules, COARSE | CHUNKED | WRITES_GRIDS},
+    [KERNEL_MEND] = {"mend", mend_modules, COARSE | CHUNKED | ALONE},
+    [KERNEL_WEAVE] = {"weave", weave_modules, 0},
+    [KERNEL_MERGE] = {"merge", merge_modules, 0},
+    [KERNEL_TALLY] = {"tally", tally_modules, PORTABLE | STRIPPED},
+    [KERNEL_PREFIX] = {"prefix", prefix_modules, PORTABLE | STRIPPED},
+    [KERNEL_SCATTER] = {"scatter", scatter_modules, TILED | STRIPPED},
+    [KERNEL_CARRY] = {"carry", carry_modules, PORTABLE | STRIPPED},
+    [KERNEL_BITONIC] = {"bitonic", bitonic_modules, PORTABLE},
+    [KERNEL_EXCHANGE] = {"exchange", exchange_modules, PORTABLE},
+    [KERNEL_SURVEY] = {"survey", survey_modules, PORTABLE},
+    [KERNEL_TINY] = {"tiny", tiny_modules, PORTABLE},
+    [KERNEL_MEDIUM] = {"medium-0", medium_modules, MEDIUM},
+    [KERNEL_MEDIUM + 1] = {"medium-1", medium_modules, MEDIUM},
+    [KERNEL_MEDIUM + 2] = {"medium-2", medium_modules, MEDIUM},
+    [KERNEL_MEDIUM + 3] = {"medium-3", medium_modules, MEDIUM},
+    [KERNEL_SIFT] = {"sift", sift_modules, PORTABLE | STRIPPED},
+    [KERNEL_PICK] = {"pick", pick_modules, PORTABLE | STRIPPED},
+    [KERNEL_PROBE] = {"probe", probe_modules, 0},
 };
 
-static const struct source portable_scatter = {"scatter", SPIRV(scatter_portable),
+static const struct source portable_scatter = {"scatter", scatter_portable_modules,
                                                PORTABLE | STRIPPED};
 
 /* Each class of medium segments has this fraction of a full chunk's capacity. */
@@ -294,7 +281,7 @@ static void *build_kernel(void *argument)
 {
     struct build *build = argument;
     const struct source *source = source_of(build->kernels, build->kernel);
-    const struct spirv *spirv = &source->spirv[build->family->id.key_bytes / 8];
+    const struct module *spirv = &source->modules[build->family->id.key_bytes / 8];
     const VkShaderModuleCreateInfo info = {VK_TYPE(SHADER_MODULE_CREATE_INFO),
                                            .codeSize = spirv->size_bytes, .pCode = spirv->words};
     VkDevice device = build->kernels->device->handle;
