@@ -21,16 +21,13 @@ struct path {
 };
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
-static const struct path transfers[] = {
+static const struct path switches[] = {
+    {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
+    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000},
     {"no-direct-reads", STRINGS(ON_TINY_GPU, TUNE("direct_reads=0")), NULL, 1000},
     {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000},
     {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000},
-};
-
-static const struct path switches[] = {
-    {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
-    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
     {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 3000},
     {"two-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=2")), NULL, 2000},
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000},
@@ -83,8 +80,9 @@ static const struct {
       .algorithm = SORTD_ALGORITHM_HYBRID}},
 };
 
-static void sample_path(const struct path *path)
+START_TEST(with_a_switch)
 {
+    const struct path *path = &switches[_i];
     struct rig rig = rig_start(path->arguments, path->environment);
 
     rig.algorithms = chained;
@@ -92,17 +90,6 @@ static void sample_path(const struct path *path)
     trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, path->count);
     trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
     rig_stop(&rig);
-}
-
-START_TEST(with_other_transfers)
-{
-    sample_path(&transfers[_i]);
-}
-END_TEST
-
-START_TEST(with_a_switch)
-{
-    sample_path(&switches[_i]);
 }
 END_TEST
 
@@ -131,14 +118,10 @@ int main(void)
 {
     Suite *suite = suite_create("paths");
 
-    for (int i = 0; i < (int)ARRAY_LENGTH(transfers); i++)
-        tcase_add_loop_test(rig_case(suite, transfers[i].name), with_other_transfers, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(switches); i++)
-        tcase_add_loop_test(rig_shader_case(suite, switches[i].name), with_a_switch, i, i + 1);
+        tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
-        tcase_add_loop_test(rig_shader_case(suite, shapes[i].path.name), in_another_shape, i,
-                            i + 1);
-    tcase_add_loop_test(rig_shader_case(suite, "loops"), loops_stay_short, 0,
-                        ARRAY_LENGTH(long_loops));
+        tcase_add_loop_test(rig_case(suite, shapes[i].path.name), in_another_shape, i, i + 1);
+    tcase_add_loop_test(rig_case(suite, "loops"), loops_stay_short, 0, ARRAY_LENGTH(long_loops));
     return harness_run(suite);
 }

@@ -201,7 +201,7 @@ int main(void)
     TCase *choice = rig_case(suite, "choice");
 
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
-        tcase_add_loop_test(rig_shader_case(suite, shapes[i].name), in_another_shape, i, i + 1);
+        tcase_add_loop_test(rig_case(suite, shapes[i].name), in_another_shape, i, i + 1);
     tcase_add_test(rig_case(suite, "operations"), every_operation_is_portable);
     tcase_add_test(rig_case(suite, "strips"), many_strips);
     tcase_add_test(rig_case(suite, "huge"), huge_segments_beside_long_ones);
