@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "daemon/util.h"
+#include "shaders/abi.h"
 #include "tests/sort/rig.h"
 #include "tests/support/keys.h"
 #include "tests/support/verify.h"
@@ -147,49 +148,32 @@ END_TEST
  * Where byte offsets, counters that share a word with flags, and signed and unsigned indices run
  * out. Around 2^32 keys, and wherever the GPU's memory ends, the daemon sorts in pieces.
  */
-static const struct sort limits[] = {
-    {{.type = SORTD_U64}, POWER(28) - 1, KEYS_UNIFORM, 8, false},
-    {{.type = SORTD_F64}, POWER(28) + 1, KEYS_NORMAL, 8, true},
-    {{.type = SORTD_U64}, POWER(29) + 1, KEYS_STAMPS, 4, false},
-    {{.type = SORTD_U32}, POWER(30) - 1, KEYS_UNIFORM, 0, false},
-    {{.type = SORTD_U32}, POWER(30) + 1, KEYS_OUTLIER, 4, true},
-    {{.type = SORTD_I64}, POWER(30) + 1, KEYS_UNIFORM, 4, false},
-    {{.type = SORTD_I32}, POWER(31) - 1, KEYS_SKEWED, 0, false},
-    {{.type = SORTD_U32}, POWER(31) + 1, KEYS_OUTLIER, 4, true},
-    {{.type = SORTD_U64}, POWER(31) + 1, KEYS_UNIFORM, 0, false},
-    {{.type = SORTD_U32}, POWER(32) - 1, KEYS_UNIFORM, 0, false},
-    {{.type = SORTD_F32}, POWER(32), KEYS_NORMAL, 4, true},
-    {{.type = SORTD_U64}, POWER(32) + 1, KEYS_STAMPS, 0, false},
-    {{.type = SORTD_I32}, POWER(32) + 1, KEYS_REVERSED, 8, true},
+static const struct {
+    const char *name;
+    struct sort sort;
+} limits[] = {
+    {"2^28-1", {{.type = SORTD_U64}, POWER(28) - 1, KEYS_UNIFORM, 8, false}},
+    {"2^28+1", {{.type = SORTD_F64}, POWER(28) + 1, KEYS_NORMAL, 8, true}},
+    {"2^29+1", {{.type = SORTD_U64}, POWER(29) + 1, KEYS_STAMPS, 4, false}},
+    {"2^30-1", {{.type = SORTD_U32}, POWER(30) - 1, KEYS_UNIFORM, 0, false}},
+    {"2^30+1", {{.type = SORTD_U32}, POWER(30) + 1, KEYS_OUTLIER, 4, true}},
+    {"2^30+1-wide", {{.type = SORTD_I64}, POWER(30) + 1, KEYS_UNIFORM, 4, false}},
+    {"2^31-1", {{.type = SORTD_I32}, POWER(31) - 1, KEYS_SKEWED, 0, false}},
+    {"2^31+1", {{.type = SORTD_U32}, POWER(31) + 1, KEYS_OUTLIER, 4, true}},
+    {"2^31+1-wide", {{.type = SORTD_U64}, POWER(31) + 1, KEYS_UNIFORM, 0, false}},
+    {"most-at-once", {{.type = SORTD_U32}, MAX_KEYS, KEYS_UNIFORM, 0, false}},
+    {"2^32-1", {{.type = SORTD_U32}, POWER(32) - 1, KEYS_UNIFORM, 0, false}},
+    {"2^32", {{.type = SORTD_F32}, POWER(32), KEYS_NORMAL, 4, true}},
+    {"2^32+1", {{.type = SORTD_I32}, POWER(32) + 1, KEYS_REVERSED, 8, true}},
+    {"2^32+1-wide", {{.type = SORTD_U64}, POWER(32) + 1, KEYS_STAMPS, 0, false}},
 };
 
-static struct rig rig_for(const struct sort *sort)
-{
-    struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
-
-    rig_buffer(&rig, SORTD_BUFFER_SHARED,
-               (sort->count + 1) * (key_size(sort->order.type) + sort->value_size_bytes));
-    return rig;
-}
-
-START_TEST(around_the_limits)
-{
-    struct rig rig = rig_for(&limits[_i]);
-    unsigned faults = count_faults(&rig, &limits[_i]);
-
-    rig_stop(&rig);
-    ck_assert_uint_eq(faults, 0);
-}
-END_TEST
-
 /* The top is taken first, and compared with the start of a full sort that has been verified. */
-START_TEST(the_top_around_the_limits)
+static void check_top_and_whole(struct rig *rig, const struct sort *sort)
 {
-    const struct sort *sort = &limits[_i];
-    struct rig rig = rig_for(sort);
-    sortd_buffer *top = client_buffer(rig.client, SORTD_BUFFER_SHARED, 16 * TOP_COUNT);
-    struct records records = generate(&rig, sort);
-    sortd_job job = job_of(sort, rig.shared, SORTD_ALGORITHM_AUTO);
+    sortd_buffer *top = client_buffer(rig->client, SORTD_BUFFER_SHARED, 16 * TOP_COUNT);
+    struct records records = generate(rig, sort);
+    sortd_job job = job_of(sort, rig->shared, SORTD_ALGORITHM_AUTO);
 
     job.flags |= SORTD_TOP;
     job.top_count = TOP_COUNT;
@@ -197,16 +181,14 @@ START_TEST(the_top_around_the_limits)
     if (sort->value_size_bytes)
         *(sort->is_argsort ? &job.indices_out : &job.values_out) =
             (sortd_array){top, 8 * TOP_COUNT, NULL};
-    assert_ok(rig.client, sortd_run(rig.client, &job, NULL));
+    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
+    ck_assert_uint_eq(count_faults(rig, sort), 0);
 
     const char *result = sortd_buffer_data(top);
-    ck_assert_pstr_eq(find_fault(&rig, sort, SORTD_ALGORITHM_AUTO), NULL);
     ck_assert(memcmp(result, records.keys, TOP_COUNT * key_size(sort->order.type)) == 0);
     ck_assert(
         memcmp(result + 8 * TOP_COUNT, records.positions, TOP_COUNT * sort->value_size_bytes) == 0);
-    rig_stop(&rig);
 }
-END_TEST
 
 static struct records segment_of(struct records records, const uint64_t *offsets)
 {
@@ -217,13 +199,11 @@ static struct records segment_of(struct records records, const uint64_t *offsets
 }
 
 /* A huge segment, and then a small one across the limit. */
-START_TEST(segments_around_the_limits)
+static void check_segments(struct rig *rig, const struct sort *sort)
 {
-    const struct sort *sort = &limits[_i];
     const uint64_t offsets[] = {0, 100, sort->count - 100, sort->count};
-    struct rig rig = rig_for(sort);
-    struct records all = generate(&rig, sort);
-    sortd_job job = job_of(sort, rig.shared, SORTD_ALGORITHM_AUTO);
+    struct records all = generate(rig, sort);
+    sortd_job job = job_of(sort, rig->shared, SORTD_ALGORITHM_AUTO);
     struct records segments[ARRAY_LENGTH(offsets) - 1];
     uint64_t fingerprints[ARRAY_LENGTH(segments)];
 
@@ -233,9 +213,20 @@ START_TEST(segments_around_the_limits)
     }
     job.segments.memory = offsets;
     job.segment_count = ARRAY_LENGTH(segments);
-    assert_ok(rig.client, sortd_run(rig.client, &job, NULL));
+    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
     for (size_t i = 0; i < ARRAY_LENGTH(segments); i++)
         ck_assert_pstr_eq(verify_sorted(&segments[i], fingerprints[i]), NULL);
+}
+
+START_TEST(around_a_limit)
+{
+    const struct sort *sort = &limits[_i].sort;
+    struct rig rig = rig_start(STRINGS(ON_GPU), NULL);
+
+    rig_buffer(&rig, SORTD_BUFFER_SHARED,
+               (sort->count + 1) * (key_size(sort->order.type) + sort->value_size_bytes));
+    check_top_and_whole(&rig, sort);
+    check_segments(&rig, sort);
     rig_stop(&rig);
 }
 END_TEST
@@ -248,12 +239,10 @@ int main(void)
     }
 
     Suite *suite = suite_create("large");
-    int count = ARRAY_LENGTH(limits);
 
     tcase_add_test(rig_case(suite, "distributions"), every_distribution);
     tcase_add_test(rig_case(suite, "full-size"), every_distribution_at_full_size);
-    tcase_add_loop_test(rig_case(suite, "limits"), around_the_limits, 0, count);
-    tcase_add_loop_test(rig_case(suite, "top"), the_top_around_the_limits, 0, count);
-    tcase_add_loop_test(rig_case(suite, "segments"), segments_around_the_limits, 0, count);
+    for (int i = 0; i < (int)ARRAY_LENGTH(limits); i++)
+        tcase_add_loop_test(rig_case(suite, limits[i].name), around_a_limit, i, i + 1);
     return harness_run(suite);
 }
