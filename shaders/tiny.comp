@@ -12,6 +12,7 @@
 const uint REACH = TINY_WINDOW + TINY_SEGMENT;
 const uint REACH_WORDS = REACH / 32;
 const uint ROWS = (REACH + THREADS - 1) / THREADS;
+const uint STRIDE = 8; // keys compared in one turn of a loop
 
 #define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
 
@@ -46,13 +47,28 @@ Span segment_around(uint index)
     return segment;
 }
 
+// Ties go to the key that lay first. One wide comparison is the quicker way to say so.
+uint comes_before(uint other, uint index, Key order)
+{
+#if KEY_BYTES == 4
+    return uint(pack64(uvec2(other, orders[other])) < pack64(uvec2(index, order)));
+#else
+    return uint(other < index ? orders[other] <= order : orders[other] < order);
+#endif
+}
+
 uint slot_of(uint index, Span segment)
 {
     Key order = orders[index];
     uint slot = segment.begin;
+    uint other = segment.begin;
 
-    for (uint other = segment.begin; other < segment.end; other++)
-        slot += uint(other < index ? orders[other] <= order : orders[other] < order);
+    ROLLED (; other + STRIDE <= segment.end; other += STRIDE) {
+        UNROLLED (uint i = 0; i < STRIDE; i++)
+            slot += comes_before(other + i, index, order);
+    }
+    ROLLED (; other < segment.end; other++)
+        slot += comes_before(other, index, order);
     return slot;
 }
 

@@ -215,7 +215,6 @@ static struct trial draw_operation(uint64_t seed, uint64_t most_count)
     return trial;
 }
 
-/* An exported input is copied whole, even if the host never learns how much of it counts. */
 START_TEST(between_exported_and_private_buffers)
 {
     static const struct route routes[] = {

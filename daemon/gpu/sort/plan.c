@@ -99,9 +99,7 @@ static uint64_t kernels_around(const struct job *job, const struct family *famil
         return segment_kernels(family, method);
     if (job->is_top)
         return KERNEL_BIT(KERNEL_SIFT) | KERNEL_BIT(KERNEL_PREFIX) | KERNEL_BIT(KERNEL_PICK);
-    if (job->count_source.buffer)
-        return KERNEL_BIT(KERNEL_CARRY);
-    return method->uses_state ? KERNEL_BIT(KERNEL_MERGE) : 0;
+    return method->uses_state && !job->count_source.buffer ? KERNEL_BIT(KERNEL_MERGE) : 0;
 }
 
 static struct plan outline_of(struct plans *plans, const struct job *job)
@@ -113,7 +111,7 @@ static struct plan outline_of(struct plans *plans, const struct job *job)
     return (struct plan){
         .family = family,
         .method = method,
-        .kernels = method->kernels | kernels_around(job, family, method),
+        .kernels = method->kernels | KERNEL_BIT(KERNEL_CARRY) | kernels_around(job, family, method),
         .max_count = pool_size_class(count * family->id.key_bytes) / family->id.key_bytes,
     };
 }

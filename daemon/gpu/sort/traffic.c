@@ -26,6 +26,35 @@ bool traffic_prepare(struct lane *lane, const struct job *job, struct error *err
     return true;
 }
 
+/*
+ * Within the GPU a kernel is several times quicker than a copy command, and it can stop at a count
+ * that the host does not know.
+ */
+static bool is_carried(const struct work *work, const struct column *column,
+                       const struct array *array)
+{
+    return array && array->buffer->kind == BUFFER_EXPORTED &&
+           column != &work->columns[COLUMN_BOUNDS];
+}
+
+/* One of the two places is the array's. */
+static void carry(struct work *work, const struct column *column, const struct array *array,
+                  struct place to, struct place from)
+{
+    stream_acquire(work->stream, array_place(array), array->size_bytes);
+    work_add_carry(work, column, to, from, array->size_bytes / column->width_bytes);
+    work_record(work);
+    stream_release(work->stream, array_place(array), array->size_bytes);
+}
+
+static void carry_in(struct work *work)
+{
+    EACH_COLUMN (column, work) {
+        if (is_carried(work, column, column->upload))
+            carry(work, column, column->upload, column->from, array_place(column->upload));
+    }
+}
+
 bool traffic_bring_in(struct work *works, size_t count, struct error *error)
 {
     struct lane *lane = works->lane;
@@ -37,37 +66,22 @@ bool traffic_bring_in(struct work *works, size_t count, struct error *error)
         EACH_COLUMN (column, work) {
             const struct array *input = column->upload;
 
-            if (input && is_inline(input, lane->tuning)) {
+            if (!input || is_carried(work, column, input))
+                continue;
+            if (is_inline(input, lane->tuning)) {
                 stream_copy(work->stream, column->from, array_place(input), input->size_bytes);
                 copied = true;
-            } else if (input && !transfer_upload(&lane->up, column->from, input, 0,
-                                                 input->size_bytes, error)) {
+            } else if (!transfer_upload(&lane->up, column->from, input, 0, input->size_bytes,
+                                        error)) {
                 return false;
             }
         }
     }
     if (copied)
         stream_barrier(works->stream, ACTOR_COPY, ACTOR_KERNEL);
+    for (size_t i = 0; i < count; i++)
+        carry_in(&works[i]);
     return true;
-}
-
-/* Only a kernel can stop at a count that the host does not know. */
-static void carry_out(struct work *work, const struct column *column)
-{
-    struct place output = array_place(column->download);
-    Route *route = &work->script.push.route;
-
-    work_aim(work, 0, work->job->count);
-    route->from = route->to;
-    if (column == &work->columns[COLUMN_KEYS])
-        route->to.keys = place_address(output);
-    else
-        route->to.values = place_address(output);
-    script_add_carry(&work->script);
-
-    stream_acquire(work->stream, output, column->download->size_bytes);
-    work_record(work);
-    stream_release(work->stream, output, column->download->size_bytes);
 }
 
 /* Returns whether a copy has been recorded, now or before. */
@@ -78,8 +92,8 @@ static bool record_downloads(struct work *work, bool follows_copy)
 
         if (!output || !is_inline(output, work->lane->tuning))
             continue;
-        if (work->job->count_source.buffer) {
-            carry_out(work, column);
+        if (is_carried(work, column, output)) {
+            carry(work, column, output, array_place(output), column->to);
             continue;
         }
         if (!follows_copy)

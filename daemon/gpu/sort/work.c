@@ -170,6 +170,19 @@ void work_add_sort(struct work *work, uint32_t begin, uint32_t end)
     work->plan->method->write(&work->script);
 }
 
+void work_add_carry(struct work *work, const struct column *column, struct place to,
+                    struct place from, uint32_t count)
+{
+    Route *route = &work->script.push.route;
+    bool is_keys = column == &work->columns[COLUMN_KEYS];
+
+    work_aim(work, 0, count);
+    route->from = route->to;
+    *(is_keys ? &route->from.keys : &route->from.values) = place_address(from);
+    *(is_keys ? &route->to.keys : &route->to.values) = place_address(to);
+    script_add_carry(&work->script);
+}
+
 void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end)
 {
     struct script *script = &work->script;

@@ -69,6 +69,10 @@ void work_aim(struct work *work, uint32_t begin, uint32_t end);
 /* Adds a sort of those keys. */
 void work_add_sort(struct work *work, uint32_t begin, uint32_t end);
 
+/* Adds a copy of the first keys, or of their values. It ends early at an indirect count. */
+void work_add_carry(struct work *work, const struct column *column, struct place to,
+                    struct place from, uint32_t count);
+
 /* Adds a merge of the two runs that meet at `split` in `to`, into `spare` from begin to end. */
 void work_add_merge(struct work *work, uint32_t split, uint32_t begin, uint32_t end);
 
