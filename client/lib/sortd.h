@@ -310,7 +310,7 @@ typedef struct sortd_outcome {
     sortd_backend backend;
     sortd_algorithm algorithm;
     uint32_t plan_cached; /* 1 if the daemon had a plan for this shape of job */
-    uint64_t sort_ns;     /* the back end's own time for the sort, without transfers */
+    uint64_t sort_ns;     /* the time in the back end's kernels, without separate copies */
     uint64_t total_ns;    /* from its arrival, or the end of its wait, to its end */
 } sortd_outcome;
 

@@ -12,12 +12,14 @@ bool lane_init(struct lane *lane, unsigned index, struct device *device,
     lane->tuning = tuning;
     lane->slate = block_new_staging(device, SLATE_BYTES, error);
     return lane->slate &&
-           stream_init(&lane->quick, device, device_queue(device, QUEUE_QUICK, index), error) &&
-           stream_init(&lane->bulk, device, device_queue(device, QUEUE_BULK, index), error) &&
-           transfer_init(&lane->up, device, device_queue(device, QUEUE_UPLOAD, index),
-                         tuning->slice_bytes, error) &&
-           transfer_init(&lane->down, device, device_queue(device, QUEUE_DOWNLOAD, index),
-                         tuning->slice_bytes, error) &&
+           stream_init(&lane->quick, device, device_queue(device, QUEUE_QUICK, index), tuning,
+                       error) &&
+           stream_init(&lane->bulk, device, device_queue(device, QUEUE_BULK, index), tuning,
+                       error) &&
+           transfer_init(&lane->up, device, device_queue(device, QUEUE_UPLOAD, index), tuning,
+                         error) &&
+           transfer_init(&lane->down, device, device_queue(device, QUEUE_DOWNLOAD, index), tuning,
+                         error) &&
            stopwatch_init(&lane->stopwatch, device, error);
 }
 

@@ -1,9 +1,8 @@
 #include "daemon/gpu/stream.h"
 
-#include "daemon/util.h"
+#include <sched.h>
 
-/* Sleeping in the driver costs about 30 us more than polling, which matters only to short waits. */
-#define SPIN_NS 300000
+#include "daemon/util.h"
 
 #define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
 
@@ -21,7 +20,7 @@ static const struct {
 };
 
 bool stream_init(struct stream *stream, const struct device *device, struct queue *queue,
-                 struct error *error)
+                 const struct tuning *tuning, struct error *error)
 {
     const VkSemaphoreTypeCreateInfo type = {VK_TYPE(SEMAPHORE_TYPE_CREATE_INFO),
                                             .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
@@ -32,7 +31,7 @@ bool stream_init(struct stream *stream, const struct device *device, struct queu
         .queueFamilyIndex = queue->family,
     };
 
-    *stream = (struct stream){.device = device->handle, .queue = queue};
+    *stream = (struct stream){.device = device->handle, .queue = queue, .spin_us = tuning->spin_us};
     if (!VK_TRY(error, vkCreateSemaphore, stream->device, &timeline, NULL, &stream->timeline) ||
         !VK_TRY(error, vkCreateCommandPool, stream->device, &pool, NULL, &stream->pool))
         return false;
@@ -91,6 +90,7 @@ bool stream_submit(struct stream *stream, struct error *error)
     return sent;
 }
 
+/* On NVIDIA, sleeping costs up to 0.2 ms more than polling, and holds up others' submissions. */
 bool stream_wait(struct stream *stream, uint64_t submission, struct error *error)
 {
     VkSemaphoreWaitInfo info = {
@@ -99,7 +99,7 @@ bool stream_wait(struct stream *stream, uint64_t submission, struct error *error
         .pSemaphores = &stream->timeline,
         .pValues = &submission,
     };
-    uint64_t spin_end_ns = now_ns() + SPIN_NS;
+    uint64_t spin_end_ns = now_ns() + UINT64_C(1000) * stream->spin_us;
     uint64_t reached = stream->completed;
 
     if (reached >= submission)
@@ -107,6 +107,8 @@ bool stream_wait(struct stream *stream, uint64_t submission, struct error *error
     while (reached < submission && now_ns() < spin_end_ns) {
         if (!VK_TRY(error, vkGetSemaphoreCounterValue, stream->device, stream->timeline, &reached))
             return false;
+        if (reached < submission)
+            sched_yield();
     }
 
     /* Also after a successful poll: only a wait is sure to make the GPU's writes visible. */

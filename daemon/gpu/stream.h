@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/gpu/block.h"
+#include "daemon/gpu/tuning.h"
 
 /* Submissions in flight: enough to keep a queue busy, few enough to let other streams in. */
 #define STREAM_DEPTH 2
@@ -17,6 +18,7 @@ struct stream {
     VkCommandPool pool;
     VkCommandBuffer ring[STREAM_DEPTH];
     VkSemaphore timeline;
+    uint32_t spin_us;
 
     VkCommandBuffer commands; /* being recorded */
     uint64_t submitted;       /* the latest submission's number */
@@ -24,7 +26,7 @@ struct stream {
 };
 
 bool stream_init(struct stream *stream, const struct device *device, struct queue *queue,
-                 struct error *error);
+                 const struct tuning *tuning, struct error *error);
 void stream_deinit(struct stream *stream);
 
 /* Starts recording, once the submission STREAM_DEPTH before has ended. */

@@ -8,10 +8,10 @@
 #define MAX_SLOT_BYTES (2 * MIB)
 
 bool transfer_init(struct transfer *transfer, const struct device *device, struct queue *queue,
-                   uint64_t slice_bytes, struct error *error)
+                   const struct tuning *tuning, struct error *error)
 {
-    *transfer = (struct transfer){.device = device, .slice_bytes = slice_bytes};
-    return stream_init(&transfer->stream, device, queue, error);
+    *transfer = (struct transfer){.device = device, .slice_bytes = tuning->slice_bytes};
+    return stream_init(&transfer->stream, device, queue, tuning, error);
 }
 
 void transfer_deinit(struct transfer *transfer)

@@ -17,7 +17,7 @@ struct transfer {
 };
 
 bool transfer_init(struct transfer *transfer, const struct device *device, struct queue *queue,
-                   uint64_t slice_bytes, struct error *error);
+                   const struct tuning *tuning, struct error *error);
 void transfer_deinit(struct transfer *transfer);
 
 /* Where an array lies for the GPU. The block is NULL if it is absent or has to be staged. */

@@ -50,7 +50,8 @@ struct tuning {
     uint32_t stream_groups; /* workgroups that fill the device, for kernels that only stream */
     uint32_t slice_bytes;
     uint32_t inline_bytes;
-    uint32_t direct_reads;
+    uint32_t direct_access;
+    uint32_t spin_us;
     uint32_t plans;
 
     /* These force the rare paths, or watch. */

@@ -25,7 +25,7 @@ static const struct path switches[] = {
     {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000},
     {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000},
-    {"no-direct-reads", STRINGS(ON_TINY_GPU, TUNE("direct_reads=0")), NULL, 1000},
+    {"no-direct-access", STRINGS(ON_TINY_GPU, TUNE("direct_access=0")), NULL, 1000},
     {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000},
     {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000},
     {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 3000},

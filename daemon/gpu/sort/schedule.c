@@ -11,6 +11,8 @@
 /* Larger sorts would hold up the small ones behind them. */
 #define MOST_QUICK_KEYS (1 << 21)
 
+#define PHASES 3
+
 void schedule_size_scratch(const struct job *job, const struct plan *plan,
                            const struct tuning *tuning, uint64_t sizes_bytes[SCRATCHES])
 {
@@ -44,35 +46,48 @@ static void pack(const struct job *job, uint64_t sizes_bytes[SCRATCHES],
     }
 }
 
+/*
+ * A small sort reads over the bus, computes, and writes over it. Works that start a step apart keep
+ * the bus and the processors busy together.
+ */
 static void record_abreast(struct work *works, size_t count)
 {
     struct script *scripts[MAX_BATCH];
+    size_t staggered = 0;
 
     for (size_t i = 0; i < count; i++) {
-        work_add_sort(&works[i], 0, works[i].job->count);
         scripts[i] = &works[i].script;
+        if (traffic_add_carries(&works[i]))
+            scripts[i]->lag = staggered++ % PHASES;
     }
     scripts_record(scripts, count, works->stream, &works->lane->stopwatch);
+}
+
+/* Segments and selections record theirs at once, since the host has a part in them. */
+static bool add_steps(struct work *work, struct error *error)
+{
+    if (work->job->segments.buffer)
+        return segments_record(work, error);
+    if (work->job->is_top)
+        return select_record(work, error);
+    work_add_sort(work, 0, work->job->count);
+    return true;
 }
 
 /* The stopwatch runs on while the host plans between submissions. */
 static bool run_in_turn(struct work *works, size_t count, struct error *error)
 {
     struct stopwatch *stopwatch = &works->lane->stopwatch;
-    bool recorded = true;
 
     if (!traffic_bring_in(works, count, error))
         return false;
 
     stopwatch_mark(stopwatch, works->stream, NULL);
-    if (works->job->segments.buffer)
-        recorded = segments_record(works, error);
-    else if (works->job->is_top)
-        recorded = select_record(works, error);
-    else
-        record_abreast(works, count);
-    if (!recorded)
-        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_steps(&works[i], error))
+            return false;
+    }
+    record_abreast(works, count);
     stopwatch_mark(stopwatch, works->stream, "end");
     return traffic_send_out(works, count, error);
 }

@@ -3,7 +3,7 @@
  * the result out.
  *
  * Kernels sort only in memory that no client can write: scratch and device buffers. A shared or
- * exported buffer is read once, by a copy or by a small sort's first kernel, and written once.
+ * exported buffer is read once and written once, by a copy or by a kernel.
  */
 #pragma once
 

@@ -64,7 +64,12 @@ void script_add_planned(struct script *script, enum kernel kernel, size_t grid_o
 
 void script_add_carry(struct script *script)
 {
+    const struct tuning *tuning = script->tuning;
+    uint32_t tiles = divide_up(script->push.count, tuning_scan_tile(tuning, script->family->shape));
+
+    /* With no table to keep small, a short array gets a workgroup for every tile. */
     script_cut_evenly(script);
+    script->push.strips = max_u64(script->push.strips, min_u64(tiles, tuning->stream_groups));
     script_add(script, KERNEL_CARRY, script->push.strips);
 }
 
@@ -87,7 +92,7 @@ static void record_step(const struct script *script, const struct step *step,
     }
 }
 
-/* False if no script is that long. */
+/* False if no script has a step there. */
 static bool record_abreast(struct script *const *scripts, size_t count, size_t index,
                            struct stream *stream, struct stopwatch *stopwatch)
 {
@@ -95,8 +100,10 @@ static bool record_abreast(struct script *const *scripts, size_t count, size_t i
     bool wrote_grids = false;
 
     for (size_t i = 0; i < count; i++) {
-        if (index < scripts[i]->step_count) {
-            step = &scripts[i]->steps[index];
+        size_t lag = scripts[i]->lag;
+
+        if (index >= lag && index - lag < scripts[i]->step_count) {
+            step = &scripts[i]->steps[index - lag];
             record_step(scripts[i], step, stream->commands);
             wrote_grids |= kernel_writes_grids(step->kernel);
         }

@@ -8,7 +8,7 @@
 #include "daemon/gpu/stopwatch.h"
 #include "shaders/abi.h"
 
-/* Bitonic's, for the most keys. */
+/* Bitonic's for the most keys, and their way out. */
 #define MAX_STEPS 288
 
 /* Keeps a strip's loops within what lavapipe allows. */
@@ -31,6 +31,7 @@ struct script {
 
     struct step *steps; /* room for MAX_STEPS */
     size_t step_count;
+    size_t lag; /* steps of the other scripts that go before its first */
 };
 
 /* How many of the histogram, move and merge kernels' blocks these keys fill. */

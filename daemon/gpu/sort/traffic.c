@@ -30,29 +30,38 @@ bool traffic_prepare(struct lane *lane, const struct job *job, struct error *err
  * Within the GPU a kernel is several times quicker than a copy command, and it can stop at a count
  * that the host does not know.
  */
-static bool is_carried(const struct work *work, const struct column *column,
-                       const struct array *array)
+static bool is_exported(const struct array *array)
 {
-    return array && array->buffer->kind == BUFFER_EXPORTED &&
-           column != &work->columns[COLUMN_BOUNDS];
+    return array && array->buffer->kind == BUFFER_EXPORTED;
 }
 
-/* One of the two places is the array's. */
-static void carry(struct work *work, const struct column *column, const struct array *array,
-                  struct place to, struct place from)
+static bool is_carried_in(const struct work *work, const struct column *column)
 {
-    stream_acquire(work->stream, array_place(array), array->size_bytes);
-    work_add_carry(work, column, to, from, array->size_bytes / column->width_bytes);
+    return is_exported(column->upload) && column != &work->columns[COLUMN_BOUNDS];
+}
+
+/* Over the bus a kernel is no quicker, but it can run beside those of the batch's other works. */
+static bool is_carried_over_bus(const struct work *work, const struct column *column)
+{
+    const struct tuning *tuning = work->lane->tuning;
+    const struct array *output = column->download;
+
+    return output && array_host(output) && is_inline(output, tuning) && tuning->direct_access;
+}
+
+static bool is_carried_out(const struct work *work, const struct column *column)
+{
+    return is_exported(column->download) || is_carried_over_bus(work, column);
+}
+
+static void carry_in(struct work *work, const struct column *column)
+{
+    const struct array *input = column->upload;
+
+    stream_acquire(work->stream, array_place(input), input->size_bytes);
+    work_add_carry(work, column, column->from, array_place(input), work->job->count);
     work_record(work);
-    stream_release(work->stream, array_place(array), array->size_bytes);
-}
-
-static void carry_in(struct work *work)
-{
-    EACH_COLUMN (column, work) {
-        if (is_carried(work, column, column->upload))
-            carry(work, column, column->upload, column->from, array_place(column->upload));
-    }
+    stream_release(work->stream, array_place(input), input->size_bytes);
 }
 
 bool traffic_bring_in(struct work *works, size_t count, struct error *error)
@@ -66,7 +75,7 @@ bool traffic_bring_in(struct work *works, size_t count, struct error *error)
         EACH_COLUMN (column, work) {
             const struct array *input = column->upload;
 
-            if (!input || is_carried(work, column, input))
+            if (!input || is_carried_in(work, column))
                 continue;
             if (is_inline(input, lane->tuning)) {
                 stream_copy(work->stream, column->from, array_place(input), input->size_bytes);
@@ -79,9 +88,29 @@ bool traffic_bring_in(struct work *works, size_t count, struct error *error)
     }
     if (copied)
         stream_barrier(works->stream, ACTOR_COPY, ACTOR_KERNEL);
-    for (size_t i = 0; i < count; i++)
-        carry_in(&works[i]);
+    for (struct work *work = works; work < works + count; work++) {
+        EACH_COLUMN (column, work) {
+            if (is_carried_in(work, column))
+                carry_in(work, column);
+        }
+    }
     return true;
+}
+
+bool traffic_add_carries(struct work *work)
+{
+    bool crosses_bus = false;
+
+    EACH_COLUMN (column, work) {
+        const struct array *output = column->download;
+
+        if (!is_carried_out(work, column))
+            continue;
+        stream_acquire(work->stream, array_place(output), output->size_bytes);
+        work_add_carry(work, column, array_place(output), column->to, job_output_count(work->job));
+        crosses_bus |= is_carried_over_bus(work, column);
+    }
+    return crosses_bus;
 }
 
 /* Returns whether a copy has been recorded, now or before. */
@@ -90,16 +119,14 @@ static bool record_downloads(struct work *work, bool follows_copy)
     EACH_COLUMN (column, work) {
         const struct array *output = column->download;
 
-        if (!output || !is_inline(output, work->lane->tuning))
-            continue;
-        if (is_carried(work, column, output)) {
-            carry(work, column, output, array_place(output), column->to);
-            continue;
+        if (is_carried_out(work, column)) {
+            stream_release(work->stream, array_place(output), output->size_bytes);
+        } else if (output && is_inline(output, work->lane->tuning)) {
+            if (!follows_copy)
+                stream_barrier(work->stream, ACTOR_KERNEL, ACTOR_COPY);
+            stream_copy(work->stream, array_place(output), column->to, output->size_bytes);
+            follows_copy = true;
         }
-        if (!follows_copy)
-            stream_barrier(work->stream, ACTOR_KERNEL, ACTOR_COPY);
-        stream_copy(work->stream, array_place(output), column->to, output->size_bytes);
-        follows_copy = true;
     }
     return follows_copy;
 }
@@ -125,6 +152,7 @@ bool traffic_send_out(struct work *works, size_t count, struct error *error)
         copied = record_downloads(&works[i], copied);
     if (copied)
         stream_barrier(stream, ACTOR_COPY, ACTOR_HOST);
+    stream_barrier(stream, ACTOR_KERNEL, ACTOR_HOST);
     if (!stream_submit(stream, error) || !stream_drain(stream, error))
         return false;
 

@@ -17,5 +17,11 @@ bool traffic_prepare(struct lane *lane, const struct job *job, struct error *err
 /* Begins a submission in which the kernels of works that share a stream find their inputs. */
 bool traffic_bring_in(struct work *works, size_t count, struct error *error);
 
+/*
+ * Ends the work's script with the kernels that write its outputs, if any do. Returns whether they
+ * write over the bus.
+ */
+bool traffic_add_carries(struct work *work);
+
 /* Ends that submission, and returns once the outputs have arrived. */
 bool traffic_send_out(struct work *works, size_t count, struct error *error);

@@ -102,7 +102,7 @@ struct work work_of(struct lane *lane, struct stream *stream, size_t seat, const
                     const struct plan *plan, const struct place scratch[SCRATCHES])
 {
     static const struct array none;
-    bool direct = plan->method->reads_once && lane->tuning->direct_reads && job_is_plain(job);
+    bool direct = plan->method->reads_once && lane->tuning->direct_access && job_is_plain(job);
     struct rooms keys = {scratch[SCRATCH_INPUT_KEYS], scratch[SCRATCH_KEYS],
                          scratch[SCRATCH_SPARE_KEYS]};
     struct rooms values = {scratch[SCRATCH_INPUT_VALUES], scratch[SCRATCH_VALUES],
