@@ -113,12 +113,12 @@ def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     return result, 1000 * (time.perf_counter() - started)
 
 
-def measure(row: Row, run_count: int) -> tuple[float, float]:
+def measure(row: Row, options: argparse.Namespace) -> tuple[float, float]:
     """Each side's runs are back to back, since a GPU that waits for the peer lowers its clock."""
     wanted = row.peer()
-    peer_ms = [timed(row.peer)[1] for _ in range(run_count)]
+    peer_ms = [timed(row.peer)[1] for _ in range(options.peer_runs)]
     ours_ms = []
-    for _ in range(1 + run_count):
+    for _ in range(1 + options.runs):
         got, took_ms = timed(row.ours)
         ours_ms.append(took_ms)
         row.check(got, wanted)
@@ -133,7 +133,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--count", type=int, default=1 << 24, help="of keys, or of rows")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=5, help="of sortd")
+    parser.add_argument("--peer-runs", type=int, default=1)
     parser.add_argument("--workers", type=int, default=4)
     parser.add_argument("--partitions", type=int, default=8)
     parser.add_argument("--daemon", default="", help="options for sortd")
@@ -147,7 +148,7 @@ def main() -> None:
         print(f"{'':32}{'sortd, ms':>10}{'peer, ms':>10}{'ratio':>8}")
         for name in [options.only] if options.only else tables:
             for row in tables[name](options):
-                ours_ms, peer_ms = measure(row, options.runs)
+                ours_ms, peer_ms = measure(row, options)
                 print(f"{row.name:32}{ours_ms:10.1f}{peer_ms:10.1f}{peer_ms / ours_ms:8.2f}")
 
 
