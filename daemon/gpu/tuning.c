@@ -22,7 +22,7 @@
  * On NVIDIA, two workgroups of 256 share a multiprocessor only while a kernel stays within 128
  * registers, and one that does not is 40% slower or worse. The crossovers of floats and of 8-byte
  * payloads, and the shapes that have both, are inferred from their neighbours and not measured.
- * Neither is reduce-scan's depth, the last column.
+ * Of reduce-scan's depths, in the last column, only the first is measured.
  */
 static const struct row {
     uint32_t vendor;
