@@ -9,9 +9,8 @@
 enum {
     LINE_BYTES = 64,
     PAGE_BYTES = 4096,
-
-    /* A prefetcher follows one page at a time, so one thread reads faster from several at once. */
-    SPAN_BYTES = 8 * PAGE_BYTES,
+    SPAN_PAGES = 8,
+    SPAN_BYTES = SPAN_PAGES * PAGE_BYTES,
 };
 
 static void pour_line(char *to, const char *from)
@@ -25,6 +24,21 @@ static void pour_line(char *to, const char *from)
     _mm_stream_si128((__m128i *)to + 3, parts[3]);
 }
 
+/*
+ * Intel's prefetcher follows each page on its own, so the next span is fetched from all its pages
+ * in turn. The stores must stay in order: spread over pages, they are five times slower on AMD's
+ * Zen.
+ */
+static void pour_span(char *to, const char *from)
+{
+    for (size_t line = 0; line < SPAN_BYTES / LINE_BYTES; line++) {
+        size_t ahead = line % SPAN_PAGES * PAGE_BYTES + line / SPAN_PAGES * LINE_BYTES;
+
+        _mm_prefetch(from + SPAN_BYTES + ahead, _MM_HINT_T1);
+        pour_line(to + line * LINE_BYTES, from + line * LINE_BYTES);
+    }
+}
+
 void pour(void *to, const void *from, size_t size_bytes)
 {
     size_t done = -(uintptr_t)to % LINE_BYTES;
@@ -34,14 +48,8 @@ void pour(void *to, const void *from, size_t size_bytes)
         return;
     }
     memcpy(to, from, done);
-    for (; size_bytes - done >= SPAN_BYTES; done += SPAN_BYTES) {
-        for (size_t line = done; line < done + PAGE_BYTES; line += LINE_BYTES) {
-            for (size_t at = line; at < line + SPAN_BYTES; at += PAGE_BYTES) {
-                _mm_prefetch((const char *)from + at + SPAN_BYTES, _MM_HINT_T1);
-                pour_line((char *)to + at, (const char *)from + at);
-            }
-        }
-    }
+    for (; size_bytes - done >= SPAN_BYTES; done += SPAN_BYTES)
+        pour_span((char *)to + done, (const char *)from + done);
     _mm_sfence();
     memcpy((char *)to + done, (const char *)from + done, size_bytes - done);
 }
