@@ -68,8 +68,11 @@ class Timer:
 
     @cached_property
     def introduction(self) -> str:
-        """Waits until it has started. Empty if it could not."""
-        return self.read_line()
+        """Waits until it has started. Empty if it could not, and then it has ended."""
+        line = self.read_line()
+        if not line:
+            self.process.wait()
+        return line
 
     def write_line(self, *words: object) -> None:
         assert self.process.stdin
@@ -95,7 +98,7 @@ class Timer:
         return Timing(remark, [int(ns) / 1e6 for ns in runs_ns])
 
     def close(self) -> None:
-        running = self.process.poll() is None
+        running = self.introduction and self.process.poll() is None
         self.process.communicate()
         if running and self.process.returncode:
             raise FailedError("a timing program did not end cleanly")
@@ -139,8 +142,6 @@ class Sorters(ExitStack):
             cores = choose_cores(cpu_cores) if cpu_cores else os.sched_getaffinity(0)
             timer = Timer([str(program), *arguments], cores)
             self.timers[sorter, cpu_cores, device_memory] = timer
-            if not timer.introduction:
-                timer.process.wait()
             self.callback(timer.close)
         if not timer.introduction:
             error = FailedError if sorter == "sortd" else UnavailableError

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -67,6 +68,16 @@ class Bench(unittest.TestCase):
             self.assertGreater(rows[name]["ours"]["value"], 0)
         self.assertIn("ratio", rows["idle"])
         self.assertEqual("ratio" in rows["fair/2^20/16-against-1"], os.geteuid() == 0)
+
+    def test_a_peer_that_does_not_start_is_skipped(self):
+        programs = self.out.parent
+        (programs / "time-sortd").symlink_to(Path("tests/bench/time-sortd").resolve())
+        (programs / "time-cub").symlink_to(shutil.which("false"))
+        options = ["--programs", programs, "--max-bits=11", "--daemon=--backend cpu"]
+        for command in ["bench.py", "shared/u32/2^28"], ["crowd.py", "--clients=2", "--limit=200"]:
+            result = run(*command, *options, "--out", self.out)
+            self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+            self.assertIn("time-cub does not start", result.stdout)
 
     def test_an_unknown_row_is_refused(self):
         result = run("bench.py", "no-such-row")
