@@ -1,18 +1,16 @@
 /* Jobs that meet: of several clients, of one client in flight, and of a client that meddles. */
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "daemon/util.h"
+#include "tests/sort/together.h"
 #include "tests/sort/trial.h"
 #include "tests/support/verify.h"
 
 #define CLIENT_COUNT 4
 #define CHAIN_COUNT 12
-#define BATCHED_COUNT 60
-#define SLOT_BYTES (32 * KIB)
 #define LOW_BITS UINT64_C(0x0101010101010101)
 
 static const struct {
@@ -122,51 +120,14 @@ START_TEST(chains_in_flight_keep_their_order)
 }
 END_TEST
 
-/* Large enough for every batch; and for every job, but no batch. */
-static const char *const batch_memory[] = {"64M", "1M"};
+/* Beside 2 MiB of buffers, room for every batch; and for every job, but no large batch. */
+static const char *const batch_memory[] = {"64M", "3M"};
 
-/* The jobs arrive at once, behind a copy that writes their keys, and far outnumber the lanes. */
 START_TEST(jobs_that_wait_together_share_a_submission)
 {
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU, "--device-memory", batch_memory[_i]), NULL);
-    uint64_t size_bytes = (uint64_t)BATCHED_COUNT * SLOT_BYTES;
-    sortd_array source = {.buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, size_bytes)};
-    sortd_array target = {.buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, size_bytes)};
-    sortd_request *requests[BATCHED_COUNT];
-    sortd_request *gate;
-    uint64_t fingerprints[BATCHED_COUNT];
-    uint64_t counts[BATCHED_COUNT];
 
-    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
-        uint64_t *words = (uint64_t *)sortd_buffer_data(source.buffer) + i * SLOT_BYTES / 8;
-
-        counts[i] = 1 + random_word(1, i) % (SLOT_BYTES / 16 >> i % 4);
-        keys_generate(words, SORTD_U64, counts[i], i % KEYS_DISTRIBUTION_COUNT, i);
-        keys_number(words + counts[i], 8, counts[i]);
-
-        struct records records = pairs_at(words, counts[i]);
-        fingerprints[i] = verify_fingerprint(&records);
-    }
-
-    ck_assert_int_eq(kill(rig.daemon->pid, SIGSTOP), 0);
-    assert_ok(rig.client, sortd_submit_copy(rig.client, &target, &source, size_bytes, &gate));
-    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
-        sortd_job job = pairs_job(target.buffer, counts[i], rig_algorithms(&rig)[i % 3]);
-
-        job.keys.offset_bytes += i * SLOT_BYTES;
-        job.values.offset_bytes += i * SLOT_BYTES;
-        assert_ok(rig.client, sortd_submit(rig.client, &job, &requests[i]));
-    }
-    ck_assert_int_eq(kill(rig.daemon->pid, SIGCONT), 0);
-
-    for (uint64_t i = 0; i < BATCHED_COUNT; i++) {
-        uint64_t *words = (uint64_t *)sortd_buffer_data(target.buffer) + i * SLOT_BYTES / 8;
-        struct records records = pairs_at(words, counts[i]);
-
-        assert_ok(rig.client, sortd_request_wait(requests[i], SORTD_FOREVER, NULL));
-        ck_assert_pstr_eq(verify_sorted(&records, fingerprints[i]), NULL);
-    }
-    ck_assert_uint_gt(client_metric(rig.client, "jobs_batched"), 0);
+    together_run(&rig);
     rig_stop(&rig);
 }
 END_TEST

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/util.h"
+#include "tests/sort/together.h"
 #include "tests/sort/trial.h"
 
 #define LAYER_LIBRARY "libVkLayer_khronos_validation.so"
@@ -52,6 +53,15 @@ START_TEST(draws_no_complaint)
 }
 END_TEST
 
+START_TEST(a_batch_draws_no_complaint)
+{
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU), with_layer);
+
+    together_run(&rig);
+    rig_stop(&rig);
+}
+END_TEST
+
 int main(void)
 {
     if (!getenv("CI") && !dlopen(LAYER_LIBRARY, RTLD_LAZY)) {
@@ -63,5 +73,6 @@ int main(void)
 
     tcase_add_loop_test(rig_shader_case(suite, "layer"), draws_no_complaint, 0,
                         ARRAY_LENGTH(paths));
+    tcase_add_test(rig_shader_case(suite, "batch"), a_batch_draws_no_complaint);
     return harness_run(suite);
 }
