@@ -34,12 +34,14 @@ static const struct path switches[] = {
     {"rows-of-groups", STRINGS(ON_TINY_GPU, TUNE("max_groups=7")), NULL, 2000},
 };
 
-/* Each of these compiles anew, so it gets one kind. */
-static const struct {
+struct shape {
     struct path path;
     sortd_key_type type;
     enum payload payload;
-} shapes[] = {
+};
+
+/* Each of these compiles anew, so it gets one kind. */
+static const struct shape shapes[] = {
     {{"subgroups-4", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_4), 2000},
      SORTD_F64,
      PAYLOAD_VALUES_4},
@@ -47,8 +49,6 @@ static const struct {
     {{"subgroups-16", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_16), 2000},
      SORTD_F32,
      PAYLOAD_INDICES_8},
-    {{"default-4", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_4), 9000}, SORTD_I32, PAYLOAD_INDICES_8},
-    {{"default-16", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_16), 9000}, SORTD_U64, PAYLOAD_VALUES_8},
     {{"digits-4", STRINGS(ON_TINY_GPU, TUNE("digit_bits=4")), NULL, 4000},
      SORTD_I64,
      PAYLOAD_VALUES_4},
@@ -58,6 +58,12 @@ static const struct {
     {{"digits-9", STRINGS(ON_TINY_GPU, TUNE("digit_bits=9")), NULL, 2000},
      SORTD_U64,
      PAYLOAD_INDICES_4},
+};
+
+/* With many keys for each thread, which lavapipe takes long to compile. */
+static const struct shape deep_shapes[] = {
+    {{"default-4", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_4), 9000}, SORTD_I32, PAYLOAD_INDICES_8},
+    {{"default-16", STRINGS(ON_GPU), STRINGS(SUBGROUPS_OF_16), 9000}, SORTD_U64, PAYLOAD_VALUES_8},
     /* Deep enough for the kernels that run alone to get twice the threads. */
     {{"doubled",
       STRINGS(ON_TINY_GPU, TUNE("finish_workgroup=32"), TUNE("finish_keys_per_thread=32")),
@@ -93,15 +99,25 @@ START_TEST(with_a_switch)
 }
 END_TEST
 
-START_TEST(in_another_shape)
+static void sort_in_shape(const struct shape *shape)
 {
-    const struct path *path = &shapes[_i].path;
-    struct rig rig = rig_start(path->arguments, path->environment);
+    struct rig rig = rig_start(shape->path.arguments, shape->path.environment);
 
     rig.algorithms = chained;
-    trial_sample(&rig, shapes[_i].type, shapes[_i].payload, 100);
-    trial_sample(&rig, shapes[_i].type, shapes[_i].payload, path->count);
+    trial_sample(&rig, shape->type, shape->payload, 100);
+    trial_sample(&rig, shape->type, shape->payload, shape->path.count);
     rig_stop(&rig);
+}
+
+START_TEST(in_another_shape)
+{
+    sort_in_shape(&shapes[_i]);
+}
+END_TEST
+
+START_TEST(in_a_deep_shape)
+{
+    sort_in_shape(&deep_shapes[_i]);
 }
 END_TEST
 
@@ -114,14 +130,27 @@ START_TEST(loops_stay_short)
 }
 END_TEST
 
+/* A path's environment steers only the driver. */
+static TCase *path_case(Suite *suite, const struct path *path)
+{
+    return path->environment ? rig_shader_case(suite, path->name) : rig_case(suite, path->name);
+}
+
 int main(void)
 {
     Suite *suite = suite_create("paths");
 
     for (int i = 0; i < (int)ARRAY_LENGTH(switches); i++)
-        tcase_add_loop_test(rig_case(suite, switches[i].name), with_a_switch, i, i + 1);
+        tcase_add_loop_test(path_case(suite, &switches[i]), with_a_switch, i, i + 1);
     for (int i = 0; i < (int)ARRAY_LENGTH(shapes); i++)
-        tcase_add_loop_test(rig_case(suite, shapes[i].path.name), in_another_shape, i, i + 1);
-    tcase_add_loop_test(rig_case(suite, "loops"), loops_stay_short, 0, ARRAY_LENGTH(long_loops));
+        tcase_add_loop_test(path_case(suite, &shapes[i].path), in_another_shape, i, i + 1);
+    for (int i = 0; i < (int)ARRAY_LENGTH(deep_shapes); i++) {
+        TCase *tcase = rig_case(suite, deep_shapes[i].path.name);
+
+        tcase_set_tags(tcase, "deep");
+        tcase_add_loop_test(tcase, in_a_deep_shape, i, i + 1);
+    }
+    tcase_add_loop_test(rig_shader_case(suite, "loops"), loops_stay_short, 0,
+                        ARRAY_LENGTH(long_loops));
     return harness_run(suite);
 }
