@@ -6,7 +6,7 @@
 #include "tests/support/keys.h"
 #include "tests/support/verify.h"
 
-#define PLACE_COUNT 3
+#define BUFFER_COUNT 3
 #define JOB_COUNT 54 /* twice each pair of places by each of three algorithms */
 #define SLOT_BYTES (8 * KIB)
 #define BUFFER_BYTES ((uint64_t)JOB_COUNT * SLOT_BYTES)
@@ -75,7 +75,7 @@ void together_run(struct rig *rig)
 {
     sortd_client *client = rig->client;
     sortd_buffer *source = client_buffer(client, SORTD_BUFFER_SHARED, BUFFER_BYTES);
-    sortd_buffer *places[PLACE_COUNT] = {
+    sortd_buffer *places[BUFFER_COUNT] = {
         rig_buffer(rig, SORTD_BUFFER_SHARED, BUFFER_BYTES),
         rig_buffer(rig, SORTD_BUFFER_DEVICE, BUFFER_BYTES),
         rig_exported_buffer(rig, BUFFER_BYTES),
@@ -84,16 +84,16 @@ void together_run(struct rig *rig)
 
     for (unsigned i = 0; i < JOB_COUNT; i++) {
         slots[i] = fill_slot(source, i);
-        slots[i].from = places[i % PLACE_COUNT];
-        slots[i].to = places[i / PLACE_COUNT % PLACE_COUNT];
+        slots[i].from = places[i % BUFFER_COUNT];
+        slots[i].to = places[i / BUFFER_COUNT % BUFFER_COUNT];
     }
 
     /* The jobs arrive at once, behind copies that write their keys, and far outnumber the lanes. */
     ck_assert_int_eq(kill(rig->daemon->pid, SIGSTOP), 0);
-    for (unsigned i = 0; i < PLACE_COUNT; i++)
+    for (unsigned i = 0; i < BUFFER_COUNT; i++)
         submit_copy(client, places[i], i > 0 ? places[i - 1] : source);
     for (unsigned i = 0; i < JOB_COUNT; i++)
-        submit_sort(client, &slots[i], rig_algorithms(rig)[i / (PLACE_COUNT * PLACE_COUNT) % 3]);
+        submit_sort(client, &slots[i], rig_algorithms(rig)[i / (BUFFER_COUNT * BUFFER_COUNT) % 3]);
     ck_assert_int_eq(kill(rig->daemon->pid, SIGCONT), 0);
 
     for (unsigned i = 0; i < JOB_COUNT; i++)
