@@ -43,6 +43,7 @@ include tests/daemon/local.mk
 include tests/cpu/local.mk
 include tests/lib/local.mk
 include tests/sortctl/local.mk
+include tests/logs/local.mk
 include tests/shaders/local.mk
 include tests/bench/local.mk
 include tests/ship/local.mk
