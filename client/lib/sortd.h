@@ -7,7 +7,8 @@
  *     sortd_client_free(client);
  *
  * Order    Every sort is stable, descending too. -0 equals +0. All NaNs are equal and come last in
- *          both directions. Bit patterns are kept.
+ *          both directions. Bit patterns are kept. Strings compare as unsigned bytes, NULs
+ * included, and a prefix comes first. Nulls are equal, and come after all else in both directions.
  * Errors   A call returns SORTD_OK, which is 0, or a sortd_error; sortd_message() has the details.
  *          Out-parameters are written only on success.
  * Threads  Only one thread at a time may use a client, or anything made from it. Clients share
@@ -70,6 +71,12 @@ typedef enum sortd_key_type {
     SORTD_U64 = 4,
     SORTD_I64 = 5,
     SORTD_F64 = 6,
+    SORTD_U8 = 7,
+    SORTD_I8 = 8,
+    SORTD_U16 = 9,
+    SORTD_I16 = 10,
+    SORTD_F16 = 11,  /* IEEE 754 binary16 */
+    SORTD_BF16 = 12, /* bfloat16: the high half of an f32 */
 } sortd_key_type;
 
 typedef enum sortd_algorithm {
@@ -251,6 +258,51 @@ typedef struct sortd_array {
 #define SORTD_DESCENDING 0x1U
 #define SORTD_TOP 0x2U /* see top_count */
 
+typedef enum sortd_column_kind {
+    SORTD_COLUMN_NUMBERS = 1,       /* one of key_type for each row */
+    SORTD_COLUMN_STRINGS = 2,       /* byte strings, which `offsets` delimits */
+    SORTD_COLUMN_FIXED_STRINGS = 3, /* width_bytes for each row: UUIDs, big-endian 128-bit keys */
+} sortd_column_kind;
+
+#define SORTD_MAX_COLUMNS 32
+
+/*
+ * One key column of a table, in Apache Arrow's layout. A job only reads its columns, so their
+ * arrays may overlap each other. Fields that the kind does not use must be zero.
+ *
+ *     sortd_column name = {.struct_size = sizeof name, .kind = SORTD_COLUMN_STRINGS,
+ *                          .data = {.memory = text}, .data_size_bytes = starts[n],
+ *                          .offsets = {.memory = starts}, .offset_size_bytes = 4};
+ */
+typedef struct sortd_column {
+    uint32_t struct_size; /* the same in all of a job's columns */
+    sortd_column_kind kind;
+    uint32_t flags;          /* SORTD_DESCENDING, or 0 */
+    sortd_key_type key_type; /* of numbers */
+    uint32_t width_bytes;    /* of fixed strings; 0 makes them all equal */
+
+    sortd_array data; /* the numbers, or the strings' bytes */
+
+    /*
+     * For strings: count + 1 offsets into data, which do not decrease or exceed data_size_bytes,
+     * for nulls too. Row i is the bytes from offsets[i] up to offsets[i + 1].
+     *
+     * With `ends`, both arrays have `count` offsets, and row i stops at ends[i], which lies from
+     * offsets[i] to offsets[i + 1]. So lines, or a field of each, are sorted where they lie.
+     */
+    sortd_array offsets;
+    sortd_array ends;
+    uint64_t data_size_bytes;
+    uint32_t offset_size_bytes; /* 4 or 8; offsets are unsigned */
+
+    /*
+     * A bitmap, or none if no row is null. Row i is null if bit validity_offset_bits + i is 0,
+     * counting from the lowest bit of the first byte.
+     */
+    sortd_array validity;
+    uint64_t validity_offset_bits;
+} sortd_column;
+
 /*
  * One sort. An output is either exactly its own input or overlaps no other array of the job.
  *
@@ -289,7 +341,11 @@ typedef struct sortd_job {
 
     /*
      * With SORTD_TOP, the outputs get only the first top_count of the result, or `count` if that is
-     * lower, and need no more room. No output then defaults to its input. Not with segments.
+     * lower, and need no more room. No output then defaults to its input.
+     *
+     * With segments, they get the first top_count of each segment (all of a shorter one), with no
+     * gaps and no keys from outside the segments. They need room for top_count * segment_count, or
+     * `count` if that is lower. Only the outcome's output_count are written.
      */
     uint64_t top_count;
 
@@ -309,6 +365,15 @@ typedef struct sortd_job {
      */
     sortd_point wait;
     sortd_point signal;
+
+    /*
+     * Instead of keys: up to SORTD_MAX_COLUMNS columns of `count` rows. The first column in which
+     * two rows differ orders them. The one output is indices_out. Such a job has no key_type, bits,
+     * values, indirect_count or SORTD_DESCENDING, and may have the rest. The call reads this list
+     * before it returns.
+     */
+    const sortd_column *columns;
+    uint64_t column_count;
 } sortd_job;
 
 /* How a job ran. The caller sets struct_size. */
@@ -316,9 +381,10 @@ typedef struct sortd_outcome {
     uint32_t struct_size;
     sortd_backend backend;
     sortd_algorithm algorithm;
-    uint32_t plan_cached; /* 1 if the daemon had a plan for this shape of job */
-    uint64_t sort_ns;     /* the time in the back end's kernels, without separate copies */
-    uint64_t total_ns;    /* from its arrival, or the end of its wait, to its end */
+    uint32_t plan_cached;  /* 1 if the daemon had a plan for this shape of job */
+    uint64_t sort_ns;      /* the time in the back end's kernels, without separate copies */
+    uint64_t total_ns;     /* from its arrival, or the end of its wait, to its end */
+    uint64_t output_count; /* for top-k with segments, the elements written to each output */
 } sortd_outcome;
 
 /* Sorts an ordinary array in place, ascending. */
