@@ -15,6 +15,7 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/status_text.c client/sortctl/status_text.h \
 	client/sortctl/stop.c \
 	client/sortctl/base/ascii.h \
+	client/sortctl/base/byte_buffer.h \
 	client/sortctl/base/die.c client/sortctl/base/die.h \
 	client/sortctl/base/escape.c client/sortctl/base/escape.h \
 	client/sortctl/base/key_kind.h \
@@ -35,6 +36,7 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/jobs/runner.c client/sortctl/jobs/runner.h \
 	client/sortctl/pipeline/headers.c client/sortctl/pipeline/headers.h \
 	client/sortctl/pipeline/keyer.h \
+	client/sortctl/pipeline/merge.c client/sortctl/pipeline/merge.h \
 	client/sortctl/pipeline/pipeline.c client/sortctl/pipeline/pipeline.h \
 	client/sortctl/pipeline/records.c client/sortctl/pipeline/records.h \
 	client/sortctl/pipeline/source.h \

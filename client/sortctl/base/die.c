@@ -17,6 +17,13 @@ __attribute__((format(printf, 1, 0))) static void print_message(const char *form
     fputc('\n', stderr);
 }
 
+static enum exit_status forced_status;
+
+void die_always_with(enum exit_status status)
+{
+    forced_status = status;
+}
+
 void die(enum exit_status status, const char *format, ...)
 {
     va_list arguments;
@@ -26,7 +33,7 @@ void die(enum exit_status status, const char *format, ...)
     va_start(arguments, format);
     print_message(format, arguments);
     va_end(arguments);
-    quick_exit((int)status);
+    quick_exit((int)(forced_status ? forced_status : status));
 }
 
 void warning(const char *format, ...)

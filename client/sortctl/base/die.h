@@ -11,6 +11,9 @@ enum exit_status {
     EXIT_DAEMON = 3, /* there is none, or it failed */
 };
 
+/* From now on die() exits with this status, whichever it is given. */
+void die_always_with(enum exit_status status);
+
 __attribute__((noreturn, format(printf, 2, 3))) void die(enum exit_status status,
                                                          const char *format, ...);
 

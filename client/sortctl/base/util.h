@@ -31,6 +31,27 @@ static inline struct substr substr_of(const char *string)
     return (struct substr){string, string + strlen(string)};
 }
 
+/* Orders like memcmp(), with a prefix first. */
+static inline int substr_compare(struct substr a, struct substr b)
+{
+    int comparison = memcmp(a.begin, b.begin, MIN(substr_size(a), substr_size(b)));
+
+    return comparison ? comparison
+                      : (substr_size(a) > substr_size(b)) - (substr_size(a) < substr_size(b));
+}
+
+/* The first 8 bytes, or all of fewer and then zeros, as a number that orders as they do. */
+static inline uint64_t substr_first_word(struct substr bytes)
+{
+    uint64_t word = 0;
+
+    if (substr_size(bytes) >= sizeof word)
+        memcpy(&word, bytes.begin, sizeof word);
+    else
+        memcpy(&word, bytes.begin, substr_size(bytes));
+    return __builtin_bswap64(word);
+}
+
 /* The rest of a line, without its newline, which must be there. */
 static inline struct substr line_at(const char *at)
 {

@@ -28,6 +28,9 @@
 
 #define CONNECT_INTERVAL_US 2000
 
+/* How long work that can do without a daemon waits for one to answer. */
+#define OPTIONAL_TIMEOUT_MS 500
+
 #define IDLE_EXIT_SECONDS "600"
 #define LOG_BYTES (64 * KIB)
 
@@ -83,7 +86,8 @@ static int spawn(struct daemon_launch *launch, const char *program)
     return error;
 }
 
-static void launch_start(struct daemon_launch *launch)
+/* Returns 0 or an errno value. */
+static int launch_try(struct daemon_launch *launch)
 {
     char self[PATH_MAX] = "";
     const char *name = realpath("/proc/self/exe", self) ? basename(self) : self;
@@ -94,12 +98,19 @@ static void launch_start(struct daemon_launch *launch)
     *launch = (struct daemon_launch){.log_fd = open_log()};
     for (size_t i = 0; i < ARRAY_LENGTH(places) && error == ENOENT; i++)
         error = spawn(launch, places[i]);
+    free(beside);
+    return error;
+}
+
+static void launch_start(struct daemon_launch *launch)
+{
+    int error = launch_try(launch);
+
     if (error == ENOENT)
         die(EXIT_DAEMON, "no daemon is running, and there is no sortd to start beside sortctl, on "
                          "PATH or in " BINDIR);
     if (error)
         die(EXIT_DAEMON, "cannot start sortd: %s", strerror(error));
-    free(beside);
 }
 
 static bool launch_has_ended(struct daemon_launch *launch)
@@ -200,10 +211,36 @@ sortd_client *connect_existing(const char *socket_path, int timeout_ms)
     return connect_client(socket_path, timeout_ms, false);
 }
 
-sortd_client *connect_or_start(const char *socket_path)
+static bool is_named(const char *socket_path)
 {
     const char *from_environment = getenv("SORTD_SOCKET");
 
-    return connect_client(socket_path, SORTD_FOREVER,
-                          !socket_path && !(from_environment && *from_environment));
+    return socket_path || (from_environment && *from_environment);
+}
+
+sortd_client *connect_or_start(const char *socket_path)
+{
+    return connect_client(socket_path, SORTD_FOREVER, !is_named(socket_path));
+}
+
+sortd_client *connect_if_running(const char *socket_path, bool may_start)
+{
+    sortd_client *client = sortd_client_new();
+    struct daemon_launch launch;
+
+    if (client)
+        sortd_client_set_timeout(client, OPTIONAL_TIMEOUT_MS);
+
+    sortd_error result = sortd_connect(client, socket_path);
+
+    if (!result) {
+        sortd_client_set_timeout(client, SORTD_FOREVER);
+        return client;
+    }
+    sortd_client_free(client);
+    if (may_start && is_absent(result) && !is_named(socket_path)) {
+        launch_try(&launch);
+        close(launch.log_fd);
+    }
+    return NULL;
 }

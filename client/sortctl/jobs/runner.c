@@ -124,12 +124,27 @@ static bool prefers_device_buffers(const struct job_runner *runner, const sortd_
            job->count * sortd_key_size(job->key_type) >= MIN_DEVICE_BYTES;
 }
 
-void runner_run(struct job_runner *runner, sortd_job *job, runner_load_fn *load, void *context)
+static void connect_once(struct job_runner *runner)
 {
     if (!runner->client) {
         progress_phase("waiting for the daemon", 0);
         runner->client = connect_or_start(runner->socket_path);
     }
+}
+
+sortd_buffer *runner_shared_buffer(struct job_runner *runner, size_t size_bytes)
+{
+    sortd_buffer *buffer = NULL;
+
+    connect_once(runner);
+    require(runner->client,
+            sortd_buffer_new(runner->client, SORTD_BUFFER_SHARED, MAX(size_bytes, 1), 0, &buffer));
+    return buffer;
+}
+
+void runner_run(struct job_runner *runner, sortd_job *job, runner_load_fn *load, void *context)
+{
+    connect_once(runner);
     job->struct_size = sizeof *job;
     job->algorithm = runner->algorithm;
     if (job->top_count >= job->count) {
@@ -171,6 +186,8 @@ static void load_made_keys(void *context, const sortd_job *job)
 {
     struct key_maker *maker = context;
 
+    if (job->column_count)
+        return;
     require(maker->runner->client,
             sortd_buffer_fill(job->keys.buffer, 0, job->count * maker->key_size,
                               SORTD_STREAM_ANY_ORDER, make_piece, maker));
@@ -206,6 +223,11 @@ struct sort_result runner_argsort(struct job_runner *runner, sortd_job job, make
 {
     job.index_size_bytes = job.count > UINT32_MAX ? 8 : 4;
     return runner_sort(runner, job, make, context);
+}
+
+struct sort_result runner_argsort_columns(struct job_runner *runner, sortd_job job)
+{
+    return runner_argsort(runner, job, NULL, NULL);
 }
 
 void sort_result_deinit(struct sort_result *result)

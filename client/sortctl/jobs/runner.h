@@ -61,4 +61,12 @@ struct sort_result runner_sort(struct job_runner *runner, sortd_job job, make_ke
                                const void *context);
 struct sort_result runner_argsort(struct job_runner *runner, sortd_job job, make_keys_fn *make,
                                   const void *context);
+
+/*
+ * The permutation that sorts the job's columns. They may lie in ordinary memory, which is copied,
+ * or in the data of a runner_shared_buffer(), which is not. The caller frees such a buffer.
+ */
+struct sort_result runner_argsort_columns(struct job_runner *runner, sortd_job job);
+sortd_buffer *runner_shared_buffer(struct job_runner *runner, size_t size_bytes);
+
 void sort_result_deinit(struct sort_result *result);

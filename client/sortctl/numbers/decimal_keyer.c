@@ -348,5 +348,6 @@ static int compare_records(const void *context, struct substr a, struct substr b
 
 struct keyer decimal_keyer(sortd_job job, const struct number_format *format)
 {
-    return (struct keyer){job, format, sort_decimals, decimal_merge_key, compare_records};
+    return (struct keyer){job, format, sort_decimals, decimal_merge_key,
+                          .compare = compare_records};
 }

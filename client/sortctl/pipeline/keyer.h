@@ -23,8 +23,15 @@ struct keyer {
     void (*merge_key)(const struct keyer *keyer, const struct records *records, size_t position,
                       struct spill_header *header);
 
+    /* Instead of merge_key(): appends a key of any length, whose bytes compare across batches. */
+    void (*long_key)(const struct keyer *keyer, const struct records *records, size_t position,
+                     struct byte_buffer *key);
+
     /* Compares records whose merge keys tie but are inexact. Its context is the keyer. */
     spill_compare_fn *compare;
+
+    /* Keep only the first of records that compare equal. sort() does that within its batch. */
+    bool unique;
 };
 
 /* For records whose words are keys of the job's type: numbers with --type, and log times. */

@@ -23,16 +23,24 @@ void pipeline_begin(struct pipeline *pipeline)
     progress_phase("reading", 0);
 }
 
-static void describe_record(const void *context, size_t position, struct spill_header *header)
+static void describe_record(const void *context, size_t position, struct spill_header *header,
+                            struct byte_buffer *long_key)
 {
     const struct pipeline_batch *current = context;
     const struct record_batch *batch = current->batch;
+    const struct keyer *keyer = current->keyer;
 
     header->tag = writer_tag(&current->pipeline->writer, batch, position);
 
     /* Records outside all segments keep the key 0, so they stay where they are. */
-    if (segments_cover(&current->pipeline->segments, batch->first_position + position))
-        current->keyer->merge_key(current->keyer, &batch->records, position, header);
+    if (!segments_cover(&current->pipeline->segments, batch->first_position + position))
+        return;
+    if (keyer->long_key) {
+        keyer->long_key(keyer, &batch->records, position, long_key);
+        header->key = long_key->size ? substr_first_word(byte_buffer_substr(long_key)) : 0;
+    } else {
+        keyer->merge_key(keyer, &batch->records, position, header);
+    }
 }
 
 /* Sorts a batch, and writes it if nothing can come before it. Otherwise it becomes a run. */
@@ -66,10 +74,11 @@ void pipeline_sort(struct pipeline *pipeline, source_next_fn *next, void *source
 {
     struct spill spill = {
         .budget_bytes = budget_bytes,
-        .compare = keyer->compare,
-        .context = keyer,
+        .rules = {.compare = keyer->compare,
+                  .context = keyer,
+                  .top_count = keyer->job.flags & SORTD_TOP ? keyer->job.top_count : 0,
+                  .unique = keyer->unique},
         .segments = pipeline->segments,
-        .top_count = keyer->job.flags & SORTD_TOP ? keyer->job.top_count : 0,
     };
     struct record_batch batch = {0};
 

@@ -1,10 +1,8 @@
-/* All runs lie end to end in one file. They are merged through a binary heap. */
+/* All runs lie end to end in one file. A record is stored after its header and its long key. */
 #include "client/sortctl/pipeline/spill.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "client/sortctl/base/progress.h"
 
 /* Each run is read through a buffer, its window. More runs than fit the budget take more passes. */
 #define MIN_WINDOW_BYTES (64 * KIB)
@@ -28,6 +26,7 @@ static void write_record(const void *unused, struct output_block *block,
                          const struct spill_header *header, struct substr record)
 {
     (void)unused;
+    record.begin -= header->long_key_bytes;
     block_write(block, header, sizeof *header);
     block_write(block, record.begin, substr_size(record));
 }
@@ -35,14 +34,22 @@ static void write_record(const void *unused, struct output_block *block,
 static void write_run(const void *context, struct output_block *block, size_t begin, size_t end)
 {
     const struct spill_run_writer *writer = context;
+    struct byte_buffer long_key = {0};
 
     for (size_t rank = begin; rank < end; rank++) {
         struct substr record = records_at_rank(writer->permutation, writer->records, rank, end);
         struct spill_header header = {.size_bytes = (uint32_t)substr_size(record)};
 
-        writer->describe(writer->context, permutation_get(writer->permutation, rank), &header);
-        write_record(NULL, block, &header, record);
+        long_key.size = 0;
+        writer->describe(writer->context, permutation_get(writer->permutation, rank), &header,
+                         &long_key);
+        header.long_key_bytes = (uint32_t)long_key.size;
+        block_write(block, &header, sizeof header);
+        if (long_key.size)
+            block_write(block, long_key.data, long_key.size);
+        block_write(block, record.begin, substr_size(record));
     }
+    byte_buffer_deinit(&long_key);
 }
 
 static struct output *begin_run(struct spill *spill)
@@ -69,6 +76,12 @@ void spill_add_run(struct spill *spill, const struct permutation *permutation,
     end_run(spill, permutation->count);
 }
 
+void spill_add_streams(struct spill *spill, struct merge_stream *const *streams, size_t count)
+{
+    end_run(spill,
+            merge_streams(&spill->rules, streams, count, begin_run(spill), write_record, NULL));
+}
+
 void spill_deinit(struct spill *spill)
 {
     if (spill->run_count)
@@ -78,117 +91,61 @@ void spill_deinit(struct spill *spill)
 
 /* A run that is being read. Only the header of a record has to fit its window. */
 struct spill_cursor {
-    struct spill_header header;
-    uint64_t segment_end; /* where the current record's segment ends */
-    uint64_t next;        /* the next record's number, among those of all runs */
-    struct input file;    /* its offset is that of the window */
+    struct merge_stream stream;
+    const struct segment_list *segments;
+    uint64_t next;     /* the next record's number, among those of all runs */
+    struct input file; /* its offset is that of the window */
     char *window;
-    size_t filled;
-    size_t at; /* the current record, from the window's start */
-};
-
-struct spill_merger {
-    const struct spill *spill;
     size_t window_bytes;
-    struct spill_cursor **heap;
-    size_t count;
-    uint64_t emitted;
-    struct region long_records[2];
-
-    spill_emit_fn *emit;
-    const void *context;
+    size_t filled;
+    size_t at; /* the current record's long key, from the window's start */
 };
 
-static void slide_window(const struct spill_merger *merge, struct spill_cursor *cursor)
+static size_t stored_bytes(const struct spill_header *header)
+{
+    return (size_t)header->long_key_bytes + header->size_bytes;
+}
+
+static void slide_window(struct spill_cursor *cursor)
 {
     cursor->file.offset += cursor->at;
     cursor->at = 0;
-    cursor->filled = MIN(merge->window_bytes, input_unread_bytes(&cursor->file));
+    cursor->filled = MIN(cursor->window_bytes, input_unread_bytes(&cursor->file));
     input_read_at(&cursor->file, cursor->window, 0, cursor->filled);
 }
 
-/* False at the end of the run. */
-static bool cursor_next(const struct spill_merger *merge, struct spill_cursor *cursor)
+static bool cursor_next(struct merge_stream *stream)
 {
-    cursor->at += cursor->header.size_bytes;
-    if (cursor->at + sizeof cursor->header > cursor->filled)
-        slide_window(merge, cursor);
+    struct spill_cursor *cursor = (struct spill_cursor *)stream;
+
+    cursor->at += stored_bytes(&stream->header);
+    if (cursor->at + sizeof stream->header > cursor->filled)
+        slide_window(cursor);
     if (!cursor->filled)
         return false;
-    memcpy(&cursor->header, cursor->window + cursor->at, sizeof cursor->header);
-    cursor->at += sizeof cursor->header;
-    if (cursor->next >= cursor->segment_end)
-        cursor->segment_end = segments_next_offset(&merge->spill->segments, cursor->next);
+    memcpy(&stream->header, cursor->window + cursor->at, sizeof stream->header);
+    cursor->at += sizeof stream->header;
+    if (cursor->next >= stream->segment_end)
+        stream->segment_end = segments_next_offset(cursor->segments, cursor->next);
     cursor->next++;
     return true;
 }
 
-/* The current record. One that is too long for the window is read into long_records[slot]. */
-static struct substr cursor_record(struct spill_merger *merge, struct spill_cursor *cursor,
-                                   size_t slot)
+static struct substr cursor_record(struct merge_stream *stream, struct region *spare)
 {
-    size_t size = cursor->header.size_bytes;
+    struct spill_cursor *cursor = (struct spill_cursor *)stream;
+    size_t size = stored_bytes(&stream->header);
+    char *bytes;
 
-    if (size > merge->window_bytes) {
-        char *bytes = region_reserve(&merge->long_records[slot], size + TEXT_SLACK_BYTES);
-
+    if (size > cursor->window_bytes) {
+        bytes = region_reserve(spare, size + TEXT_SLACK_BYTES);
         input_read_at(&cursor->file, bytes, cursor->at, size);
-        return (struct substr){bytes, bytes + size};
+    } else {
+        if (cursor->at + size > cursor->filled)
+            slide_window(cursor);
+        bytes = cursor->window + cursor->at;
     }
-    if (cursor->at + size > cursor->filled)
-        slide_window(merge, cursor);
-    return (struct substr){cursor->window + cursor->at, cursor->window + cursor->at + size};
-}
-
-static inline bool precedes(struct spill_merger *merge, struct spill_cursor *a,
-                            struct spill_cursor *b)
-{
-    if (a->segment_end != b->segment_end)
-        return a->segment_end < b->segment_end;
-    if (a->header.key != b->header.key)
-        return a->header.key < b->header.key;
-    if (!a->header.inexact && !b->header.inexact)
-        return a < b;
-
-    int comparison = merge->spill->compare(merge->spill->context, cursor_record(merge, a, 0),
-                                           cursor_record(merge, b, 1));
-
-    return comparison ? comparison < 0 : a < b;
-}
-
-static void sift_down(struct spill_merger *merge, size_t hole)
-{
-    struct spill_cursor **heap = merge->heap;
-    struct spill_cursor *sinking = heap[hole];
-
-    for (size_t child; (child = 2 * hole + 1) < merge->count; hole = child) {
-        child += child + 1 < merge->count && precedes(merge, heap[child + 1], heap[child]);
-        if (precedes(merge, sinking, heap[child]))
-            break;
-        heap[hole] = heap[child];
-    }
-    heap[hole] = sinking;
-}
-
-static void write_merged(const void *context, struct output_block *block, size_t begin, size_t end)
-{
-    struct spill_merger *merge = *(struct spill_merger *const *)context;
-
-    (void)begin;
-    (void)end;
-    progress_phase("merging", 0);
-    for (size_t i = merge->count / 2; i-- > 0;)
-        sift_down(merge, i);
-    while (merge->count) {
-        struct spill_cursor *first = merge->heap[0];
-
-        merge->emit(merge->context, block, &first->header, cursor_record(merge, first, 0));
-        if (++merge->emitted == merge->spill->top_count)
-            break;
-        if (!cursor_next(merge, first))
-            merge->heap[0] = merge->heap[--merge->count];
-        sift_down(merge, 0);
-    }
+    return (struct substr){bytes + stream->header.long_key_bytes, bytes + size};
 }
 
 /* Returns how many records it wrote. */
@@ -196,30 +153,36 @@ static uint64_t merge_runs(const struct spill *spill, size_t first, size_t count
                            struct output *output, spill_emit_fn *emit, const void *context)
 {
     size_t share_bytes = MAX(spill->budget_bytes / 2 / count, MIN_WINDOW_BYTES);
-    struct spill_merger merge = {spill, MIN(share_bytes, MAX_WINDOW_BYTES), .emit = emit, context};
+    size_t window_bytes = MIN(share_bytes, MAX_WINDOW_BYTES);
     struct spill_cursor *cursors = allocate(count, sizeof *cursors);
-    char *windows = allocate(count * merge.window_bytes + TEXT_SLACK_BYTES, 1);
+    struct merge_stream **streams = allocate(count, sizeof(struct merge_stream *));
+    char *windows = allocate(count * window_bytes + TEXT_SLACK_BYTES, 1);
 
-    merge.heap = allocate(count, sizeof(struct spill_cursor *));
     for (size_t i = 0; i < count; i++) {
         size_t run = first + i;
         struct spill_offset begin = run ? spill->run_ends[run - 1] : (struct spill_offset){0};
 
-        cursors[i].next = begin.records;
-        cursors[i].window = windows + i * merge.window_bytes;
-        cursors[i].file = (struct input){spill->file.name, spill->file.fd, .sized = true,
-                                         begin.bytes, spill->run_ends[run].bytes};
-        if (cursor_next(&merge, &cursors[i]))
-            merge.heap[merge.count++] = &cursors[i];
+        cursors[i] = (struct spill_cursor){
+            .stream = {cursor_next, .record = cursor_record},
+            .segments = &spill->segments,
+            .next = begin.records,
+            .file = {.name = spill->file.name,
+                     .fd = spill->file.fd,
+                     .sized = true,
+                     .offset = begin.bytes,
+                     .end = spill->run_ends[run].bytes},
+            .window = windows + i * window_bytes,
+            .window_bytes = window_bytes,
+        };
+        streams[i] = &cursors[i].stream;
     }
-    write_blocks(output, 1, 1, write_merged, &(struct spill_merger *){&merge});
 
-    for (size_t i = 0; i < ARRAY_LENGTH(merge.long_records); i++)
-        region_deinit(&merge.long_records[i]);
-    free(merge.heap);
+    uint64_t emitted = merge_streams(&spill->rules, streams, count, output, emit, context);
+
     free(windows);
+    free(streams);
     free(cursors);
-    return merge.emitted;
+    return emitted;
 }
 
 void spill_reduce(struct spill *spill)
