@@ -1,8 +1,6 @@
 /* A decimal points into its text, and also has a 64-bit approximation for making keys. */
 #include "client/sortctl/numbers/decimal.h"
 
-#include "client/sortctl/base/ascii.h"
-
 /* Larger than any shift, since a shift counts bytes of the input. */
 #define EXPONENT_SATURATED (INT64_C(1) << 50)
 
@@ -136,15 +134,6 @@ bool decimal_parse(struct substr text, char point, struct decimal *decimal)
     if (substr_size(digits))
         approximate(decimal);
     return true;
-}
-
-/* The next significant digit, or 0 past the last. */
-static int take_significant(struct substr *digits)
-{
-    if (digits->begin == digits->end)
-        return 0;
-    digits->begin += !is_digit(*digits->begin);
-    return *digits->begin++ - '0';
 }
 
 int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b)

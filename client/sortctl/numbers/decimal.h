@@ -1,7 +1,7 @@
 /* Parses and compares decimal numbers exactly, however long the significand and the exponent. */
 #pragma once
 
-#include "client/sortctl/base/util.h"
+#include "client/sortctl/base/ascii.h"
 
 /* 10^0 to 10^19: all that fit 64 bits. */
 #define POWER_OF_TEN_COUNT 20
@@ -40,6 +40,16 @@ int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b);
 
 /* The count significant digits, at most 19, that follow the first skip; zeros past the last. */
 uint64_t decimal_digits(const struct decimal *decimal, unsigned skip, unsigned count);
+
+/* Consumes the next of a decimal's digits. It is 0 past the last. */
+static inline int take_significant(struct substr *digits)
+{
+    if (digits->begin == digits->end)
+        return 0;
+    while (!is_digit(*digits->begin))
+        digits->begin++;
+    return *digits->begin++ - '0';
+}
 
 /* The value of eight digits, one a byte, with the first in the lowest. */
 static inline uint64_t join_digits(uint64_t digits)

@@ -4,6 +4,7 @@ client_sortctl_libctl_la_SOURCES += \
 	client/sortctl/arrays/npy.c client/sortctl/arrays/npy.h \
 	client/sortctl/arrays/segments.c client/sortctl/arrays/segments.h \
 	client/sortctl/numbers/decimal.c client/sortctl/numbers/decimal.h \
+	client/sortctl/numbers/decimal_bytes.c client/sortctl/numbers/decimal_bytes.h \
 	client/sortctl/numbers/decimal_keyer.c client/sortctl/numbers/decimal_keyer.h \
 	client/sortctl/numbers/decimal_keys.c client/sortctl/numbers/decimal_keys.h \
 	client/sortctl/numbers/errors.c client/sortctl/numbers/errors.h \

@@ -1,0 +1,16 @@
+/*
+ * Encodes a decimal of any size as bytes that memcmp() puts in numeric order. Equal numbers, such
+ * as -0 and 0.0, give equal bytes. No encoding is a prefix of another, so other keys may follow it.
+ */
+#pragma once
+
+#include "client/sortctl/numbers/decimal.h"
+
+/* The room that decimal_bytes_put() needs. */
+size_t decimal_bytes_limit(const struct decimal *decimal);
+
+/*
+ * Returns where the bytes end. NaN comes last in both directions. It reads only the exact value and
+ * the scale's negative, infinite and nan, and skips whatever among the digits is not one.
+ */
+unsigned char *decimal_bytes_put(const struct decimal *decimal, bool descending, unsigned char *to);
