@@ -29,6 +29,7 @@ void finish_stdout(void)
 enum {
     OPTION_SOCKET = 256,
     OPTION_VERSION,
+    OPTION_HELP,
     OPTION_FIRST_ROW,
 };
 
@@ -41,7 +42,7 @@ struct getopt_table {
 
 static struct getopt_table make_getopt_table(const struct command_option *row)
 {
-    struct getopt_table table = {.letters = "-h"};
+    struct getopt_table table = {.letters = "-:"};
     char *letters = strchr(table.letters, '\0');
     int count = 0;
 
@@ -54,7 +55,7 @@ static struct getopt_table make_getopt_table(const struct command_option *row)
     }
     table.options[count++] = (struct option){"socket", required_argument, NULL, OPTION_SOCKET};
     table.options[count++] = (struct option){"version", no_argument, NULL, OPTION_VERSION};
-    table.options[count] = (struct option){"help", no_argument, NULL, 'h'};
+    table.options[count] = (struct option){"help", no_argument, NULL, OPTION_HELP};
     table.last_row = row;
     return table;
 }
@@ -67,6 +68,54 @@ static void apply(const struct command_option *row, const char *text)
     row->parse(&use);
 }
 
+/* Whether a word such as --ty=u32 could be short for an option. */
+static bool abbreviates_option(const struct getopt_table *table, const char *word)
+{
+    const char *name = word + strlen("--");
+
+    for (const struct option *option = table->options; option->name; option++) {
+        if (strncmp(option->name, name, strcspn(name, "=")) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_option_code(const struct getopt_table *table, int code)
+{
+    for (const struct option *option = table->options; option->name; option++) {
+        if (option->val == code)
+            return true;
+    }
+    return false;
+}
+
+/* getopt_long() would print the user's words as they are, escape sequences and all. */
+__attribute__((noreturn)) static void die_bad_option(const struct command_line *line,
+                                                     const struct getopt_table *table, int code)
+{
+    const char *word = line->words[optind - 1];
+    const char *fault = "is not an option";
+    char letter[] = {'-', (char)optopt, '\0'};
+
+    if (code == ':')
+        fault = "needs a value";
+    else if (!optopt && abbreviates_option(table, word))
+        fault = "is short for several options";
+    else if (is_option_code(table, optopt))
+        fault = "takes no value";
+    else if (optopt)
+        word = letter;
+    if (optopt == 'h')
+        fault = "asks for help only on its own";
+    die(EXIT_USAGE, "'%s' %s; see 'sortctl %s --help'", word, fault, line->command);
+}
+
+/* To sort(1), -h is an order. A script that means that must not get the help, and status 0. */
+static bool is_lone_h(const struct command_line *line, int code)
+{
+    return code == '?' && line->count == 2 && strcmp(line->words[1], "-h") == 0;
+}
+
 void options_parse(struct command_line *line, const char *help, const struct command_option *rows)
 {
     struct getopt_table table = make_getopt_table(rows);
@@ -75,14 +124,16 @@ void options_parse(struct command_line *line, const char *help, const struct com
     const char *letters = table.letters + !table.last_row->parse;
     int code;
 
-    line->words[0] = "sortctl"; /* getopt starts its messages with this. */
+    opterr = 0;
     while ((code = getopt_long(line->count, line->words, letters, table.options, NULL)) != -1) {
         size_t index = 0;
 
-        if (code == '?')
-            die(EXIT_USAGE, "see 'sortctl %s --help'", line->command);
-        if (code == 'h' || code == OPTION_VERSION) {
-            if (code == 'h')
+        if (is_lone_h(line, code))
+            code = OPTION_HELP;
+        if (code == '?' || code == ':')
+            die_bad_option(line, &table, code);
+        if (code == OPTION_HELP || code == OPTION_VERSION) {
+            if (code == OPTION_HELP)
                 fputs(help, stdout);
             else
                 print_version();

@@ -13,6 +13,7 @@ class WithoutDaemon(ScratchTest):
         for command in ([], ["submit"], ["logs"], ["status"], ["bench"], ["stop"]):
             text = self.sortctl(*command, "--help")
             self.assertIn(b"Examples:\n  ", text)
+            self.assertEqual(self.sortctl(*command, "-h"), text)
             self.assertLessEqual(max(map(len, text.splitlines())), 80)
             self.assertRegex(self.sortctl(*command, "--version"), rb"^sortctl \d+\.\d+")
 
@@ -21,7 +22,16 @@ class WithoutDaemon(ScratchTest):
             ("", "Usage"),
             ("shuffle", "'shuffle'"),
             ("--socket x status", "after the command"),
-            ("submit --wrong", "--wrong"),
+            ("submit --wrong", "'--wrong' is not an option"),
+            ("submit --reverse -xr", "'-x' is not an option"),
+            ("submit --val 4", "'--val' is short for several"),
+            ("submit --reverse=1", "'--reverse=1' takes no value"),
+            ("submit --top", "'--top' needs a value"),
+            ("submit -k", "'-k' needs a value"),
+            ("submit -rh", "'-h' asks for help only on its own"),
+            ("submit -hr", "'-h' asks"),
+            ("submit -h sizes", "'-h' asks"),
+            ("logs -r -h", "'-h' asks"),
             ("submit --type u16", "u32, i32, f32, u64, i64 or f64"),
             ("submit --binary", "--type"),
             ("submit --binary --type u32 -k 1", "-k is for text"),
@@ -46,6 +56,29 @@ class WithoutDaemon(ScratchTest):
         ):
             with self.subTest(words):
                 self.assertIn(wanted, self.refusal(2, *words.split()))
+
+    def test_messages_hold_no_control_characters(self):
+        odd = "a\x1b]0;b\x07\r\n\x9bé"
+        shown = r"a\x1b]0;b\x07\x0d\n\xc2\x9bé"
+        self.write(odd, b"x\n")
+        for status, *words in (
+            (2, odd),
+            (2, "submit", f"--{odd}"),
+            (2, "submit", f"--reverse={odd}"),
+            (2, "submit", "--type", odd),
+            (2, "stop", odd),
+            (1, "submit", odd),
+            (1, "submit", f"absent/{odd}"),
+            (1, "submit", "-o", f"absent/{odd}"),
+            (1, "logs", odd),
+            (3, "status", "--socket", odd),
+        ):
+            with self.subTest(words):
+                message = self.refusal(status, *words)
+                self.assertIn(shown, message)
+                self.assertTrue(message.removesuffix("\n").isprintable(), message)
+        self.assertIn(r"'-\x1b'", self.refusal(2, "submit", "-\x1b"))
+        self.assertIn(r"'\x1b[2J'", self.refusal(1, "submit", data=b"\x1b[2J\n"))
 
     def test_a_named_socket_starts_nothing(self):
         for command in ("submit", "status", "bench", "stop"):

@@ -7,13 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/sortctl/base/escape.h"
 #include "client/sortctl/base/progress.h"
+
+/* Room for two paths and the words around them. */
+#define MAX_MESSAGE_BYTES (3 * PATH_MAX)
 
 __attribute__((format(printf, 1, 0))) static void print_message(const char *format,
                                                                 va_list arguments)
 {
+    char message[MAX_MESSAGE_BYTES]; /* Not on the heap, since it may say that the heap is full. */
+
+    vsnprintf(message, sizeof message, format, arguments);
     fputs("sortctl: ", stderr);
-    vfprintf(stderr, format, arguments);
+    escape_print(stderr, message, ESCAPE_TERMINAL);
     fputc('\n', stderr);
 }
 

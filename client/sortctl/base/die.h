@@ -2,6 +2,8 @@
  * sortctl's one error convention: print a message and exit, from any thread. Clean-up that must
  * happen on exit is registered with at_quick_exit(). Parsers never exit. They return a status, so
  * that their caller can report the earliest error in the input.
+ *
+ * A message is one line. Control characters in it are escaped, so any name or value is safe in it.
  */
 #pragma once
 

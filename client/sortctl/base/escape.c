@@ -42,17 +42,25 @@ static void print_unprintable(FILE *stream, unsigned char byte, enum escape_styl
 
 static void print_escaped(FILE *stream, struct substr text, enum escape_style style)
 {
+    const char *unwritten = text.begin; /* stderr has no buffer, so plain text goes out in runs. */
+
     while (text.begin < text.end) {
         size_t size = printable_size(text);
+        bool is_special = style != ESCAPE_TERMINAL && (*text.begin == '"' || *text.begin == '\\');
 
-        if (style != ESCAPE_TERMINAL && (*text.begin == '"' || *text.begin == '\\'))
-            fputc('\\', stream);
-        if (size)
-            fwrite(text.begin, 1, size, stream);
+        if (size && !is_special) {
+            text.begin += size;
+            continue;
+        }
+        fwrite(unwritten, 1, (size_t)(text.begin - unwritten), stream);
+        if (is_special)
+            fprintf(stream, "\\%c", *text.begin);
         else
             print_unprintable(stream, (unsigned char)*text.begin, style);
-        text.begin += MAX(size, 1);
+        unwritten = ++text.begin;
     }
+    if (unwritten < text.end)
+        fwrite(unwritten, 1, (size_t)(text.end - unwritten), stream);
 }
 
 void escape_print(FILE *stream, const char *string, enum escape_style style)
