@@ -29,10 +29,13 @@ client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/bench/measure.c client/sortctl/bench/measure.h \
 	client/sortctl/bench/workload.c client/sortctl/bench/workload.h \
 	client/sortctl/io/block_writer.c client/sortctl/io/block_writer.h \
+	client/sortctl/io/file_version.c client/sortctl/io/file_version.h \
 	client/sortctl/io/output.c client/sortctl/io/output.h \
+	client/sortctl/io/permissions.c client/sortctl/io/permissions.h \
 	client/sortctl/io/row.c client/sortctl/io/row.h \
 	client/sortctl/io/text.c client/sortctl/io/text.h \
 	client/sortctl/jobs/connect.c client/sortctl/jobs/connect.h \
+	client/sortctl/jobs/liveness.c client/sortctl/jobs/liveness.h \
 	client/sortctl/jobs/runner.c client/sortctl/jobs/runner.h \
 	client/sortctl/pipeline/headers.c client/sortctl/pipeline/headers.h \
 	client/sortctl/pipeline/keyer.h \

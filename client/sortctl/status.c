@@ -11,9 +11,6 @@
 #include "client/sortctl/jobs/connect.h"
 #include "client/sortctl/status_text.h"
 
-/* Short enough to report a stuck daemon, and long enough for one that must first open its GPU. */
-#define REPLY_TIMEOUT_MS 30000
-
 static const char help[] =
     "Usage: sortctl status [OPTION]...\n"
     "Show who is using the daemon, and its queues, memory, plans and latency.\n\n"
@@ -174,7 +171,7 @@ void status_command(struct command_line *line)
     options_parse(line, help, rows);
     options_refuse_operands(line);
 
-    sortd_client *client = connect_existing(line->socket_path, REPLY_TIMEOUT_MS);
+    sortd_client *client = connect_existing(line->socket_path);
     sortd_status *status = NULL;
 
     require(client, sortd_status_new(client, &status));

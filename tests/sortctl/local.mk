@@ -3,6 +3,7 @@ sortctl_tests = \
 	tests/sortctl/test_binary.py \
 	tests/sortctl/test_cases.py \
 	tests/sortctl/test_commands.py \
+	tests/sortctl/test_frozen.py \
 	tests/sortctl/test_output.py \
 	tests/sortctl/test_spill.py \
 	tests/sortctl/test_text.py \

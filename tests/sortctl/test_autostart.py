@@ -78,7 +78,10 @@ class Autostart(ScratchTest):
 
     def test_a_failed_start_is_explained(self):
         self.install("echo 'the driver is broken' >&2; exit 7")
-        self.assertIn("(exit status 7):\nthe driver is broken\n", self.refusal(3, "submit"))
+        self.assertEqual(
+            self.refusal(3, "submit"),
+            "sortctl: the driver is broken\nsortctl: sortd did not start (exit status 7)\n",
+        )
 
     def test_only_work_starts_one(self):
         self.refusal(3, "status")

@@ -1,15 +1,81 @@
 """Where results go: -o, pipes, full disks, signals and terminals."""
 
+import ctypes
+import errno
 import os
 import pty
 import resource
 import signal
 import stat
+import struct
 import unittest
 
 from support import TIMEOUT_S, DaemonTest
 
 MANY = b"".join(b"%d\n" % (i * 7919 % 300000) for i in range(300000))
+
+ACL = "system.posix_acl_access"
+OTHER_ID = 54321
+
+
+def acl_with_a_named_user():
+    """user::rw-, user:54321:rw-, group::---, mask::rw-, other::---, which shows as mode 0660."""
+    entries = ((1, 6, -1), (2, 6, OTHER_ID), (4, 0, -1), (16, 6, -1), (32, 0, -1))
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def drop_chown_capability():
+    pr_capbset_drop, cap_chown = 24, 0
+    if ctypes.CDLL(None).prctl(pr_capbset_drop, cap_chown, 0, 0, 0):
+        raise OSError("cannot drop CAP_CHOWN")
+
+
+class Permissions(DaemonTest):
+    def set_attribute(self, path, name, value):
+        try:
+            os.setxattr(path, name, value)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL):
+                raise
+            self.skipTest(f"the file system cannot hold {name}")
+
+    def test_keeps_the_acl_and_attributes(self):
+        path = self.write("in", b"2\n1\n")
+        self.set_attribute(path, ACL, acl_with_a_named_user())
+        self.set_attribute(path, "user.origin", b"a\0b")
+        self.sortctl("submit", "in", "-o", "in")
+        self.assertEqual(path.read_bytes(), b"1\n2\n")
+        self.assertEqual(os.getxattr(path, ACL), acl_with_a_named_user())
+        self.assertEqual(os.getxattr(path, "user.origin"), b"a\0b")
+
+    def test_only_a_new_file_takes_the_folders_acl(self):
+        path = self.write("in", b"2\n1\n")
+        path.chmod(0o640)
+        self.set_attribute(self.folder, "system.posix_acl_default", acl_with_a_named_user())
+        for name in ("in", "new"):
+            self.sortctl("submit", "in", "-o", name)
+        self.assertNotIn(ACL, os.listxattr(path))
+        self.assertEqual(stat.S_IMODE(path.stat().st_mode), 0o640)
+        self.assertIn(ACL, os.listxattr(self.folder / "new"))
+
+    def test_a_group_that_cannot_be_kept(self):
+        def give_away():
+            try:
+                os.chown(path, -1, OTHER_ID)
+            except OSError:
+                self.skipTest("only root can give a file to another group")
+
+        path = self.write("in", b"2\n1\n")
+        command = ("submit", "in", "-o", "in")
+        for before, after in ((0o640, 0o600), (0o604, 0o600), (0o664, 0o644)):
+            give_away()
+            path.chmod(before)
+            self.sortctl(*command, preexec_fn=drop_chown_capability)
+            self.assertEqual(stat.S_IMODE(path.stat().st_mode), after)
+        give_away()
+        self.set_attribute(path, ACL, acl_with_a_named_user())
+        self.assertIn("its ACL", self.refusal(1, *command, preexec_fn=drop_chown_capability))
+        self.assertEqual(path.stat().st_gid, OTHER_ID)
 
 
 class Output(DaemonTest):

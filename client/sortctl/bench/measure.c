@@ -20,6 +20,7 @@
 #include "client/sortctl/base/util.h"
 #include "client/sortctl/bench/check.h"
 #include "client/sortctl/jobs/connect.h"
+#include "client/sortctl/jobs/liveness.h"
 
 /* Warming up builds the plan and raises the GPU's clocks. It lasts this share of the duration. */
 #define WARM_UP_SHARE 0.25
@@ -81,7 +82,7 @@ static void client_init(struct bench_client *client, const struct bench_settings
     *client = (struct bench_client){
         .settings = settings,
         .workload = *workload,
-        .connection = connect_existing(settings->socket_path, SORTD_FOREVER),
+        .connection = connect_existing(settings->socket_path),
         .outcome.struct_size = sizeof client->outcome,
     };
     client->workload.seed = index;
@@ -118,7 +119,7 @@ static void copy_buffer(sortd_client *connection, sortd_buffer *to, sortd_buffer
     require(connection,
             sortd_submit_copy(connection, &(sortd_array){.buffer = to},
                               &(sortd_array){.buffer = from}, sortd_buffer_size(to), &request));
-    require(connection, sortd_request_wait(request, SORTD_FOREVER, NULL));
+    require(connection, liveness_await(request));
     sortd_request_free(request);
 }
 

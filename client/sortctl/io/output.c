@@ -16,6 +16,7 @@
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/base/memory.h"
 #include "client/sortctl/base/progress.h"
+#include "client/sortctl/io/permissions.h"
 
 /* Temporary names that must not outlive the process: one for the keys, and one for the values. */
 static _Atomic(const char *) temporaries[2];
@@ -128,20 +129,10 @@ static void open_temporary(struct output *output, mode_t mode)
 
 static void open_replacement(struct output *output, const struct stat *old)
 {
-    mode_t mode = old->st_mode & ALLPERMS;
-
     if (access(output->target, W_OK))
         die_errno(output->name);
     open_temporary(output, S_IRUSR | S_IWUSR);
-
-    /* Only root can give a file away. A group that cannot be kept gets no more than others do. */
-    if (fchown(output->fd, old->st_uid, old->st_gid)) {
-        mode &= ACCESSPERMS;
-        if (fchown(output->fd, (uid_t)-1, old->st_gid))
-            mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
-    }
-    if (fchmod(output->fd, mode) && errno != EPERM) /* FAT has no modes. */
-        die_errno(output->name);
+    permissions_copy(output->target, old, output->fd, output->name);
 }
 
 void output_open(struct output *output, const char *path)

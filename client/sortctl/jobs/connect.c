@@ -18,6 +18,7 @@
 #include "client/sortctl/base/memory.h"
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/base/util.h"
+#include "client/sortctl/jobs/liveness.h"
 
 /* How long to wait for a daemon that is running: a cold GPU can take many seconds to open. */
 #define START_TIMEOUT_MS 60000
@@ -133,18 +134,19 @@ __attribute__((noreturn)) static void launch_fail(struct daemon_launch *launch)
     else
         snprintf(outcome, sizeof outcome, "exit status %d", WEXITSTATUS(launch->wait_status));
 
-    size_t length = pread(launch->log_fd, log, LOG_BYTES, 0) > 0 ? strlen(log) : 0;
-
-    if (length && log[length - 1] == '\n')
-        log[length - 1] = '\0';
-    die(EXIT_DAEMON, "sortd did not start (%s)%s%s", outcome, length ? ":\n" : "", log);
+    for (char *rest = pread(launch->log_fd, log, LOG_BYTES, 0) > 0 ? log : NULL; rest && *rest;)
+        warning("%s", strsep(&rest, "\n"));
+    die(EXIT_DAEMON, "sortd did not start (%s)", outcome);
 }
 
 void require(const sortd_client *client, sortd_error result)
 {
     switch (result) {
     case SORTD_OK:
+        liveness_note_reply();
         return;
+    case SORTD_E_INTERRUPTED:
+        die(EXIT_DAEMON, "sortd has shown no sign of life for %d s", SILENCE_LIMIT_S);
     case SORTD_E_INVALID:
     case SORTD_E_UNSUPPORTED:
     case SORTD_E_NO_MEMORY:
@@ -170,6 +172,7 @@ static sortd_error start_and_connect(sortd_client *client)
     struct daemon_launch launch;
     sortd_error result;
 
+    sortd_client_set_timeout(client, START_TIMEOUT_MS);
     launch_start(&launch);
     while (is_absent(result = sortd_connect(client, NULL))) {
         double waited_ms = now_ms() - began_ms;
@@ -189,12 +192,12 @@ static sortd_error start_and_connect(sortd_client *client)
     return result;
 }
 
-static sortd_client *connect_client(const char *socket_path, int timeout_ms, bool may_start)
+static sortd_client *connect_client(const char *socket_path, bool may_start)
 {
     sortd_client *client = sortd_client_new();
 
     if (client)
-        sortd_client_set_timeout(client, timeout_ms);
+        sortd_client_set_timeout(client, SILENCE_LIMIT_S * 1000);
 
     sortd_error result = sortd_connect(client, socket_path);
 
@@ -203,12 +206,13 @@ static sortd_client *connect_client(const char *socket_path, int timeout_ms, boo
     if (result)
         die(EXIT_DAEMON, "%s", sortd_message(client));
     sortd_client_set_copy_threads(client, parallel_threads());
+    liveness_watch(client, socket_path);
     return client;
 }
 
-sortd_client *connect_existing(const char *socket_path, int timeout_ms)
+sortd_client *connect_existing(const char *socket_path)
 {
-    return connect_client(socket_path, timeout_ms, false);
+    return connect_client(socket_path, false);
 }
 
 static bool is_named(const char *socket_path)
@@ -220,7 +224,7 @@ static bool is_named(const char *socket_path)
 
 sortd_client *connect_or_start(const char *socket_path)
 {
-    return connect_client(socket_path, SORTD_FOREVER, !is_named(socket_path));
+    return connect_client(socket_path, !is_named(socket_path));
 }
 
 sortd_client *connect_if_running(const char *socket_path, bool may_start)
@@ -234,7 +238,7 @@ sortd_client *connect_if_running(const char *socket_path, bool may_start)
     sortd_error result = sortd_connect(client, socket_path);
 
     if (!result) {
-        sortd_client_set_timeout(client, SORTD_FOREVER);
+        liveness_watch(client, socket_path);
         return client;
     }
     sortd_client_free(client);

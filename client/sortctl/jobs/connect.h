@@ -5,10 +5,10 @@
 
 #include "client/lib/sortd.h"
 
-/* socket_path is the --socket option, or NULL. timeout_ms is for each reply, or SORTD_FOREVER. */
-sortd_client *connect_existing(const char *socket_path, int timeout_ms);
+/* socket_path is the --socket option, or NULL. The client's calls give up on a frozen daemon. */
+sortd_client *connect_existing(const char *socket_path);
 
-/* The same with no timeout. If no socket was named and none answers, starts a private daemon. */
+/* The same, but if no socket was named and none answers, it starts a private daemon. */
 sortd_client *connect_or_start(const char *socket_path);
 
 /*
