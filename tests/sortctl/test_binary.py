@@ -8,6 +8,7 @@ import struct
 import subprocess
 import unittest
 from array import array
+from contextlib import suppress
 
 from support import (
     CODES,
@@ -98,6 +99,36 @@ class Binary(DaemonTest):
         self.assertIn(b"keys: the file shrank", process.communicate(timeout=TIMEOUT_S)[1])
         self.assertEqual(process.returncode, 1)
         self.assertEqual(sorted(os.listdir(self.folder)), ["fifo", "keys"])
+
+    def test_a_file_that_is_truncated_and_grows_again(self):
+        os.mkfifo(self.folder / "fifo")
+        for size in (4 << 20, 5 << 20):
+            keys = self.write("keys", b"\1" * (4 << 20))
+            os.utime(keys, (0, 0))  # The clock may not tick between this write and the next.
+            process = self.start("submit", "--binary", "--type", "u64", "keys", "fifo")
+            with open(self.folder / "fifo", "wb"):
+                os.truncate(keys, 0)
+                os.truncate(keys, size)
+            output, errors = process.communicate(timeout=TIMEOUT_S)
+            self.assertEqual((process.returncode, output), (1, b""))
+            self.assertIn(b"keys: the file changed", errors)
+
+    def test_text_may_only_be_appended_to_while_it_is_read(self):
+        """The first batch waits for its values, so the file changes before the second is read."""
+        os.mkfifo(self.folder / "fifo")
+        options = "--memory 1M --values fifo --values-out /dev/null"
+        for mode, count, status in (("ab", 1, 0), ("wb", 300000, 1), ("wb", 400000, 1)):
+            keys = self.write("keys", b"1\n" * 300000)
+            os.utime(keys, (0, 0))
+            process = self.start("submit", "keys", *options.split())
+            with suppress(BrokenPipeError), open(self.folder / "fifo", "wb") as values:
+                with keys.open(mode) as changing:
+                    changing.write(b"2\n" * count)
+                values.write(bytes(4 * 300000))
+            output, errors = process.communicate(timeout=TIMEOUT_S)
+            self.assertEqual(process.returncode, status)
+            self.assert_same(output, b"" if status else b"1\n" * 300000)
+            self.assertEqual(b"keys: the file changed" in errors, bool(status))
 
     def test_a_daemon_that_dies(self):
         process = self.start(

@@ -78,4 +78,10 @@ void joined_files_copy(const struct joined_files *joined, sortd_client *client,
     progress_phase("loading", joined->size_bytes);
     require(client, sortd_buffer_fill(buffer, 0, joined->size_bytes, SORTD_STREAM_ANY_ORDER,
                                       produce_piece, (void *)joined));
+    for (size_t i = 0; i < joined->file_count; i++) {
+        const struct input *input = &joined->files[i].input;
+
+        if (joined->files[i].on_disk)
+            file_version_check(&input->version, input->fd, false, input->name);
+    }
 }

@@ -20,6 +20,6 @@ struct joined_files {
 uint64_t joined_files_add(struct joined_files *joined, struct input *input);
 void joined_files_deinit(struct joined_files *joined);
 
-/* Copies the whole array to the start of a buffer, on all cores. */
+/* Copies the whole array to the start of a buffer, on all cores. Dies if a file has changed. */
 void joined_files_copy(const struct joined_files *joined, sortd_client *client,
                        sortd_buffer *buffer);

@@ -45,6 +45,7 @@ void input_open(struct input *input, const char *path)
         input->sized = true;
         input->offset = (uint64_t)offset;
         input->end = (uint64_t)status.st_size;
+        input->version = file_version_take(input->fd, &status, input->name);
         lseek(input->fd, status.st_size, SEEK_SET); /* Others that share stdin see it consumed. */
     } else if (S_ISFIFO(status.st_mode)) {
         fcntl(input->fd, F_SETPIPE_SZ, (int)STREAM_PIECE_BYTES);
@@ -139,6 +140,8 @@ size_t input_read(struct input *input, void *to, size_t size_bytes)
         size_bytes = MIN(size_bytes, input_unread_bytes(input));
         parallel_for(size_bytes, THREAD_PIECE_BYTES, read_piece,
                      &(struct input_read_request){input, to});
+        if (size_bytes)
+            file_version_check(&input->version, input->fd, true, input->name);
         input->offset += size_bytes;
         return size_bytes;
     }

@@ -6,6 +6,7 @@
 
 #include "client/sortctl/base/memory.h"
 #include "client/sortctl/base/util.h"
+#include "client/sortctl/io/file_version.h"
 
 #define MAX_PEEK_BYTES 8
 
@@ -23,6 +24,7 @@ struct input {
     bool sized; /* its end is known, and it can be read at any offset */
     uint64_t offset;
     uint64_t end;
+    struct file_version version; /* when it was opened */
 
     /* If it is not sized: */
     struct input_filter *filter;
