@@ -17,7 +17,7 @@ static struct segment_list widen(const char *name, struct npy_header header, con
     size_t size = sortd_key_size(header.type);
 
     for (size_t i = 0; i < header.count; i++) {
-        segments.offsets[i] = word_get(words, size, i);
+        segments.offsets[i] = key_get(words, size, i);
         if (is_signed && segments.offsets[i] >> (8 * size - 1))
             die(EXIT_REFUSED, "%s: the offset at index %zu is negative", name, i);
         if (i && segments.offsets[i] < segments.offsets[i - 1])
@@ -112,4 +112,10 @@ uint64_t segments_next_offset(const struct segment_list *segments, uint64_t posi
     size_t passed = count_up_to(segments, position);
 
     return passed < segments->offset_count ? segments->offsets[passed] : UINT64_MAX;
+}
+
+bool segments_in_top(const struct segment_list *segments, uint64_t position, uint64_t count)
+{
+    return segments_cover(segments, position) &&
+           position - segments->offsets[count_up_to(segments, position) - 1] < count;
 }

@@ -27,6 +27,9 @@ struct segment_list segments_slice(const struct segment_list *segments, uint64_t
 /* The first offset above a position, or UINT64_MAX. It identifies the position's segment. */
 uint64_t segments_next_offset(const struct segment_list *segments, uint64_t position);
 
+/* Whether a position is among the first count of a segment. There must be offsets. */
+bool segments_in_top(const struct segment_list *segments, uint64_t position, uint64_t count);
+
 static inline bool segments_cover(const struct segment_list *segments, uint64_t position)
 {
     return !segments->offset_count || (position >= segments->offsets[0] &&

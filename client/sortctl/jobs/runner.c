@@ -49,9 +49,27 @@ sortd_buffer *job_result_values(const sortd_job *job)
     return job->flags & SORTD_TOP ? job->values_out.buffer : job->values.buffer;
 }
 
+/* The elements that each output must have room for, however long the segments are. */
+static uint64_t result_room(const sortd_job *job)
+{
+    uint64_t segments = job->segments.memory ? job->segment_count : 1;
+    uint64_t room;
+
+    if (!(job->flags & SORTD_TOP) || __builtin_mul_overflow(job->top_count, segments, &room))
+        return job->count;
+    return MIN(room, job->count);
+}
+
 uint64_t job_result_count(const sortd_job *job)
 {
-    return job->flags & SORTD_TOP ? MIN(job->top_count, job->count) : job->count;
+    const uint64_t *offsets = job->segments.memory;
+    uint64_t count = 0;
+
+    if (!(job->flags & SORTD_TOP) || !offsets)
+        return result_room(job);
+    for (uint64_t i = 0; i < job->segment_count; i++)
+        count += MIN(job->top_count, offsets[i + 1] - offsets[i]);
+    return count;
 }
 
 /* Frees the job's buffers, except for kept, which may be NULL. */
@@ -77,7 +95,7 @@ static sortd_error create_buffers(sortd_client *client, sortd_job *job, sortd_bu
 {
     bool has_outputs = job->flags & SORTD_TOP && !job->index_size_bytes;
     size_t key_size = sortd_key_size(job->key_type);
-    uint64_t result_count = job_result_count(job);
+    uint64_t result_count = result_room(job);
     const struct {
         sortd_array *array;
         uint64_t count;
@@ -147,7 +165,7 @@ void runner_run(struct job_runner *runner, sortd_job *job, runner_load_fn *load,
     connect_once(runner);
     job->struct_size = sizeof *job;
     job->algorithm = runner->algorithm;
-    if (job->top_count >= job->count) {
+    if (job->top_count >= job->count && !job->segments.memory) {
         job->flags &= ~SORTD_TOP; /* The whole result needs no second set of buffers. */
         job->top_count = 0;
     }

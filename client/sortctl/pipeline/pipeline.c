@@ -57,6 +57,10 @@ static void sort_batch(struct pipeline *pipeline, const struct keyer *keyer,
     sortd_job job = job_with_segments(keyer->job, &segments);
 
     job.count = records->count;
+    if (!writes_now && spill->top_per_segment) {
+        job.flags &= ~SORTD_TOP;
+        job.top_count = 0;
+    }
 
     struct sort_result result = keyer->sort(keyer, &pipeline->runner, job, records, keys_suffice);
 
@@ -72,13 +76,16 @@ static void sort_batch(struct pipeline *pipeline, const struct keyer *keyer,
 void pipeline_sort(struct pipeline *pipeline, source_next_fn *next, void *source,
                    const struct keyer *keyer, size_t budget_bytes)
 {
+    uint64_t top_count = keyer->job.flags & SORTD_TOP ? keyer->job.top_count : 0;
+    bool has_segments = pipeline->segments.offset_count;
     struct spill spill = {
         .budget_bytes = budget_bytes,
         .rules = {.compare = keyer->compare,
                   .context = keyer,
-                  .top_count = keyer->job.flags & SORTD_TOP ? keyer->job.top_count : 0,
+                  .top_count = has_segments ? 0 : top_count,
                   .unique = keyer->unique},
         .segments = pipeline->segments,
+        .top_per_segment = has_segments ? top_count : 0,
     };
     struct record_batch batch = {0};
 

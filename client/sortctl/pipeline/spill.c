@@ -205,8 +205,30 @@ void spill_reduce(struct spill *spill)
     }
 }
 
+struct spill_top_filter {
+    const struct spill *spill;
+    spill_emit_fn *emit;
+    const void *context;
+    uint64_t *rank; /* of the next record */
+};
+
+static void emit_if_top(const void *context, struct output_block *block,
+                        const struct spill_header *header, struct substr record)
+{
+    const struct spill_top_filter *filter = context;
+    const struct spill *spill = filter->spill;
+
+    if (segments_in_top(&spill->segments, (*filter->rank)++, spill->top_per_segment))
+        filter->emit(filter->context, block, header, record);
+}
+
 void spill_merge(const struct spill *spill, struct output *output, spill_emit_fn *emit,
                  const void *context)
 {
-    merge_runs(spill, 0, spill->run_count, output, emit, context);
+    struct spill_top_filter filter = {spill, emit, context, &(uint64_t){0}};
+
+    if (spill->top_per_segment)
+        merge_runs(spill, 0, spill->run_count, output, emit_if_top, &filter);
+    else
+        merge_runs(spill, 0, spill->run_count, output, emit, context);
 }

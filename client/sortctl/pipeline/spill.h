@@ -15,6 +15,12 @@ struct spill {
     struct merge_rules rules;
     struct segment_list segments; /* borrowed: they count the records of all runs, end to end */
 
+    /*
+     * Unless it is 0, spill_merge() gives only this many records of each segment. The runs must
+     * still hold them all, since a record's number is what tells its segment.
+     */
+    uint64_t top_per_segment;
+
     struct output file;
     struct spill_offset *run_ends;
     size_t run_count;
