@@ -29,7 +29,7 @@ static bool has_bare_returns(const char *bytes, size_t size)
            !memchr(bytes, '\0', size);
 }
 
-size_t count_newlines(struct substr text)
+static size_t count_bytes(struct substr text, char byte)
 {
     enum {
         BLOCK = 128 /* A fixed length and a one-byte sum are what the compiler vectorises. */
@@ -40,12 +40,22 @@ size_t count_newlines(struct substr text)
         uint8_t in_block = 0;
 
         for (size_t i = 0; i < BLOCK; i++)
-            in_block += text.begin[i] == '\n';
+            in_block += text.begin[i] == byte;
         count += in_block;
     }
     for (; text.begin < text.end; text.begin++)
-        count += *text.begin == '\n';
+        count += *text.begin == byte;
     return count;
+}
+
+size_t count_newlines(struct substr text)
+{
+    return count_bytes(text, '\n');
+}
+
+static size_t count_lines(const struct text *text, size_t begin, size_t end)
+{
+    return count_bytes(text_substr(text, begin, end), text_terminator(text));
 }
 
 static size_t cost_bytes(const struct text *text)
@@ -75,7 +85,7 @@ static void count_chunk_lines(void *context, size_t begin, size_t end)
     for (size_t i = text->chunk_count + begin; i < text->chunk_count + end; i++) {
         struct text_chunk *chunk = &text->chunks[i];
 
-        chunk->line_count = count_newlines(text_substr(text, chunk->begin, chunk->end));
+        chunk->line_count = count_lines(text, chunk->begin, chunk->end);
     }
 }
 
@@ -84,16 +94,17 @@ static void add_lines(struct text *text, size_t fresh)
 {
     struct text_file *file = text_last(text);
     const char *bytes = text->bytes.data;
-    const char *newline = memrchr(bytes + fresh, '\n', text->loaded_bytes - fresh);
+    char terminator = text_terminator(text);
+    const char *newline = memrchr(bytes + fresh, terminator, text->loaded_bytes - fresh);
     size_t end = newline ? (size_t)(newline + 1 - bytes) : file->end;
     size_t count = text->chunk_count;
 
     text->chunks = reallocate(text->chunks, count + howmany(end - file->end, CHUNK_BYTES) + 1,
                               sizeof *text->chunks);
     for (; file->end < end; count++) {
-        const char *next = next_line(bytes + MIN(file->end + CHUNK_BYTES, end) - 1);
+        const char *last = rawmemchr(bytes + MIN(file->end + CHUNK_BYTES, end) - 1, terminator);
 
-        text->chunks[count] = (struct text_chunk){file->end, .end = (size_t)(next - bytes)};
+        text->chunks[count] = (struct text_chunk){file->end, .end = (size_t)(last + 1 - bytes)};
         file->end = text->chunks[count].end;
     }
     parallel_for(count - text->chunk_count, 4, count_chunk_lines, text);
@@ -109,12 +120,13 @@ static void check_lines(const struct text *text, const struct text_file *file)
 {
     const char *bytes = text->bytes.data + file->begin;
     size_t size = text->loaded_bytes - file->begin;
-    bool overlong = text->loaded_bytes - file->end > MAX_RECORD_BYTES;
+    bool overlong = text->loaded_bytes - file->end > text_max_record_bytes(text);
+    bool is_checked = !file->continued && !text->verbatim;
 
-    if (!file->continued && is_utf16(bytes, size))
+    if (is_checked && is_utf16(bytes, size))
         die(EXIT_REFUSED, "%s:1: this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
             file->name);
-    if (!file->continued && (!file->partial || overlong) && has_bare_returns(bytes, size))
+    if (is_checked && (!file->partial || overlong) && has_bare_returns(bytes, size))
         die(EXIT_REFUSED,
             "%s:1: lines end in a carriage return alone; convert them with tr '\\r' '\\n'",
             file->name);
@@ -136,7 +148,7 @@ static void load_step(struct text *text)
     add_lines(text, fresh);
     check_lines(text, file);
     if (!file->partial && text->loaded_bytes > file->end) {
-        bytes[text->loaded_bytes++] = '\n';
+        bytes[text->loaded_bytes++] = text_terminator(text);
         add_lines(text, text->loaded_bytes - 1);
     }
 }
@@ -147,7 +159,7 @@ static void carry_over(struct text *text)
     struct text_file old = *text_last(text);
     size_t from = (size_t)(text->leftover - text->bytes.data);
 
-    if (old.partial && old.end - from > MAX_RECORD_BYTES)
+    if (old.partial && old.end - from > text_max_record_bytes(text))
         die_record_too_long(text, text->leftover);
     text->file_count = text->chunk_count = text->line_count = text->size_bytes = 0;
     if (!old.partial) {
@@ -157,7 +169,7 @@ static void carry_over(struct text *text)
 
     bool continued = old.continued || from > old.begin;
     size_t mark_bytes = continued ? 0 : old.begin - old.mark;
-    size_t lines_taken = old.line_count - count_newlines(text_substr(text, from, old.end));
+    size_t lines_taken = old.line_count - count_lines(text, from, old.end);
 
     text->carried_bytes = text->loaded_bytes = text->loaded_bytes - from + mark_bytes;
     memmove(text->bytes.data, text->bytes.data + from - mark_bytes, text->loaded_bytes);
@@ -194,14 +206,16 @@ static bool start_file(struct text *text)
 {
     if (!text->is_open && *text->paths) {
         input_open(&text->input, *text->paths++);
-        text->on_open(text->context, text->files_read, &text->input);
+        if (text->on_open)
+            text->on_open(text->context, text->files_read, &text->input);
         text->is_open = true;
     }
     text->is_last = !text->is_open;
     if (text->is_last || (text->file_count && is_full(text)))
         return false;
 
-    bool marked = input_starts_with(&text->input, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
+    bool marked = !text->verbatim &&
+                  input_starts_with(&text->input, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
     size_t mark = text->loaded_bytes;
     size_t begin = mark + (marked ? strlen(BYTE_ORDER_MARK) : 0);
 
@@ -255,12 +269,13 @@ const struct text_file *text_file_at(const struct text *text, const char *at)
 
 size_t file_line_number(const struct text_file *file, const char *at)
 {
-    return file->lines_before + count_newlines((struct substr){file_lines(file).begin, at}) + 1;
+    return file->lines_before +
+           count_lines(file->text, file->begin, (size_t)(at - file->text->bytes.data)) + 1;
 }
 
 void die_record_too_long(const struct text *text, const char *record)
 {
     die_at(text_file_at(text, record), record,
            "the record that starts here is longer than the limit of %zu MiB",
-           MAX_RECORD_BYTES / MIB);
+           text_max_record_bytes(text) / MIB);
 }

@@ -16,7 +16,10 @@
 /* A batch has at least this much of a file that starts in it. */
 #define MIN_TEXT_STEP_BYTES (128 * KIB)
 
+/* Verbatim text has no quote to leave open, so its limit is only that of a spilled record's size.
+ */
 #define MAX_RECORD_BYTES (256 * MIB)
+#define MAX_VERBATIM_RECORD_BYTES (4095 * MIB)
 
 /* The part of a file that is in this batch. */
 struct text_file {
@@ -47,10 +50,12 @@ struct text {
     char *const *paths;     /* the files that are still to be opened, and then NULL */
     size_t budget_bytes;    /* for the text, and for what its parser needs */
     size_t line_cost_bytes; /* what the parser needs for each line */
-    void (*on_open)(void *context, size_t number, struct input *input);
+    void (*on_open)(void *context, size_t number, struct input *input); /* or NULL */
     void *context;
     struct input input; /* the file being read; one that is already open comes before the paths */
     bool is_open;
+    bool verbatim; /* any bytes are lines: no byte-order mark is skipped, no encoding refused */
+    bool nul_terminated; /* NUL takes the place of newline */
 
     /* The batch. */
     struct region bytes;
@@ -77,6 +82,16 @@ bool text_next(struct text *text);
 static inline struct substr text_substr(const struct text *text, size_t begin, size_t end)
 {
     return (struct substr){text->bytes.data + begin, text->bytes.data + end};
+}
+
+static inline char text_terminator(const struct text *text)
+{
+    return text->nul_terminated ? '\0' : '\n';
+}
+
+static inline size_t text_max_record_bytes(const struct text *text)
+{
+    return text->verbatim ? MAX_VERBATIM_RECORD_BYTES : MAX_RECORD_BYTES;
 }
 
 static inline struct text_file *text_last(const struct text *text)
@@ -107,5 +122,5 @@ size_t file_line_number(const struct text_file *file, const char *at);
 #define warning_at(file, at, format, ...) \
     warning("%s:%zu: " format, (file)->name, file_line_number(file, at), ##__VA_ARGS__)
 
-/* Dies over a record of more than MAX_RECORD_BYTES. */
+/* Dies over a record of more than text_max_record_bytes(). */
 __attribute__((noreturn)) void die_record_too_long(const struct text *text, const char *record);

@@ -119,7 +119,7 @@ void records_deinit(struct records *records)
 
 size_t records_add_long(struct records *records, struct substr record)
 {
-    if (substr_size(record) > MAX_RECORD_BYTES)
+    if (substr_size(record) > text_max_record_bytes(records->text))
         die_record_too_long(records->text, record.begin);
     pthread_mutex_lock(&records->long_lock);
     size_t index = records->long_count++;
