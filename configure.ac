@@ -30,7 +30,9 @@ PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.4])
 PKG_CHECK_MODULES([UV], [libuv >= 1.44])
 
 dnl sortctl alone needs these: for time zones, and for compressed logs.
-PKG_CHECK_MODULES([LOGS], [glib-2.0 >= 2.68 libarchive >= 3.5 zlib])
+PKG_CHECK_MODULES([LOGS], [glib-2.0 >= 2.68 libarchive >= 3.5 liblz4 liblzma libzstd zlib])
+AC_CHECK_LIB([bz2], [BZ2_bzDecompressInit], [LOGS_LIBS="$LOGS_LIBS -lbz2"],
+    [AC_MSG_ERROR([libbz2 is missing (Debian package libbz2-dev)])])
 
 dnl volk opens the Vulkan loader at run time, so only the headers are needed here.
 AC_CHECK_HEADER([volk.h], [],
