@@ -3,6 +3,7 @@
 
 #include "client/sortctl/options.h"
 
+void sort_command(struct command_line *line);
 void submit_command(struct command_line *line);
 void logs_command(struct command_line *line);
 void status_command(struct command_line *line);

@@ -49,4 +49,5 @@ client_sortctl_libctl_la_SOURCES = \
 EXTRA_DIST += docs/sortctl.md
 
 include client/sortctl/logs/local.mk
+include client/sortctl/sort/local.mk
 include client/sortctl/submit/local.mk

@@ -1,4 +1,4 @@
-/* sortctl: sortd for scripts and operators. It never calls setlocale(), so no locale affects it. */
+/* sortctl: sortd for scripts and operators. Only its sort command calls setlocale(). */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +13,7 @@ static const struct sortctl_command {
     const char *summary;
     void (*run)(struct command_line *line);
 } commands[] = {
+    {"sort", "sort lines, with the options and the results of GNU sort", sort_command},
     {"submit", "sort numbers: text, raw binary or .npy", submit_command},
     {"logs", "merge log records into one timeline", logs_command},
     {"status", "show what the daemon is doing", status_command},
@@ -29,12 +30,13 @@ static void print_help(FILE *stream)
         fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
     fputs("\n'sortctl COMMAND --help' lists its options, and 'sortctl --version' the version.\n"
           "\nExamples:\n"
+          "  sortctl sort -t , -k 2,2 -k 3,3nr orders.csv\n"
           "  seq 1000 | shuf | sortctl submit\n"
           "  sortctl submit -t , -k price -r orders.csv\n"
           "  sortctl logs app.log app.log.1.gz --tz Asia/Tokyo db.log\n"
           "  sortctl submit --binary --type u64 keys.bin -o keys.bin\n"
           "\nExit status: 0 done, 1 bad input or a refused job, 2 usage, 3 no daemon or it\n"
-          "failed.\n",
+          "failed. sort has the statuses of GNU sort.\n",
           stream);
 }
 

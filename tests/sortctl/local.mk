@@ -5,6 +5,7 @@ sortctl_tests = \
 	tests/sortctl/test_commands.py \
 	tests/sortctl/test_frozen.py \
 	tests/sortctl/test_output.py \
+	tests/sortctl/test_sort_random.py \
 	tests/sortctl/test_spill.py \
 	tests/sortctl/test_text.py \
 	tests/sortctl/test_top_segments.py

@@ -98,7 +98,8 @@ void records_parse(struct records *records, struct text *text, record_chunk_fn *
                 chunk.file, {reached, chunk.lines.end}, .first_slot = chunk.first_slot};
             parse(context, &chunk);
         }
-        join(context, &chunk);
+        if (join)
+            join(context, &chunk);
         append_chunk(records, &chunk);
         reached = chunk.stop;
         if (chunk.incomplete) {

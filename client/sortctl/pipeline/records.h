@@ -52,8 +52,8 @@ typedef void record_chunk_fn(void *context, struct record_chunk *chunk);
 
 /*
  * Initialises the records from the bodies of a batch's files. parse() is called for the chunks on
- * all cores, and may be called again for one. join() is then called for each in turn, just before
- * its records are appended to those that are counted.
+ * all cores, and may be called again for one. join(), unless it is NULL, is then called for each
+ * in turn, just before its records are appended to those that are counted.
  */
 void records_parse(struct records *records, struct text *text, record_chunk_fn *parse,
                    record_chunk_fn *join, void *context);
