@@ -25,6 +25,7 @@ include common/local.mk
 include proto/local.mk
 include shaders/local.mk
 include daemon/local.mk
+include daemon/columns/local.mk
 include daemon/cpu/local.mk
 include daemon/gpu/local.mk
 include daemon/pieces/local.mk

@@ -79,6 +79,12 @@ struct backend_ops {
     bool (*run)(struct backend *backend, unsigned lane, const struct job *job,
                 struct outcome *outcome, struct error *error);
 
+    /*
+     * Quick, and optional. Whether it takes this job's 1- or 2-byte keys as they are. If not,
+     * daemon/columns widens them on the host, and the back end sees a job of u32 keys.
+     */
+    bool (*takes_small_keys)(struct backend *backend, const struct job *job);
+
     /* Quick, and optional. Whether an accepted job gains by running in a batch. */
     bool (*batches)(struct backend *backend, const struct job *job);
 

@@ -49,9 +49,32 @@ bool array_overlaps(const struct array *a, const struct array *b)
     return a->buffer == b->buffer || (a->buffer->inode && a->buffer->inode == b->buffer->inode);
 }
 
+unsigned job_array_count(const struct job *job)
+{
+    return JOB_ARRAY_COUNT + job->column_count * COLUMN_ARRAY_COUNT;
+}
+
+const struct array *job_array_at(const struct job *job, unsigned index)
+{
+    if (index < JOB_ARRAY_COUNT)
+        return &job->arrays[index];
+    index -= JOB_ARRAY_COUNT;
+    return &job->columns[index / COLUMN_ARRAY_COUNT].arrays[index % COLUMN_ARRAY_COUNT];
+}
+
+uint64_t job_segment_count(const struct job *job)
+{
+    return job->segments.buffer ? job->segments.size_bytes / sizeof(uint64_t) - 1 : 0;
+}
+
 uint64_t job_output_count(const struct job *job)
 {
-    return job->is_top ? min_u64(job->top_count, job->count) : job->count;
+    uint64_t result_count = job->segments.buffer ? job_segment_count(job) : 1;
+    uint64_t wanted;
+
+    if (!job->is_top || __builtin_mul_overflow(job->top_count, result_count, &wanted))
+        return job->count;
+    return min_u64(wanted, job->count);
 }
 
 struct key_order job_key_order(const struct job *job)
@@ -73,9 +96,12 @@ uint64_t job_array_length(const struct job *job, enum array_role role)
 
 bool job_is_in_host_memory(const struct job *job)
 {
-    for (enum array_role role = 0; role < JOB_ARRAY_COUNT; role++)
-        if (job->arrays[role].buffer && !job->arrays[role].buffer->host)
+    for (unsigned i = 0; i < job_array_count(job); i++) {
+        const struct buffer *buffer = job_array_at(job, i)->buffer;
+
+        if (buffer && !buffer->host)
             return false;
+    }
     return true;
 }
 
@@ -104,20 +130,21 @@ bool job_refuse_offset(const struct job *job, uint64_t index, uint64_t offset, s
 }
 
 /* Even to read an exported range, a GPU queue must take it over from the importer. */
-static bool needs_sole_use(const struct job *job, enum array_role role)
+static bool needs_sole_use(const struct job *job, unsigned index)
 {
-    const struct buffer *buffer = job->arrays[role].buffer;
+    const struct buffer *buffer = job_array_at(job, index)->buffer;
+    bool is_output = index < JOB_ARRAY_COUNT && array_traits[index].is_output;
 
-    return buffer && (array_traits[role].is_output || buffer->kind == BUFFER_EXPORTED);
+    return buffer && (is_output || buffer->kind == BUFFER_EXPORTED);
 }
 
 static bool job_disturbs(const struct job *writer, const struct job *user)
 {
-    for (enum array_role written = 0; written < JOB_ARRAY_COUNT; written++) {
+    for (unsigned written = 0; written < job_array_count(writer); written++) {
         if (!needs_sole_use(writer, written))
             continue;
-        for (enum array_role used = 0; used < JOB_ARRAY_COUNT; used++)
-            if (array_overlaps(&writer->arrays[written], &user->arrays[used]))
+        for (unsigned used = 0; used < job_array_count(user); used++)
+            if (array_overlaps(job_array_at(writer, written), job_array_at(user, used)))
                 return true;
     }
     return false;

@@ -65,6 +65,41 @@ struct array_traits {
 
 extern const struct array_traits array_traits[JOB_ARRAY_COUNT];
 
+#define MAX_COLUMNS 32
+
+/* A position in a table then takes four bytes. */
+#define MAX_TABLE_ROWS UINT32_MAX
+
+/* Numbered as ColumnKind is in sortd.proto. */
+enum column_kind {
+    COLUMN_NUMBERS = 1,
+    COLUMN_STRINGS,
+    COLUMN_FIXED_STRINGS,
+};
+
+enum {
+    COLUMN_ARRAY_COUNT = 4
+};
+
+/* One key column, as Column in sortd.proto describes it. */
+struct column {
+    enum column_kind kind;
+    enum key_type key_type; /* of numbers */
+    bool descending;
+    uint32_t element_bytes; /* of a number, a fixed string or an offset */
+    uint64_t validity_offset_bits;
+
+    union {
+        struct array arrays[COLUMN_ARRAY_COUNT]; /* absent ones included */
+        struct {
+            struct array data;
+            struct array offsets; /* whose values nobody has checked yet */
+            struct array ends;
+            struct array validity;
+        };
+    };
+};
+
 struct job {
     enum job_kind kind;
     enum key_type key_type;
@@ -79,6 +114,9 @@ struct job {
     /* With a size but no values, the payload is each key's position: an argsort. */
     uint32_t value_size_bytes;
 
+    /* For an argsort with segments: positions within a segment count from its start. */
+    bool indices_in_segment;
+
     union {
         struct array arrays[JOB_ARRAY_COUNT]; /* by role, absent ones included */
         struct {
@@ -89,7 +127,7 @@ struct job {
 
             /*
              * One or more u64 offsets, whose values nobody has checked yet. Keys outside the
-             * segments go to the outputs unmoved. Never together with is_top or count_source.
+             * segments go to the outputs unmoved, except in a top-k. Never with count_source.
              */
             struct array segments;
 
@@ -101,9 +139,19 @@ struct job {
         };
     };
 
-    /* Only the first top_count of the result are written, and the outputs are no longer. */
+    /*
+     * Only the first top_count of the result are written, and the outputs are no longer.
+     *
+     * With segments, the first top_count of each are written, with no gaps. The outputs then have
+     * room for job_output_count(), of which only the outcome's output_count may be written. An
+     * output may still be its own input.
+     */
     bool is_top;
     uint64_t top_count;
+
+    /* Instead of keys, for an argsort with no other output, no count_source and no scratch. */
+    const struct column *columns;
+    uint32_t column_count;
 
     uint64_t reserved_count;
     uint64_t reserved_top_count;
@@ -120,7 +168,14 @@ uint64_t job_array_length(const struct job *job, enum array_role role);
 /* Whether the host can address every array: none is in GPU memory. */
 bool job_is_in_host_memory(const struct job *job);
 
-/* The length of each output. */
+/* How many arrays the job and its columns have, absent ones included; and one of them. */
+unsigned job_array_count(const struct job *job);
+const struct array *job_array_at(const struct job *job, unsigned index);
+
+/* Zero if it has no segments. */
+uint64_t job_segment_count(const struct job *job);
+
+/* The length of each output. A top-k with segments may write less. */
 uint64_t job_output_count(const struct job *job);
 
 /* The same job with the count that its count_source held. Its arrays shrink to match. */
@@ -135,6 +190,7 @@ struct outcome {
     bool plan_cached;
     bool is_wrong; /* it failed the check that --verify makes */
     uint64_t sort_ns;
+    uint64_t output_count; /* of a top-k with segments; otherwise zero */
 };
 
 /* The array's first byte, or NULL if it is absent or lives on a GPU. */

@@ -1,7 +1,5 @@
 #include "daemon/key.h"
 
-#include <float.h>
-
 #define KEY_TRAITS(constant, ...) [constant] = {__VA_ARGS__},
 
 const struct key_traits key_traits[KEY_TYPE_COUNT] = {KEY_TYPES(KEY_TRAITS)};
@@ -32,7 +30,7 @@ struct key_order key_order_of(enum key_type type, bool descending, uint32_t bit_
      * Flipped, floats run from one sign's NaNs through the numbers to the other's, with the two
      * zeros in the middle. The bias wraps the first NaNs round to join the last.
      */
-    uint64_t nans_per_sign = low_bits((traits->size_bytes == 4 ? FLT_MANT_DIG : DBL_MANT_DIG) - 1);
+    uint64_t nans_per_sign = low_bits(traits->fraction_bits);
     order.negative_flip = all >> 1;
     order.bias = nans_per_sign;
     order.codes_can_tie = true;

@@ -10,7 +10,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/key.c daemon/key.h \
 	daemon/log.c daemon/log.h \
 	daemon/gpu_export.h \
-	daemon/util.h
+	daemon/util.h \
+	daemon/wrapper.c daemon/wrapper.h
 daemon_libcore_la_LIBADD = common/libcommon.la
 
 # The daemon without its command line and back ends, so that tests can bring their own.
@@ -41,10 +42,13 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/status.c daemon/server/status.h \
 	daemon/server/systemd.c daemon/server/systemd.h \
 	daemon/server/validate.c daemon/server/validate.h \
+	daemon/server/validate_array.c daemon/server/validate_array.h \
+	daemon/server/validate_columns.c daemon/server/validate_columns.h \
 	daemon/server/wire.c daemon/server/wire.h
 daemon_libserver_la_LIBADD = proto/libproto.la $(UV_LIBS) $(SYSTEMD_LIBS)
 
 bin_PROGRAMS += daemon/sortd
 daemon_sortd_SOURCES = daemon/main.c daemon/options.c daemon/options.h
 daemon_sortd_LDADD = \
-	daemon/libserver.la daemon/cpu/libcpu.la daemon/gpu/libgpu.la daemon/libcore.la
+	daemon/libserver.la daemon/columns/libcolumns.la daemon/cpu/libcpu.la \
+	daemon/gpu/libgpu.la daemon/libcore.la

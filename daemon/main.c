@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "config.h"
+#include "daemon/columns/columns.h"
 #include "daemon/cpu/cpu.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
@@ -46,6 +47,14 @@ static bool open_gpu(const struct options *options, uint64_t host_memory_bytes,
     return true;
 }
 
+/* Puts the wrapper in the back end's place, unless it could not be made. */
+static bool wrap(struct backend **backend, struct backend *wrapper)
+{
+    if (wrapper)
+        *backend = wrapper;
+    return wrapper != NULL;
+}
+
 /*
  * The CPU comes last, and is opened even if it is to take no jobs: a job that is too large for a
  * GPU uses its memory and threads. An integrated GPU's memory is the host's, so by default it gets
@@ -72,12 +81,13 @@ static bool open_backends(const struct options *options, struct backends *backen
         return false;
 
     backends->list[backends->count++] = cpu;
-    for (unsigned i = 0; backends->list[i] != cpu; i++) {
-        struct backend *wrapper = pieces_backend_new(backends->list[i], cpu, error);
+    for (unsigned i = 0; i < backends->count; i++) {
+        struct backend **backend = &backends->list[i];
+        bool is_gpu = *backend != cpu;
 
-        if (!wrapper)
+        if (!wrap(backend, columns_backend_new(*backend, cpu, error)) ||
+            (is_gpu && !wrap(backend, pieces_backend_new(*backend, cpu, error))))
             return false;
-        backends->list[i] = wrapper;
     }
     return true;
 }

@@ -50,7 +50,8 @@ check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = \
 	tests/support/client.c tests/support/client.h \
 	tests/support/harness.c tests/support/harness.h \
-	tests/support/reference.c tests/support/reference.h
+	tests/support/reference.c tests/support/reference.h \
+	tests/support/table.c tests/support/table.h
 tests_support_libsupport_la_LIBADD = tests/support/libkit.la $(CHECK_LIBS)
 
 check_PROGRAMS += tests/support/test-reference

@@ -60,8 +60,8 @@ static bool is_in_use(const sortd_buffer *buffer)
     /* Search from the newest request: it tends to end last, so it is usually the first match. */
     for (const sortd_request *request = TAILQ_LAST(&buffer->handle.client->in_flight, request_list);
          request; request = TAILQ_PREV(request, request_list, link))
-        for (size_t i = 0; i < MAX_JOB_ARRAYS; i++)
-            if (request->buffer_ids[i] == buffer->handle.id)
+        for (size_t i = 0; i < MAX_NOTED_BUFFERS; i++)
+            if (request->uses_more_buffers || request->buffer_ids[i] == buffer->handle.id)
                 return true;
     return false;
 }
@@ -96,6 +96,7 @@ static void outcome_fill(sortd_outcome *outcome, const Sortd__Wire__Reply *reply
         known.plan_cached = reply->outcome->plan_cached != 0;
         known.sort_ns = reply->outcome->sort_ns;
         known.total_ns = reply->outcome->total_ns;
+        known.output_count = reply->outcome->output_count;
     }
     copy_struct(outcome, known.struct_size, &known, sizeof known);
 }

@@ -68,3 +68,20 @@ void copy_struct(void *to, size_t to_bytes, const void *from, size_t from_bytes)
     memset(to, 0, to_bytes);
     memcpy(to, from, min_u64(to_bytes, from_bytes));
 }
+
+sortd_error read_struct(sortd_client *client, const char *what, const void *given, size_t min_bytes,
+                        void *known, size_t known_bytes)
+{
+    uint32_t given_bytes = *(const uint32_t *)given;
+    sortd_error error = check_struct_size(client, what, given_bytes, min_bytes);
+    if (error)
+        return error;
+
+    for (size_t at = known_bytes; at < given_bytes; at++)
+        if (((const char *)given)[at])
+            return fail(client, SORTD_E_UNSUPPORTED,
+                        "the %s sets a field, at byte %zu, that libsortd %s lacks; upgrade it",
+                        what, at, sortd_version());
+    copy_struct(known, known_bytes, given, given_bytes);
+    return SORTD_OK;
+}

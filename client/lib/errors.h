@@ -35,3 +35,10 @@ sortd_error check_struct_size(sortd_client *client, const char *what, uint32_t s
 
 /* Copies between two versions of a public struct. Fields that the source lacks become zero. */
 void copy_struct(void *to, size_t to_bytes, const void *from, size_t from_bytes);
+
+/*
+ * Reads a caller's struct, which starts with struct_size. One from an older header is padded with
+ * zeros. In a newer one, the new fields must be zero.
+ */
+sortd_error read_struct(sortd_client *client, const char *what, const void *given, size_t min_bytes,
+                        void *known, size_t known_bytes);

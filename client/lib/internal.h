@@ -29,7 +29,7 @@
 
 enum {
     MESSAGE_BYTES = 512,
-    MAX_JOB_ARRAYS = 7,
+    MAX_NOTED_BUFFERS = 7,
 };
 
 struct sortd_request {
@@ -38,8 +38,9 @@ struct sortd_request {
     struct request_list *list; /* whichever of the client's three lists it is on */
 
     uint64_t id;
-    uint64_t buffer_ids[MAX_JOB_ARRAYS]; /* of the buffers that it uses, and then zeros */
-    bool abandoned;                      /* freed by its owner while in flight */
+    uint64_t buffer_ids[MAX_NOTED_BUFFERS]; /* of the buffers that it uses, and then zeros */
+    bool uses_more_buffers;                 /* than those, so it is taken to use all */
+    bool abandoned;                         /* freed by its owner while in flight */
 
     Sortd__Wire__Reply *reply; /* once it has ended, unless the connection was lost first */
     int fd;                    /* that came with the reply, or NO_FD */
@@ -109,6 +110,11 @@ struct sortd_client {
     char close_reason[MESSAGE_BYTES / 2]; /* why it ended, in words, or "" */
     char message[MESSAGE_BYTES];
 };
+
+static inline bool is_given(const sortd_array *array)
+{
+    return array->buffer || array->memory;
+}
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

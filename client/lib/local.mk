@@ -17,6 +17,7 @@ client_lib_libsortd_la_SOURCES = \
 	client/lib/handle.c client/lib/handle.h \
 	client/lib/buffer.c client/lib/buffer.h \
 	client/lib/semaphore.c \
+	client/lib/column.c client/lib/column.h \
 	client/lib/job.c client/lib/job.h \
 	client/lib/submit.c client/lib/submit.h \
 	client/lib/staging_layout.c client/lib/staging_layout.h \

@@ -82,6 +82,29 @@ static sortd_error read_indirect_count(sortd_client *client, struct client_job *
     return error;
 }
 
+/* Copies the results of a request that has succeeded into ordinary memory. */
+static sortd_error copy_outputs(sortd_client *client, sortd_buffer *staging,
+                                const struct client_job *job, sortd_request *request)
+{
+    const struct client_array *end = job->arrays + job->array_count;
+    sortd_outcome outcome = {.struct_size = sizeof outcome};
+    sortd_error error = sortd_request_wait(request, 0, &outcome);
+    uint64_t max_count = job_has_variable_output(job) ? outcome.output_count : UINT64_MAX;
+
+    client->limits.are_suspended = true;
+    for (const struct client_array *array = job->arrays; array < end && !error; array++) {
+        if (array->place.buffer || !array->is_output)
+            continue;
+
+        uint64_t count = min_u64(job_array_bytes(job, array) / array->element_bytes, max_count);
+        error = error_after_writing(sortd_buffer_read(staging, array->staging_offset_bytes,
+                                                      (void *)array->place.memory,
+                                                      count * array->element_bytes));
+    }
+    client->limits.are_suspended = false;
+    return error;
+}
+
 /* Copies in, sorts and copies out. `staging` is NULL if all the arrays are in buffers. */
 static sortd_error run_in(sortd_client *client, sortd_buffer *staging, const struct client_job *job,
                           sortd_outcome *outcome)
@@ -91,22 +114,15 @@ static sortd_error run_in(sortd_client *client, sortd_buffer *staging, const str
     sortd_error error = SORTD_OK;
 
     for (const struct client_array *array = job->arrays; array < end && !error; array++)
-        if (!array->place.buffer && !array->is_output)
+        if (!array->place.buffer && !array->is_output && !array->is_duplicate)
             error = stream_to_staging(staging, array->staging_offset_bytes, array->place.memory,
                                       job_array_bytes(job, array));
     if (!error)
         error = job_submit(client, job, staging, &request);
     if (!error)
         error = call_finish(request);
-
-    client->limits.are_suspended = true;
-    for (const struct client_array *array = job->arrays; array < end && !error; array++)
-        if (!array->place.buffer && array->is_output)
-            error = error_after_writing(sortd_buffer_read(staging, array->staging_offset_bytes,
-                                                          (void *)array->place.memory,
-                                                          job_array_bytes(job, array)));
-    client->limits.are_suspended = false;
-
+    if (!error)
+        error = copy_outputs(client, staging, job, request);
     if (!error)
         error = sortd_request_wait(request, 0, outcome);
     sortd_request_free(request);

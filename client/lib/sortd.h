@@ -258,6 +258,12 @@ typedef struct sortd_array {
 #define SORTD_DESCENDING 0x1U
 #define SORTD_TOP 0x2U /* see top_count */
 
+/*
+ * With segments and indices_out: each index counts from the start of its key's segment, as in an
+ * argsort of each row of a matrix. A key outside all segments still gets its position in the input.
+ */
+#define SORTD_INDICES_IN_SEGMENT 0x4U
+
 typedef enum sortd_column_kind {
     SORTD_COLUMN_NUMBERS = 1,       /* one of key_type for each row */
     SORTD_COLUMN_STRINGS = 2,       /* byte strings, which `offsets` delimits */
@@ -277,9 +283,10 @@ typedef enum sortd_column_kind {
 typedef struct sortd_column {
     uint32_t struct_size; /* the same in all of a job's columns */
     sortd_column_kind kind;
-    uint32_t flags;          /* SORTD_DESCENDING, or 0 */
-    sortd_key_type key_type; /* of numbers */
-    uint32_t width_bytes;    /* of fixed strings; 0 makes them all equal */
+    uint32_t flags;             /* SORTD_DESCENDING, or 0 */
+    sortd_key_type key_type;    /* of numbers */
+    uint32_t width_bytes;       /* of fixed strings; 0 makes them all equal */
+    uint32_t offset_size_bytes; /* of strings: 4 or 8. Offsets are unsigned */
 
     sortd_array data; /* the numbers, or the strings' bytes */
 
@@ -293,7 +300,6 @@ typedef struct sortd_column {
     sortd_array offsets;
     sortd_array ends;
     uint64_t data_size_bytes;
-    uint32_t offset_size_bytes; /* 4 or 8; offsets are unsigned */
 
     /*
      * A bitmap, or none if no row is null. Row i is null if bit validity_offset_bits + i is 0,
@@ -367,10 +373,10 @@ typedef struct sortd_job {
     sortd_point signal;
 
     /*
-     * Instead of keys: up to SORTD_MAX_COLUMNS columns of `count` rows. The first column in which
-     * two rows differ orders them. The one output is indices_out. Such a job has no key_type, bits,
-     * values, indirect_count or SORTD_DESCENDING, and may have the rest. The call reads this list
-     * before it returns.
+     * Instead of keys: up to SORTD_MAX_COLUMNS columns of `count` rows, fewer than 2^32. The first
+     * column in which two rows differ orders them. The one output is indices_out. Such a job has no
+     * key_type, bits, SORTD_DESCENDING, values, indirect_count or reservation, and may have the
+     * rest. The call reads this list before it returns.
      */
     const sortd_column *columns;
     uint64_t column_count;

@@ -21,6 +21,20 @@ void staging_skip_shared(sortd_client *client, struct client_job *job)
     }
 }
 
+/* Columns often share an array, such as the text that their strings lie in. */
+static const struct client_array *find_original(const struct client_job *job,
+                                                const struct client_array *array)
+{
+    if (job->options.column_count == 0 || array->is_output)
+        return NULL;
+    for (const struct client_array *other = job->arrays; other < array; other++)
+        if (!other->place.buffer && !other->is_output &&
+            other->place.memory == array->place.memory &&
+            job_array_bytes(job, other) >= job_array_bytes(job, array))
+            return other;
+    return NULL;
+}
+
 bool staging_lay_out(struct client_job *job)
 {
     bool is_needed = false;
@@ -31,8 +45,13 @@ bool staging_lay_out(struct client_job *job)
         if (array->place.buffer)
             continue;
 
-        /* The staged input is only a copy, so its output may overwrite it. */
-        if (array->follows_input && !array[-1].place.buffer) {
+        const struct client_array *original = find_original(job, array);
+
+        array->is_duplicate = original != NULL;
+        if (original) {
+            array->staging_offset_bytes = original->staging_offset_bytes;
+        } else if (array->follows_input && !array[-1].place.buffer) {
+            /* The staged input is only a copy, so its output may overwrite it. */
             array->staging_offset_bytes = array[-1].staging_offset_bytes;
         } else {
             array->staging_offset_bytes = job->staging_bytes;

@@ -11,6 +11,9 @@ ASSERT_SAME(SORTD_ALGORITHM_ONESWEEP, ALGORITHM__ALGORITHM_ONESWEEP);
 ASSERT_SAME(SORTD_ALGORITHM_HYBRID, ALGORITHM__ALGORITHM_HYBRID);
 ASSERT_SAME(SORTD_ALGORITHM_REDUCE_SCAN, ALGORITHM__ALGORITHM_REDUCE_SCAN);
 ASSERT_SAME(SORTD_ALGORITHM_BITONIC, ALGORITHM__ALGORITHM_BITONIC);
+ASSERT_SAME(SORTD_COLUMN_NUMBERS, COLUMN_KIND__COLUMN_KIND_NUMBERS);
+ASSERT_SAME(SORTD_COLUMN_STRINGS, COLUMN_KIND__COLUMN_KIND_STRINGS);
+ASSERT_SAME(SORTD_COLUMN_FIXED_STRINGS, COLUMN_KIND__COLUMN_KIND_FIXED_STRINGS);
 ASSERT_SAME(SORTD_BACKEND_CPU, BACKEND__BACKEND_CPU);
 ASSERT_SAME(SORTD_BACKEND_GPU, BACKEND__BACKEND_GPU);
 
@@ -54,16 +57,36 @@ static sortd_error point_to_wire(sortd_client *client, const sortd_point *point,
     return handle_check(client, &point->semaphore->handle, name);
 }
 
+/* All but their arrays. */
+static void columns_to_wire(const struct client_job *job, struct sort_message *wire)
+{
+    for (size_t i = 0; i < job->options.column_count; i++) {
+        const sortd_column *column = &job->columns[i];
+
+        wire->columns[i] = (Sortd__Wire__Column){
+            WIRE(column),
+            .kind = (Sortd__Wire__ColumnKind)column->kind,
+            .descending = (column->flags & SORTD_DESCENDING) != 0,
+            .key_type = key_type_find(column->key_type)->wire,
+            .width_bytes = column->width_bytes,
+            .data_size_bytes = column->data_size_bytes,
+            .offset_size_bytes = column->offset_size_bytes,
+            .validity_offset_bits = column->validity_offset_bits,
+        };
+        wire->column_list[i] = &wire->columns[i];
+    }
+}
+
 sortd_error job_to_wire(sortd_client *client, const struct client_job *job, sortd_buffer *staging,
                         struct sort_message *wire)
 {
     const sortd_job *options = &job->options;
 
-    *wire = (struct sort_message){
-        .bits = {WIRE(bit_range), .low = options->bit_low, .high = options->bit_high},
-        .segments = {WIRE(segments), .count = options->segment_count},
-        .top = {WIRE(top), .count = options->top_count},
-    };
+    wire->bits = (Sortd__Wire__BitRange){WIRE(bit_range), .low = options->bit_low,
+                                         .high = options->bit_high};
+    wire->segments = (Sortd__Wire__Segments){WIRE(segments), .count = options->segment_count};
+    wire->top = (Sortd__Wire__Top){WIRE(top), .count = options->top_count};
+    columns_to_wire(job, wire);
     wire->sort = (Sortd__Wire__Sort){
         WIRE(sort),
         .key_type = job->key_type->wire,
@@ -73,11 +96,14 @@ sortd_error job_to_wire(sortd_client *client, const struct client_job *job, sort
         .algorithm = (Sortd__Wire__Algorithm)options->algorithm,
         .value_size_bytes = options->value_size_bytes,
         .index_size_bytes = options->index_size_bytes,
-        .segments = options->segments.buffer || options->segments.memory ? &wire->segments : NULL,
+        .segments = is_given(&options->segments) ? &wire->segments : NULL,
         .top = options->flags & SORTD_TOP ? &wire->top : NULL,
         .reservation_id = options->reservation ? options->reservation->handle.id : 0,
         .wait = options->wait.semaphore ? &wire->wait : NULL,
         .signal = options->signal.semaphore ? &wire->signal : NULL,
+        .indices_in_segment = (options->flags & SORTD_INDICES_IN_SEGMENT) != 0,
+        .n_columns = options->column_count,
+        .columns = wire->column_list,
     };
 
     sortd_error error = arrays_to_wire(client, job, staging, wire);
@@ -90,6 +116,17 @@ sortd_error job_to_wire(sortd_client *client, const struct client_job *job, sort
     return error;
 }
 
+static void note_buffer(sortd_request *request, uint64_t id)
+{
+    for (size_t i = 0; i < MAX_NOTED_BUFFERS; i++) {
+        if (request->buffer_ids[i] == 0 || request->buffer_ids[i] == id) {
+            request->buffer_ids[i] = id;
+            return;
+        }
+    }
+    request->uses_more_buffers = true;
+}
+
 /* Sends the message, and notes which buffers it uses, for call_await_users(). */
 static sortd_error start_on_arrays(sortd_client *client, Sortd__Wire__Request *message,
                                    const Sortd__Wire__Array *arrays, size_t array_count,
@@ -98,7 +135,7 @@ static sortd_error start_on_arrays(sortd_client *client, Sortd__Wire__Request *m
     sortd_error error = call_start(client, message, NO_FD, request);
 
     for (size_t i = 0; i < array_count && !error; i++)
-        (*request)->buffer_ids[i] = arrays[i].buffer_id;
+        note_buffer(*request, arrays[i].buffer_id);
     return error;
 }
 

@@ -123,15 +123,17 @@ static bool sort_in(struct cpu *cpu, const struct job *job, void *scratch, bool 
 {
     uint64_t start_ns = now_ns();
     struct workspace work = workspace_init(&cpu->settings, job, scratch);
+    uint64_t output_count = 0;
     bool sorted = true;
 
     if (job->segments.buffer)
-        sorted = segments_sort(&work, cpu->pool, error);
+        sorted = segments_sort(&work, cpu->pool, &output_count, error);
     else if (work.output_count > 0 && work.list_count > 0)
         top_k_sort(&work, cpu->pool);
     else if (work.output_count > 0)
         radix_sort(&work, cpu->pool);
-    *outcome = (struct outcome){ALGORITHM_CPU, is_warm, .sort_ns = now_ns() - start_ns};
+    *outcome = (struct outcome){ALGORITHM_CPU, is_warm, .sort_ns = now_ns() - start_ns,
+                                .output_count = output_count};
     return sorted;
 }
 
@@ -243,6 +245,11 @@ struct backend *cpu_backend_new(const struct cpu_settings *settings, struct erro
         return NULL;
     }
     return &cpu->backend;
+}
+
+const struct cpu_settings *cpu_settings_of(struct backend *backend)
+{
+    return &cpu_of(backend)->settings;
 }
 
 struct arena *cpu_arena(struct backend *backend)

@@ -10,6 +10,7 @@ daemon_cpu_libcpu_la_SOURCES = \
 	daemon/cpu/radix_sort.c daemon/cpu/radix_sort.h \
 	daemon/cpu/rank_sort_kernel.h \
 	daemon/cpu/record.h \
+	daemon/cpu/segment_offsets.c daemon/cpu/segment_offsets.h \
 	daemon/cpu/segments.c daemon/cpu/segments.h \
 	daemon/cpu/settings.h \
 	daemon/cpu/streaming_store.h \

@@ -4,9 +4,6 @@
 #include "common/thread_pool.h"
 #include "daemon/cpu/workspace.h"
 
-/* Refuses the job unless this private copy of its offsets is sound. */
-bool segments_check(const struct job *job, const uint64_t *offsets, struct thread_pool *pool,
-                    struct error *error);
-
-/* Fails only over a bad offset, before it has written anything. */
-bool segments_sort(const struct workspace *work, struct thread_pool *pool, struct error *error);
+/* Fails only over a bad offset, before it has written anything. Only a top-k sets output_count. */
+bool segments_sort(const struct workspace *work, struct thread_pool *pool, uint64_t *output_count,
+                   struct error *error);

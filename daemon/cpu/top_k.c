@@ -56,14 +56,15 @@ static struct ordinal_window window_narrow(struct ordinal_window window,
     return window;
 }
 
-/* Keeps the best output_count records, and at most an eighth as many again. */
-static void list_prune(struct candidate_list *list, const struct workspace *work, unsigned worker)
+/* Keeps the best `wanted` records, and at most an eighth as many again. */
+static void list_prune(struct candidate_list *list, const struct workspace *work, unsigned worker,
+                       size_t wanted)
 {
     const struct cpu_record_format *format = &work->format;
     struct ordinal_stats stats = format->kernels->stats(&format->order, list->records, list->count);
-    struct ordinal_window window = {stats.min, stats.max, list->count, work->output_count};
+    struct ordinal_window window = {stats.min, stats.max, list->count, wanted};
 
-    while (window.min < window.max && window.count - window.wanted > work->output_count / 8)
+    while (window.min < window.max && window.count - window.wanted > wanted / 8)
         window = window_narrow(window, format, list,
                                workspace_worker(work, worker)->histograms.sizes[0]);
 
@@ -87,20 +88,30 @@ static void list_take(struct candidate_list *list, const struct workspace *work,
                                    : span.count;
 }
 
+static void list_fill(struct candidate_list *list, const struct workspace *work, unsigned worker,
+                      struct span span)
+{
+    size_t capacity = workspace_list_records(work->output_count);
+    size_t end = span.first + span.count;
+
+    for (size_t at = span.first; at < end; at += SKIP_BLOCK_RECORDS) {
+        if (list->count + SKIP_BLOCK_RECORDS > capacity)
+            list_prune(list, work, worker, work->output_count);
+        list_take(list, work, (struct span){at, min_u64(SKIP_BLOCK_RECORDS, end - at)});
+    }
+    list_prune(list, work, worker, work->output_count);
+}
+
 static void filter_stripe(void *context, unsigned worker, size_t index)
 {
     struct top_k_search *search = context;
     const struct workspace *work = search->work;
+    size_t first = work->count * index / work->list_count;
     size_t end = work->count * (index + 1) / work->list_count;
     struct candidate_list list = {.records = work->arrays[1] +
                                              index * work->list_records * work->format.width_bytes};
 
-    for (size_t at = work->count * index / work->list_count; at < end; at += SKIP_BLOCK_RECORDS) {
-        if (list.count + SKIP_BLOCK_RECORDS > work->list_records)
-            list_prune(&list, work, worker);
-        list_take(&list, work, (struct span){at, min_u64(SKIP_BLOCK_RECORDS, end - at)});
-    }
-    list_prune(&list, work, worker);
+    list_fill(&list, work, worker, (struct span){first, end - first});
     search->lists[index] = list;
 }
 
@@ -124,7 +135,27 @@ void top_k_sort(const struct workspace *work, struct thread_pool *pool)
         search.firsts[i + 1] = search.firsts[i] + search.lists[i].count;
 
     struct workspace part = workspace_part(work, (struct span){0, search.firsts[work->list_count]});
+    part.output_first = work->output_first;
     part.output_count = work->output_count;
     thread_pool_run(pool, part.worker_count, work->list_count, collect_list, &search);
     radix_sort_loaded(&part, pool);
+}
+
+void top_k_sort_alone(const struct workspace *work)
+{
+    struct candidate_list list = {.records = workspace_spare(work, 0, 1)};
+
+    list_fill(&list, work, 0, (struct span){0, work->count});
+    cache_sort_in_place(&work->format, list.records, list.count, workspace_spare(work, 0, 0),
+                        &workspace_worker(work, 0)->histograms);
+    workspace_write(work, (struct span){0, list.count}, list.records);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the list writes them */
+size_t top_k_prune(const struct workspace *work, char *records, size_t count, size_t wanted)
+{
+    struct candidate_list list = {records, .count = count};
+
+    list_prune(&list, work, 0, wanted);
+    return list.count;
 }

@@ -1,6 +1,6 @@
 /*
  * Scratch holds two arrays of records, then the scratch of each worker, then the shared stripes,
- * then any segment offsets. A job that fits in the cache has one worker and no arrays.
+ * then what segments need. A job that fits in the cache has one worker and no arrays.
  */
 #include "daemon/cpu/workspace.h"
 
@@ -29,9 +29,14 @@ static unsigned workers_for(const struct workspace *work, size_t count, unsigned
     return count > work->cache_records ? min_u64(max, 2 * count / work->cache_records) : 1;
 }
 
-static void plan_candidate_lists(struct workspace *work)
+size_t workspace_list_records(size_t output_count)
 {
-    size_t list_records = 2 * work->output_count + LIST_SLACK_RECORDS;
+    return 2 * output_count + LIST_SLACK_RECORDS;
+}
+
+void workspace_plan_lists(struct workspace *work)
+{
+    size_t list_records = workspace_list_records(work->output_count);
     size_t per_worker = work->count / list_records / work->worker_count;
     size_t stripes = min_u64(divide_up(per_worker, SPLIT_STRIPE_TO_LIST_RATIO), STRIPES_PER_WORKER);
 
@@ -47,14 +52,14 @@ static struct workspace workspace_plan(const struct cpu_settings *settings, cons
     struct workspace work = {
         .job = job,
         .count = job->count,
-        .output_count = job_output_count(job),
+        .output_count = job->segments.buffer ? job->count : job_output_count(job),
         .format.width_bytes = width,
         .cache_records = settings->cache_bytes / width,
     };
 
     work.worker_count = workers_for(&work, work.count, settings->thread_count);
-    if (job->is_top)
-        plan_candidate_lists(&work);
+    if (job->is_top && !job->segments.buffer)
+        workspace_plan_lists(&work);
 
     size_t held = work.list_count ? work.list_count * work.list_records : work.count;
     if (work.list_count || held > work.cache_records)
@@ -73,20 +78,37 @@ static size_t stripes_bytes(const struct workspace *work)
                                   : 0;
 }
 
+bool workspace_needs_result(const struct job *job)
+{
+    return job->is_top && job->segments.buffer &&
+           (array_same(&job->keys, &job->keys_out) ||
+            (job->values.buffer && array_same(&job->values, &job->values_out)));
+}
+
+/* The values of a result start at the first line after its keys. */
+static size_t segments_bytes(const struct workspace *work)
+{
+    const struct job *job = work->job;
+    size_t result_bytes = job_output_count(job) * work->format.width_bytes + LINE_BYTES;
+
+    return job->segments.size_bytes * (job->is_top ? 2 : 1) +
+           (workspace_needs_result(job) ? result_bytes : 0);
+}
+
 uint64_t workspace_scratch_bytes(const struct cpu_settings *settings, const struct job *job)
 {
     struct workspace work = workspace_plan(settings, job);
 
     return 2 * work.array_bytes + work.worker_count * work.worker_bytes + stripes_bytes(&work) +
-           job->segments.size_bytes;
+           segments_bytes(&work);
 }
 
-/* A plain sort's scratch grows with its count, and a top-k never needs more than that. */
+/* A plain sort's scratch grows with its count, and only a top-k with segments needs more. */
 uint64_t workspace_max_scratch_bytes(const struct cpu_settings *settings, const struct job *largest)
 {
     struct job plain = *largest;
 
-    plain.is_top = false;
+    plain.is_top = largest->is_top && largest->segments.buffer;
     return workspace_scratch_bytes(settings, &plain);
 }
 
@@ -108,6 +130,10 @@ struct workspace workspace_init(const struct cpu_settings *settings, const struc
     work.workers = work.arrays[1] + work.array_bytes;
     work.stripes = (struct stripe *)workspace_worker(&work, work.worker_count);
     work.offsets = (uint64_t *)((char *)work.stripes + stripes_bytes(&work));
+    if (job->is_top && job->segments.buffer) {
+        work.output_offsets = work.offsets + job_segment_count(job) + 1;
+        work.result = (char *)work.output_offsets + job->segments.size_bytes;
+    }
     return work;
 }
 
@@ -120,7 +146,7 @@ struct workspace workspace_part(const struct workspace *work, struct span span)
 {
     struct workspace part = *work;
 
-    part.first = span.first;
+    part.first = part.output_first = span.first;
     part.count = part.output_count = span.count;
     part.streaming = is_streaming(work, span.count);
     part.worker_count = workers_for(work, span.count, work->worker_count);
@@ -173,8 +199,8 @@ void workspace_read(const struct workspace *work, struct span span, char *record
     span.first += work->first;
     work->io_kernels->pack(&work->format.order,
                            element_at(&job->keys, span.first, key_traits[job->key_type].size_bytes),
-                           element_at(&job->values, span.first, job->value_size_bytes), span.first,
-                           span.count, records);
+                           element_at(&job->values, span.first, job->value_size_bytes),
+                           span.first - work->index_origin, span.count, records);
 }
 
 void workspace_write(const struct workspace *work, struct span span, const char *records)
@@ -182,7 +208,7 @@ void workspace_write(const struct workspace *work, struct span span, const char 
     if (span.first >= work->output_count)
         return;
     span.count = min_u64(span.count, work->output_count - span.first);
-    span.first += work->first;
+    span.first += work->output_first;
 
     const struct job *job = work->job;
     size_t key_bytes = key_traits[job->key_type].size_bytes;

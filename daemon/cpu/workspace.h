@@ -31,6 +31,8 @@ struct workspace {
     const struct job *job;
     size_t first; /* its position in the job */
     size_t count;
+    size_t index_origin; /* the position in the job that an argsort's indices count from */
+    size_t output_first; /* its position in the outputs */
     size_t output_count; /* records past these are never written */
 
     struct cpu_record_format format;
@@ -51,6 +53,10 @@ struct workspace {
     char *workers;
     struct stripe *stripes; /* for ranges that several workers share */
     uint64_t *offsets;      /* room for the job's */
+
+    /* For a top-k with segments: room for as many offsets again, and for a result in place. */
+    uint64_t *output_offsets;
+    char *result;
 };
 
 uint64_t workspace_scratch_bytes(const struct cpu_settings *settings, const struct job *job);
@@ -62,6 +68,15 @@ uint64_t workspace_max_scratch_bytes(const struct cpu_settings *settings,
 /* scratch is page-aligned, and may hold anything. */
 struct workspace workspace_init(const struct cpu_settings *settings, const struct job *job,
                                 void *scratch);
+
+/* The capacity of a candidate list, for a top-k of this many. */
+size_t workspace_list_records(size_t output_count);
+
+/* Gives it candidate lists, if its output_count is a small enough share of its count. */
+void workspace_plan_lists(struct workspace *work);
+
+/* Whether the job is a top-k with segments that would overwrite input which it has yet to read. */
+bool workspace_needs_result(const struct job *job);
 
 /* More records than this would keep one worker busy long after the others had finished. */
 size_t workspace_max_alone(const struct workspace *work);

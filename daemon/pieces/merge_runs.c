@@ -105,11 +105,15 @@ static struct run_selector selector_for(struct oversize_job *oversize, struct ke
     return selector;
 }
 
-static bool merge_range(struct oversize_job *oversize, struct key_range range, struct error *error)
+/* `written` is the position in the output, which advances. */
+static bool merge_range(struct oversize_job *oversize, struct key_range range, uint64_t *written,
+                        struct error *error)
 {
-    struct merged_piece merge = {oversize, selector_for(oversize, range), .first = range.first};
-    uint64_t end = min_u64(range.first + range.count, job_output_count(oversize->job));
+    const struct job *job = oversize->job;
+    struct merged_piece merge = {oversize, selector_for(oversize, range), .first = *written};
+    uint64_t end = *written + (job->is_top ? min_u64(range.count, job->top_count) : range.count);
 
+    *written = end;
     for (; merge.first < end; merge.first += merge.count) {
         merge.count = min_u64(oversize->layout.piece_count, end - merge.first);
         selector_take(&merge.selector, merge.count);
@@ -120,19 +124,51 @@ static bool merge_range(struct oversize_job *oversize, struct key_range range, s
     return true;
 }
 
+/* Gathers the first top_count of each of the range's segments. Returns how many keys that is. */
+static uint64_t gather_tops(struct oversize_job *oversize, struct key_range range)
+{
+    const uint64_t *offsets = oversize_offsets(oversize);
+    uint64_t end = oversize_offsets_below(oversize, range.first + range.count + 1);
+    uint64_t total = 0;
+
+    for (uint64_t i = oversize_offsets_below(oversize, range.first); i + 1 < end; i++) {
+        uint64_t count = min_u64(offsets[i + 1] - offsets[i], oversize->job->top_count);
+
+        gather(oversize, total, offsets[i], count);
+        total += count;
+    }
+    return total;
+}
+
+/* A range of whole segments, which one piece has sorted. */
+static bool copy_range(struct oversize_job *oversize, struct key_range range, uint64_t *written,
+                       struct error *error)
+{
+    const struct piece_layout *layout = &oversize->layout;
+    bool is_top = oversize->job->is_top;
+    uint64_t count = is_top ? gather_tops(oversize, range) : range.count;
+    uint64_t to = *written;
+
+    *written += count;
+    return count == 0 || copy_to_output(oversize, to, is_top ? layout->piece : layout->runs,
+                                        is_top ? 0 : range.first, count, error);
+}
+
 bool merge_runs(struct oversize_job *oversize, struct error *error)
 {
-    for (uint64_t done = 0; done < oversize->job->count;) {
-        struct key_range range = oversize_range_at(oversize, done);
-        bool written = range.is_long ? merge_range(oversize, range, error)
-                                     : copy_to_output(oversize, done, oversize->layout.runs, done,
-                                                      range.count, error);
+    const struct job *job = oversize->job;
+    uint64_t written = 0;
 
-        if (!written) {
+    for (uint64_t done = 0; done < job->count;) {
+        struct key_range range = oversize_range_at(oversize, done);
+
+        if (!(range.is_long ? merge_range : copy_range)(oversize, range, &written, error)) {
             error_make_failure(error);
             return false;
         }
         done += range.count;
     }
+    if (job->is_top && job->segments.buffer)
+        oversize->outcome.output_count = written;
     return true;
 }

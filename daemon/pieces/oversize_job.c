@@ -1,6 +1,7 @@
 #include "daemon/pieces/oversize_job.h"
 
 #include "daemon/cpu/parallel_copy.h"
+#include "daemon/cpu/segment_offsets.h"
 #include "daemon/util.h"
 
 bool oversize_init(struct oversize_job *oversize, const struct piece_resources *resources,
@@ -90,18 +91,7 @@ static uint64_t offset_count(const struct oversize_job *oversize)
 
 uint64_t oversize_offsets_below(const struct oversize_job *oversize, uint64_t position)
 {
-    const uint64_t *offsets = oversize_offsets(oversize);
-    uint64_t low = 0, high = offset_count(oversize);
-
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-
-        if (offsets[middle] < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return segments_below(oversize_offsets(oversize), offset_count(oversize), position);
 }
 
 struct key_range oversize_range_at(const struct oversize_job *oversize, uint64_t first)

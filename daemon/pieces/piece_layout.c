@@ -36,7 +36,7 @@ static bool accepts_pieces_of(const struct piece_resources *resources, const str
     if (!resources->backend->ops->accepts(resources->backend, &piece, error))
         return false;
 
-    piece.is_top = job->is_top;
+    piece.is_top = layout_has_top_pieces(job);
     piece.top_count = job->top_count;
     if (job->segments.buffer)
         piece.segments = (struct array){
@@ -92,7 +92,8 @@ static void lay_out(struct piece_layout *layout, const struct job *job)
 {
     uint64_t run_count = divide_up(job->count, layout->piece_count);
 
-    layout->kept_count = min_u64(layout->piece_count, job_output_count(job));
+    layout->kept_count = min_u64(layout->piece_count,
+                                 layout_has_top_pieces(job) ? job_output_count(job) : job->count);
     layout->runs =
         layout_add_pair(layout, job, min_u64(job->count, run_count * layout->kept_count));
     layout->piece = layout_add_pair(layout, job, layout->kept_count);

@@ -37,3 +37,9 @@ bool layout_choose(const struct piece_resources *resources, const struct job *jo
 
 /* A plain sort of `count` keys in the job's order, with no arrays yet. */
 struct job layout_piece_of(const struct job *job, uint64_t count);
+
+/* Whether each piece is a top-k. A top-k with segments sorts its pieces in full. */
+static inline bool layout_has_top_pieces(const struct job *job)
+{
+    return job->is_top && !job->segments.buffer;
+}

@@ -1,34 +1,32 @@
 #include "daemon/pieces/pieces.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "daemon/cpu/cpu.h"
 #include "daemon/pieces/merge_runs.h"
 #include "daemon/pieces/sort_runs.h"
 #include "daemon/util.h"
+#include "daemon/wrapper.h"
 
 struct pieces {
-    struct backend backend;
-    struct backend_ops ops;
+    struct wrapper wrapper;
     struct piece_resources resources;
     atomic_bool has_borrowed; /* host memory, since the last trim */
 };
 
 static struct pieces *pieces_of(struct backend *backend)
 {
-    return CONTAINER_OF(backend, struct pieces, backend);
+    return CONTAINER_OF(backend, struct pieces, wrapper.backend);
 }
 
-static struct backend *inner_of(struct backend *backend)
-{
-    return pieces_of(backend)->resources.backend;
-}
-
-/* A reserved job must allocate nothing, so it is never split. */
+/*
+ * A reserved job must allocate nothing, so it is never split. Nor is one that daemon/columns
+ * encodes: that holds host memory too, and a job that waited for a second lease could deadlock.
+ */
 static bool may_split(const struct job *job, const struct error *error)
 {
-    return error->code == ERROR_NO_MEMORY && job->kind == JOB_SORT && !job->scratch.buffer;
+    return error->code == ERROR_NO_MEMORY && job->kind == JOB_SORT && !job->scratch.buffer &&
+           !job->column_count && !key_is_small(job->key_type);
 }
 
 static bool pieces_accepts(struct backend *backend, const struct job *job, struct error *error)
@@ -100,56 +98,14 @@ static bool pieces_run(struct backend *backend, unsigned lane, const struct job 
            (may_split(job, error) && sort_in_pieces(resources, lane, &counted, outcome, error));
 }
 
-static bool pieces_batches(struct backend *backend, const struct job *job)
-{
-    struct backend *inner = inner_of(backend);
-
-    return inner->ops->batches && inner->ops->batches(inner, job);
-}
-
 /* The CPU back end may run no jobs of its own, and is then never trimmed itself. */
 static void pieces_trim(struct backend *backend)
 {
     struct pieces *pieces = pieces_of(backend);
 
-    inner_of(backend)->ops->trim(inner_of(backend));
+    pieces->wrapper.inner->ops->trim(pieces->wrapper.inner);
     if (atomic_exchange(&pieces->has_borrowed, false))
         arena_trim(pieces->resources.arena);
-}
-
-/* The other operations are passed on unchanged ------------------------------------------------ */
-
-static void pieces_free(struct backend *backend)
-{
-    inner_of(backend)->ops->free(inner_of(backend));
-    free(pieces_of(backend));
-}
-
-static bool pieces_attach(struct backend *backend, struct buffer *buffer, struct error *error)
-{
-    return inner_of(backend)->ops->attach(inner_of(backend), buffer, error);
-}
-
-static void pieces_detach(struct backend *backend, struct buffer *buffer)
-{
-    inner_of(backend)->ops->detach(inner_of(backend), buffer);
-}
-
-static bool pieces_prepare(struct backend *backend, const struct job *largest,
-                           uint64_t *scratch_bytes, struct error *error)
-{
-    return inner_of(backend)->ops->prepare(inner_of(backend), largest, scratch_bytes, error);
-}
-
-static bool pieces_run_batch(struct backend *backend, unsigned lane, const struct job *const *jobs,
-                             size_t count, struct outcome *outcomes, struct error *error)
-{
-    return inner_of(backend)->ops->run_batch(inner_of(backend), lane, jobs, count, outcomes, error);
-}
-
-static struct backend_usage pieces_usage(struct backend *backend)
-{
-    return inner_of(backend)->ops->usage(inner_of(backend));
 }
 
 struct backend *pieces_backend_new(struct backend *inner, struct backend *cpu, struct error *error)
@@ -159,20 +115,9 @@ struct backend *pieces_backend_new(struct backend *inner, struct backend *cpu, s
         return NULL;
 
     pieces->resources = (struct piece_resources){inner, cpu_arena(cpu), cpu_thread_pool(cpu)};
-    pieces->ops = (struct backend_ops){
-        .free = pieces_free,
-        .attach = pieces_attach,
-        .detach = pieces_detach,
-        .footprint = inner->ops->footprint,
-        .prepare = pieces_prepare,
-        .accepts = pieces_accepts,
-        .run = pieces_run,
-        .batches = pieces_batches,
-        .run_batch = pieces_run_batch,
-        .trim = pieces_trim,
-        .usage = pieces_usage,
-    };
-    pieces->backend = *inner;
-    pieces->backend.ops = &pieces->ops;
-    return &pieces->backend;
+    wrapper_init(&pieces->wrapper, inner);
+    pieces->wrapper.ops.accepts = pieces_accepts;
+    pieces->wrapper.ops.run = pieces_run;
+    pieces->wrapper.ops.trim = pieces_trim;
+    return &pieces->wrapper.backend;
 }

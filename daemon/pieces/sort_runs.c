@@ -1,6 +1,6 @@
 #include "daemon/pieces/sort_runs.h"
 
-#include "daemon/cpu/segments.h"
+#include "daemon/cpu/segment_offsets.h"
 #include "daemon/util.h"
 
 #define INDICES_PER_TASK (256 * KIB)
@@ -58,7 +58,7 @@ static bool sort_long(struct oversize_job *oversize, struct key_range range, str
         struct job piece =
             layout_piece_of(oversize->job, min_u64(layout->piece_count, range.count - done));
 
-        piece.is_top = oversize->job->is_top;
+        piece.is_top = layout_has_top_pieces(oversize->job);
         piece.top_count = oversize->job->top_count;
         if (!sort_run(oversize, piece, range.first + done, to, error))
             return false;
@@ -111,5 +111,11 @@ bool sort_runs(struct oversize_job *oversize, struct error *error)
             return false;
         done += range.count;
     } while (done < oversize->job->count);
+
+    if (oversize->job->indices_in_segment)
+        segments_rebase_indices(oversize->job, oversize_offsets(oversize),
+                                oversize->resources->pool,
+                                (char *)oversize->buffer.host + oversize->layout.runs.values_bytes,
+                                oversize->job->value_size_bytes);
     return true;
 }

@@ -49,8 +49,12 @@ struct task {
 static inline uint64_t task_bytes(const struct task *task)
 {
     const struct job *job = &task->job;
+    uint64_t size_bytes =
+        job->keys.size_bytes + job->count * job->value_size_bytes + job->segments.size_bytes;
 
-    return job->keys.size_bytes + job->count * job->value_size_bytes + job->segments.size_bytes;
+    for (unsigned i = JOB_ARRAY_COUNT; i < job_array_count(job); i++)
+        size_bytes += job_array_at(job, i)->size_bytes;
+    return size_bytes;
 }
 
 /* Time on one back end's lanes. The tasks of a batch divide their lane's time evenly. */

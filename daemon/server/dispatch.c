@@ -153,10 +153,11 @@ static bool handle_release(const struct call *call, struct error *error)
 static bool handle_sort(const struct call *call, struct error *error)
 {
     const struct handle_table *handles = &call->session->handles;
+    struct column columns[MAX_COLUMNS];
     struct job job;
     struct job_options options;
 
-    return validate_sort(call->request->sort, handles, &job, error) &&
+    return validate_sort(call->request->sort, handles, columns, &job, error) &&
            validate_options(call->request->sort, handles, &options, error) &&
            job_request_submit(call->session, call->request->id, &job, &options, error);
 }

@@ -11,14 +11,20 @@ struct job_request {
     struct charge charge;
     struct semaphore_wait wait;
     struct pending_signal pending;
+    struct column columns[]; /* the job's */
 };
 
 _Static_assert(sizeof(struct job_request) <= QUOTA_JOB_BYTES, "the quota of jobs is too high");
 
+static size_t request_size_bytes(const struct job *job)
+{
+    return sizeof(struct job_request) + job->column_count * sizeof(struct column);
+}
+
 static void for_each_buffer(const struct job *job, void (*visit)(struct buffer *buffer))
 {
-    for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++)
-        visit(job->arrays[i].buffer);
+    for (unsigned i = 0; i < job_array_count(job); i++)
+        visit(job_array_at(job, i)->buffer);
 }
 
 static void request_signal(struct job_request *request)
@@ -43,6 +49,7 @@ static void send_outcome(struct session *session, const struct task *task)
         .plan_cached = task->outcome.plan_cached,
         .sort_ns = task->outcome.sort_ns,
         .total_ns = now_ns() - task->received_ns,
+        .output_count = task->outcome.output_count,
     };
 
     outbox_send(session->outbox,
@@ -77,8 +84,11 @@ static bool request_admit(struct job_request *request, const struct job_options 
                                                               &task->job, &task->route, error)
                                           : route_job(backends, &task->job, &task->route, error);
 
+    /* A job with many columns has a larger record, and counts as several. */
+    uint64_t weight = divide_up(request_size_bytes(&task->job), QUOTA_JOB_BYTES);
+
     return is_routed &&
-           charge_take(&request->charge, request->session->user, QUOTA_JOBS, 1, error) &&
+           charge_take(&request->charge, request->session->user, QUOTA_JOBS, weight, error) &&
            (!awaited || semaphore_assign(awaited, SIGNALLER_CLIENT, error)) &&
            pending_signal_queue(&request->pending, options->signal, error);
 }
@@ -87,7 +97,7 @@ bool job_request_submit(struct session *session, uint64_t request_id, const stru
                         const struct job_options *options, struct error *error)
 {
     bool waits = options->wait.semaphore != NULL;
-    struct job_request *request = error_calloc(sizeof *request, error);
+    struct job_request *request = error_calloc(request_size_bytes(job), error);
     if (!request)
         return false;
 
@@ -100,6 +110,9 @@ bool job_request_submit(struct session *session, uint64_t request_id, const stru
         .session = session,
         .wait = {.point = options->wait, .task = &request->task},
     };
+    for (uint32_t i = 0; i < job->column_count; i++)
+        request->columns[i] = job->columns[i];
+    request->task.job.columns = request->columns;
     if (!request_admit(request, options, error)) {
         charge_refund(&request->charge);
         free(request);

@@ -42,6 +42,8 @@ static struct job_properties properties_of(const struct job *job)
         (struct job_property){"", "bit range", (uint64_t)job->bit_high << 32 | job->bit_low, false};
     *next++ = (struct job_property){"", "payload size", job->value_size_bytes, false};
     *next++ = (struct job_property){"", "use of top", job->is_top, false};
+    *next++ =
+        (struct job_property){"", "use of indices_in_segment", job->indices_in_segment, false};
     for (enum array_role role = 0; role < JOB_ARRAY_COUNT; role++)
         *next++ = (struct job_property){"kind of place for ", array_traits[role].name,
                                         placement(job, role), false};

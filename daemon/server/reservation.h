@@ -9,7 +9,7 @@
 #include "daemon/server/buffer_store.h"
 
 enum {
-    PROPERTY_COUNT = 8 + JOB_ARRAY_COUNT /* as properties_of() lists them */
+    PROPERTY_COUNT = 9 + JOB_ARRAY_COUNT /* as properties_of() lists them */
 };
 
 struct reservation {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "daemon/server/validate_array.h"
+#include "daemon/server/validate_columns.h"
 #include "daemon/server/wire.h"
 #include "daemon/util.h"
 
@@ -23,32 +25,9 @@ static bool resolve(const struct operand *operand, const struct handle_table *ha
     uint64_t count = has_shape ? operand->count : job_array_length(job, operand->role);
     uint32_t element_bytes =
         has_shape ? operand->element_bytes : job_element_bytes(job, operand->role);
-    uint64_t id = operand->wire->buffer_id;
-    uint64_t offset_bytes = operand->wire->offset_bytes;
-    struct buffer *buffer = handle_table_buffer(handles, id);
-    uint64_t size_bytes;
-    uint64_t end_bytes;
 
-    if (!buffer)
-        return error_set(error, ERROR_INVALID, "%s: this connection has no buffer %" PRIu64,
-                         operand->name, id);
-    if (offset_bytes % element_bytes != 0)
-        return error_set(error, ERROR_INVALID,
-                         "%s: offset %" PRIu64 " is not aligned to the element size, %u bytes",
-                         operand->name, offset_bytes, element_bytes);
-    if (__builtin_mul_overflow(count, element_bytes, &size_bytes) ||
-        __builtin_add_overflow(offset_bytes, size_bytes, &end_bytes))
-        return error_set(error, ERROR_INVALID,
-                         "%s: %" PRIu64 " %u-byte elements at offset %" PRIu64 " overflow 64 bits",
-                         operand->name, count, element_bytes, offset_bytes);
-    if (end_bytes > buffer->size_bytes)
-        return error_set(error, ERROR_INVALID,
-                         "%s: %" PRIu64 " bytes at offset %" PRIu64
-                         " run past the end of the buffer, which has %" PRIu64,
-                         operand->name, size_bytes, offset_bytes, buffer->size_bytes);
-
-    job->arrays[operand->role] = (struct array){buffer, offset_bytes, size_bytes};
-    return true;
+    return validate_array(operand->name, operand->wire, count, element_bytes, handles,
+                          &job->arrays[operand->role], error);
 }
 
 static bool check_overlap(const struct job *job, const struct operand *output,
@@ -99,9 +78,9 @@ static bool check_width(const char *name, uint32_t size_bytes, const char *array
 /* Whether the arrays that are present make up one kind of sort. */
 static bool check_shape(const Sortd__Wire__Sort *sort, struct error *error)
 {
-    if (sort->key_type == SORTD__WIRE__KEY_TYPE__KEY_TYPE_UNSET)
+    if (!sort->n_columns && sort->key_type == SORTD__WIRE__KEY_TYPE__KEY_TYPE_UNSET)
         return error_set(error, ERROR_INVALID, "key_type is missing");
-    if (!sort->keys)
+    if (!sort->n_columns && !sort->keys)
         return error_set(error, ERROR_INVALID, "keys is missing");
     if (!sort->values != !sort->values_out)
         return error_set(error, ERROR_INVALID, "values and values_out must be given together");
@@ -121,15 +100,16 @@ static bool check_shape(const Sortd__Wire__Sort *sort, struct error *error)
 
 static bool check_segments(const Sortd__Wire__Sort *sort, struct error *error)
 {
+    if (sort->indices_in_segment && (!sort->segments || !sort->indices_out))
+        return error_set(error, ERROR_INVALID, "indices_in_segment needs segments and indices_out");
     if (!sort->segments)
         return true;
     if (!sort->segments->offsets)
         return error_set(error, ERROR_INVALID, "segments has no offsets");
     if (sort->segments->count == UINT64_MAX)
         return error_set(error, ERROR_INVALID, "segments: the count of offsets overflows 64 bits");
-    if (sort->top || sort->indirect_count)
-        return error_set(error, ERROR_INVALID, "a sort takes segments or %s, not both",
-                         sort->top ? "top" : "indirect_count");
+    if (sort->indirect_count)
+        return error_set(error, ERROR_INVALID, "a sort takes segments or indirect_count, not both");
     return true;
 }
 
@@ -151,35 +131,39 @@ static bool resolve_bits(const Sortd__Wire__BitRange *bits, struct job *job, str
 }
 
 bool validate_sort(const Sortd__Wire__Sort *sort, const struct handle_table *handles,
-                   struct job *job, struct error *error)
+                   struct column columns[MAX_COLUMNS], struct job *job, struct error *error)
 {
-    if (!check_shape(sort, error) || !check_segments(sort, error))
+    if (!validate_column_shape(sort, error) || !check_shape(sort, error) ||
+        !check_segments(sort, error))
         return false;
 
     *job = (struct job){
         .kind = JOB_SORT,
-        .key_type = wire_to_key_type(sort->key_type),
+        .key_type = sort->n_columns ? KEY_U64 : wire_to_key_type(sort->key_type),
         .algorithm = (enum algorithm)sort->algorithm,
         .count = sort->count,
         .descending = sort->descending,
         .value_size_bytes = sort->indices_out ? sort->index_size_bytes : sort->value_size_bytes,
+        .indices_in_segment = sort->indices_in_segment,
         .is_top = sort->top != NULL,
         .top_count = sort->top ? sort->top->count : 0,
     };
     const Sortd__Wire__Array *offsets = sort->segments ? sort->segments->offsets : NULL;
     uint64_t offset_count = sort->segments ? sort->segments->count + 1 : 0;
     const struct operand operands[] = {
+        /* First, since the length of a top-k's outputs depends on it. */
+        {"segments", offsets, ARRAY_SEGMENTS, sizeof(uint64_t), offset_count},
         {"keys", sort->keys, .role = ARRAY_KEYS},
         {"keys_out", sort->keys_out, .role = ARRAY_KEYS_OUT},
         {"values", sort->values, .role = ARRAY_VALUES},
         {"values_out", sort->values_out, .role = ARRAY_VALUES_OUT},
         {"indices_out", sort->indices_out, .role = ARRAY_VALUES_OUT},
-        {"segments", offsets, ARRAY_SEGMENTS, sizeof(uint64_t), offset_count},
         {"indirect_count", sort->indirect_count, ARRAY_COUNT_SOURCE, sizeof(uint32_t), 1},
     };
 
     return resolve_bits(sort->bits, job, error) &&
-           resolve_all(operands, ARRAY_LENGTH(operands), handles, job, error);
+           resolve_all(operands, ARRAY_LENGTH(operands), handles, job, error) &&
+           validate_columns(sort, handles, columns, job, error);
 }
 
 bool validate_copy(const Sortd__Wire__Copy *copy, const struct handle_table *handles,
@@ -200,12 +184,15 @@ bool validate_reserve(const Sortd__Wire__Reserve *reserve, const struct handle_t
                       struct job *largest, struct error *error)
 {
     const Sortd__Wire__Sort *sort = reserve->largest;
+    struct column columns[MAX_COLUMNS];
 
     if (!sort)
         return error_set(error, ERROR_INVALID, "largest is missing");
     if (sort->reservation_id || sort->wait || sort->signal)
         return error_set(error, ERROR_INVALID, "largest takes no reservation_id, wait or signal");
-    return validate_sort(sort, handles, largest, error);
+    if (sort->n_columns)
+        return error_set(error, ERROR_UNSUPPORTED, "a sort by columns cannot be reserved");
+    return validate_sort(sort, handles, columns, largest, error);
 }
 
 static bool resolve_point(const char *name, const Sortd__Wire__Point *wire,

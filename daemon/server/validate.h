@@ -14,8 +14,9 @@ struct job_options {
     struct semaphore_point signal;
 };
 
+/* The job points to `columns` if it has any. */
 bool validate_sort(const Sortd__Wire__Sort *sort, const struct handle_table *handles,
-                   struct job *job, struct error *error);
+                   struct column columns[MAX_COLUMNS], struct job *job, struct error *error);
 bool validate_copy(const Sortd__Wire__Copy *copy, const struct handle_table *handles,
                    struct job *job, struct error *error);
 bool validate_reserve(const Sortd__Wire__Reserve *reserve, const struct handle_table *handles,

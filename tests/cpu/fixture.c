@@ -7,9 +7,10 @@
 
 #include "tests/support/reference.h"
 
-static const enum key_type key_types[] = {
-    [SORTD_U32] = KEY_U32, [SORTD_I32] = KEY_I32, [SORTD_F32] = KEY_F32,
-    [SORTD_U64] = KEY_U64, [SORTD_I64] = KEY_I64, [SORTD_F64] = KEY_F64,
+const enum key_type fixture_key_types[] = {
+    [SORTD_U32] = KEY_U32, [SORTD_I32] = KEY_I32, [SORTD_F32] = KEY_F32, [SORTD_U64] = KEY_U64,
+    [SORTD_I64] = KEY_I64, [SORTD_F64] = KEY_F64, [SORTD_U8] = KEY_U8,   [SORTD_I8] = KEY_I8,
+    [SORTD_U16] = KEY_U16, [SORTD_I16] = KEY_I16, [SORTD_F16] = KEY_F16, [SORTD_BF16] = KEY_BF16,
 };
 
 struct backend *backend_with(unsigned thread_count, uint32_t cache_bytes, bool portable)
@@ -22,7 +23,7 @@ struct backend *backend_with(unsigned thread_count, uint32_t cache_bytes, bool p
     return backend;
 }
 
-static struct array array_new(struct buffer *buffer, uint64_t size_bytes)
+struct array array_new(struct buffer *buffer, uint64_t size_bytes)
 {
     uint64_t page_bytes = (uint64_t)getpagesize();
     uint64_t usable_bytes = round_up(size_bytes, page_bytes);
@@ -52,7 +53,7 @@ struct sort_fixture *fixture_new(struct order order, uint64_t count, enum payloa
 
     fixture->order = order;
     *job = (struct job){
-        .key_type = key_types[order.type],
+        .key_type = fixture_key_types[order.type],
         .count = count,
         .descending = order.descending,
         .bit_low = order.bit_low,
@@ -97,6 +98,16 @@ void fixture_set_top(struct sort_fixture *fixture, uint64_t top_count)
     fixture->job.is_top = true;
     fixture->job.top_count = top_count;
     fixture->job = job_with_count(&fixture->job, fixture->job.count);
+}
+
+void fixture_set_top_of_segments(struct sort_fixture *fixture, uint64_t top_count, uint64_t seed)
+{
+    struct job *job = &fixture->job;
+
+    if (top_count != UINT64_MAX)
+        fixture_set_top(fixture, top_count);
+    job->indices_in_segment = job->segments.buffer && job->value_size_bytes &&
+                              !job->values.buffer && random_word(seed, 9) % 2;
 }
 
 void fixture_set_indirect(struct sort_fixture *fixture, uint32_t count)
@@ -166,15 +177,22 @@ struct outcome fixture_check(const struct sort_fixture *fixture, struct backend 
         reference_argsort_in(&fixture->order, fixture_keys(fixture), count, segments);
     struct sort_fixture *expected = fixture_clone(fixture);
 
-    count = min_u64(count, job->is_top ? job->top_count : UINT64_MAX);
+    uint64_t top_count = job->is_top ? job->top_count : UINT64_MAX;
+    uint64_t *indices =
+        memcpy(calloc(count + 1, sizeof *indices), positions, count * sizeof *indices);
+
+    reference_select(indices, count, segments, top_count, job->indices_in_segment);
+    count = reference_select(positions, count, segments, top_count, false);
     expect(expected, fixture, &job->keys_out, &job->keys, key_size(fixture->order.type), positions,
            count);
-    expect(expected, fixture, &job->values_out, &job->values, job->value_size_bytes, positions,
+    expect(expected, fixture, &job->values_out, &job->values, job->value_size_bytes, indices,
            count);
     free(positions);
+    free(indices);
 
     struct outcome outcome = fixture_run(fixture, backend);
 
+    ck_assert_uint_eq(outcome.output_count, job->is_top && segments.offsets ? count : 0);
     for (size_t i = 0; i < ARRAY_LENGTH(fixture->buffers); i++) {
         const struct buffer *buffer = &fixture->buffers[i];
 

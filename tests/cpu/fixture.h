@@ -26,6 +26,11 @@ enum payload {
     PAYLOAD_COUNT,
 };
 
+extern const enum key_type fixture_key_types[]; /* by sortd_key_type */
+
+/* A zeroed array that ends at an inaccessible page. munmap() frees its buffer. */
+struct array array_new(struct buffer *buffer, uint64_t size_bytes);
+
 struct backend *backend_with(unsigned thread_count, uint32_t cache_bytes, bool portable);
 
 /* The keys are left zero. Values, if any, are random. */
@@ -41,6 +46,9 @@ struct sort_fixture *fixture_from_seed(uint64_t seed, uint64_t count,
 void fixture_set_segments(struct sort_fixture *fixture, enum cut cut, uint64_t seed);
 void fixture_set_top(struct sort_fixture *fixture, uint64_t top_count);
 void fixture_set_indirect(struct sort_fixture *fixture, uint32_t count);
+
+/* After the segments. UINT64_MAX makes no top-k. Half of all seeds ask for indices_in_segment. */
+void fixture_set_top_of_segments(struct sort_fixture *fixture, uint64_t top_count, uint64_t seed);
 
 void *fixture_keys(const struct sort_fixture *fixture);
 struct outcome fixture_run(const struct sort_fixture *fixture, struct backend *backend);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/columns/columns.h"
 #include "daemon/pieces/pieces.h"
 #include "tests/cpu/fixture.h"
 
@@ -84,7 +85,10 @@ struct small_gpu *small_gpu_new(uint64_t max_count, uint64_t host_bytes)
         .max_real_count = max_count,
     };
     ck_assert_ptr_nonnull(gpu->host);
-    gpu->pieces = pieces_backend_new(&gpu->backend, gpu->host, &error);
+
+    struct backend *columns = columns_backend_new(&gpu->backend, gpu->host, &error);
+    ck_assert_ptr_nonnull(columns);
+    gpu->pieces = pieces_backend_new(columns, gpu->host, &error);
     ck_assert_ptr_nonnull(gpu->pieces);
     return gpu;
 }

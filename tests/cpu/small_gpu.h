@@ -5,7 +5,7 @@
 
 struct small_gpu {
     struct backend backend;
-    struct backend *pieces; /* the wrapper around it, which is what tests call */
+    struct backend *pieces; /* the wrappers around it, which is what tests call */
     struct backend *cpu;
     struct backend *host; /* which lends memory to the pieces */
 

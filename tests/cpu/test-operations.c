@@ -26,6 +26,39 @@ START_TEST(test_every_cut)
 }
 END_TEST
 
+/* Segments that are selected in batches, by one worker's list, and by several workers' lists. */
+START_TEST(test_the_top_of_every_cut)
+{
+    static const uint64_t top_counts[] = {0, 1, 3, 40, 700, 1 << 20, UINT64_MAX};
+
+    for (size_t i = 0; i < 3 * ARRAY_LENGTH(top_counts); i++) {
+        uint64_t seed = (3 * ARRAY_LENGTH(top_counts) * _i + i) * 7;
+        struct backend *backend =
+            backend_with(1 + i % 4, i % 3 ? 32 * KIB : TINY_CACHE_BYTES, i % 2);
+        struct sort_fixture *fixture = fixture_from_seed(seed, (i % 3 == 1 ? 50000 : 5000) + seed,
+                                                         seed / 7 % KEYS_DISTRIBUTION_COUNT);
+
+        fixture_set_segments(fixture, _i, seed);
+        fixture_set_top_of_segments(fixture, top_counts[i / 3], seed);
+        fixture_check_and_free(fixture, backend);
+        backend->ops->free(backend);
+    }
+}
+END_TEST
+
+/* The outputs' offsets are summed in shares. */
+START_TEST(test_the_top_of_many_segments)
+{
+    struct backend *backend = backend_with(3, MIB, false);
+    struct sort_fixture *fixture = fixture_from_seed(18, 400000, KEYS_UNIFORM);
+
+    fixture_set_segments(fixture, CUT_TINY, 0);
+    fixture_set_top(fixture, 2);
+    fixture_check_and_free(fixture, backend);
+    backend->ops->free(backend);
+}
+END_TEST
+
 /* Offsets are checked in shares, and a fall may lie on the seam between two. */
 START_TEST(test_a_fall_among_many_offsets)
 {
@@ -147,6 +180,8 @@ int main(void)
     TCase *top = harness_case(suite, "top");
 
     tcase_add_loop_test(segments, test_every_cut, CUT_NO_SEGMENT, CUT_COUNT);
+    tcase_add_loop_test(segments, test_the_top_of_every_cut, CUT_NO_SEGMENT, CUT_COUNT);
+    tcase_add_test(segments, test_the_top_of_many_segments);
     tcase_add_test(segments, test_a_fall_among_many_offsets);
     tcase_add_loop_test(top, test_the_top_of_every_distribution, 0, KEYS_DISTRIBUTION_COUNT);
     tcase_add_test(top, test_a_small_top_needs_little_memory);

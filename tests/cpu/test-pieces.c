@@ -41,6 +41,7 @@ END_TEST
 START_TEST(test_every_cut)
 {
     static const uint64_t counts[] = {2000, ROOM_COUNT + 1, 9000, 20000};
+    static const uint64_t top_counts[] = {UINT64_MAX, 2, UINT64_MAX, PIECE_COUNT + 9, 50};
     struct small_gpu *gpu = small_gpu_new(ROOM_COUNT, GIB);
 
     for (size_t i = 0; i < 3 * ARRAY_LENGTH(counts); i++) {
@@ -49,6 +50,8 @@ START_TEST(test_every_cut)
             fixture_from_seed(seed, counts[i / 3], seed / 7 % KEYS_DISTRIBUTION_COUNT);
 
         fixture_set_segments(fixture, _i, seed);
+        fixture_set_top_of_segments(fixture, top_counts[(i + i / 3) % ARRAY_LENGTH(top_counts)],
+                                    seed);
         fixture_check_and_free(fixture, gpu->pieces);
     }
     small_gpu_free(gpu);

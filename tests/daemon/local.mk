@@ -5,7 +5,8 @@ tests_daemon_mock_sortd_SOURCES = \
 	tests/daemon/shared_counter.h \
 	tests/daemon/mock_gpu.c tests/daemon/mock_gpu.h \
 	tests/daemon/mock_sharing.c tests/daemon/mock_sharing.h
-SERVER_LIBS = daemon/libserver.la daemon/cpu/libcpu.la daemon/libcore.la
+SERVER_LIBS = daemon/libserver.la daemon/columns/libcolumns.la daemon/cpu/libcpu.la \
+	daemon/libcore.la
 tests_daemon_mock_sortd_LDADD = $(SERVER_LIBS)
 AM_TESTS_ENVIRONMENT += export MOCK_SORTD='$(abs_builddir)/tests/daemon/mock-sortd';
 
@@ -106,11 +107,13 @@ CLANG = clang
 FUZZ_FLAGS = -max_total_time=600
 
 tests/daemon/fuzzer: tests/daemon/fuzz.c tests/daemon/mock_sharing.c $(server_sources) \
+		$(filter %.c,$(daemon_columns_libcolumns_la_SOURCES)) \
 		daemon/libserver.la daemon/cpu/libcpu.la
 	$(AM_V_CC)$(CLANG) -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(compile_server) daemon/cpu/.libs/libcpu.a
 
 tests/daemon/racing-sortd: $(server_sources) $(daemon_cpu_libcpu_la_SOURCES) \
+		$(daemon_columns_libcolumns_la_SOURCES) \
 		$(tests_daemon_mock_sortd_SOURCES) daemon/libserver.la
 	$(AM_V_CC)$(CC) -fsanitize=thread $(compile_server)
 

@@ -5,6 +5,7 @@ if HAVE_CHECK
 library_tests = \
 	tests/lib/test-buffers \
 	tests/lib/test-client \
+	tests/lib/test-columns \
 	tests/lib/test-timeouts \
 	tests/lib/test-replies \
 	tests/lib/test-requests \
@@ -17,6 +18,7 @@ tests_lib_libfixture_la_SOURCES = tests/lib/fixture.c tests/lib/fixture.h
 
 tests_lib_test_buffers_LDADD = tests/lib/libfixture.la $(TEST_LIBS)
 tests_lib_test_client_LDADD = tests/lib/libfixture.la $(TEST_LIBS)
+tests_lib_test_columns_LDADD = tests/lib/libfixture.la $(TEST_LIBS)
 tests_lib_test_timeouts_LDADD = tests/lib/libfixture.la $(TEST_LIBS)
 tests_lib_test_replies_LDADD = tests/lib/libfixture.la proto/libproto.la $(TEST_LIBS)
 tests_lib_test_requests_LDADD = tests/lib/libfixture.la $(TEST_LIBS)

@@ -102,7 +102,7 @@ class Completion(unittest.TestCase):
         self.assertEqual(offered | {"--version"}, SORTCTL_OPTIONS)
 
     def test_values_are_offered(self):
-        types = {name.lower() for name in re.findall(r"SORTD_([UIF]\d\d) =", HEADER)}
+        types = {name.lower() for name in re.findall(r"SORTD_((?:[UIF]|BF)\d+) =", HEADER)}
         self.assertEqual(self.offers("sortctl submit --type "), types)
         self.assertEqual(self.offers("sortctl submit --index-size "), {"4", "8"})
         self.assertEqual(self.offers("sortctl bench --value-size "), {"0", "4", "8"})

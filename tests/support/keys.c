@@ -32,6 +32,14 @@ static uint64_t below(uint64_t word, uint64_t bound)
     return (uint64_t)((unsigned __int128)word * bound >> 64);
 }
 
+/* Rounds towards zero, and gives zero or infinity beyond the normal numbers. */
+static uint64_t half_of_float(uint32_t bits)
+{
+    uint64_t magnitude = max_u64((bits & INT32_MAX) >> 13, (127 - 15) << 10) - ((127 - 15) << 10);
+
+    return (bits >> 16 & 0x8000) | min_u64(magnitude, 0x7c00);
+}
+
 static uint64_t from_real(const struct source *source, double wide)
 {
     float narrow = (float)wide;
@@ -40,6 +48,8 @@ static uint64_t from_real(const struct source *source, double wide)
 
     memcpy(&narrow_bits, &narrow, sizeof narrow);
     memcpy(&wide_bits, &wide, sizeof wide);
+    if (source->size_bytes == 2)
+        return source->type == SORTD_F16 ? half_of_float(narrow_bits) : narrow_bits >> 16;
     return source->type == SORTD_F32 ? narrow_bits : wide_bits;
 }
 
@@ -156,9 +166,17 @@ static uint64_t normal(const struct source *source, uint64_t index)
     return (uint64_t)(int64_t)(value * (double)sign_bit(source) / 16);
 }
 
+/* An integer counts as the float of its size. */
+static unsigned fraction_bits(const struct source *source)
+{
+    static const unsigned by_size[] = {[1] = 3, [2] = 10, [4] = 23, [8] = 52};
+
+    return source->type == SORTD_BF16 ? 7 : by_size[source->size_bytes];
+}
+
 static uint64_t specials(const struct source *source, uint64_t index)
 {
-    uint64_t min_normal = UINT64_C(1) << (source->size_bytes == 4 ? 23 : 52);
+    uint64_t min_normal = UINT64_C(1) << fraction_bits(source);
     uint64_t infinity = sign_bit(source) - min_normal;
     uint64_t fraction = draw(source, 1, index) % min_normal;
     const uint64_t magnitudes[] = {

@@ -53,3 +53,18 @@ void *reference_gather(const void *array, uint32_t size_bytes, const uint64_t *p
         element_set(gathered, size_bytes, i, element_get(array, size_bytes, positions[i]));
     return gathered;
 }
+
+uint64_t reference_select(uint64_t *positions, uint64_t count, struct segments segments,
+                          uint64_t top_count, bool in_segment)
+{
+    uint64_t whole[] = {0, count};
+    uint64_t kept = 0;
+
+    if (!segments.offsets)
+        segments = (struct segments){whole, 1};
+    for (const uint64_t *at = segments.offsets; at < segments.offsets + segments.count; at++)
+        for (uint64_t i = at[0]; i < at[1] && i - at[0] < top_count; i++)
+            positions[top_count == UINT64_MAX ? i : kept++] =
+                positions[i] - (in_segment ? at[0] : 0);
+    return top_count == UINT64_MAX ? count : kept;
+}
