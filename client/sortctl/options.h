@@ -47,6 +47,10 @@ struct command_option {
     "      --version         show the version\n"                                    \
     "  -h, --help            show this help\n"
 
+/* The completion reads the names from this one line. */
+#define TYPE_HELP \
+    "      --type T       u8, i8, u16, i16, f16, bf16, u32, i32, f32, u64, i64 or f64\n"
+
 #define ALGORITHM_HELP \
     "      --algorithm A     auto, cpu, onesweep, hybrid, reduce-scan or bitonic\n"
 

@@ -4,6 +4,7 @@ sortctl_tests = \
 	tests/sortctl/test_cases.py \
 	tests/sortctl/test_commands.py \
 	tests/sortctl/test_frozen.py \
+	tests/sortctl/test_keys.py \
 	tests/sortctl/test_output.py \
 	tests/sortctl/test_sort_random.py \
 	tests/sortctl/test_spill.py \

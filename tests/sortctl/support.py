@@ -16,6 +16,7 @@ SORTD = os.environ["SORTD"]
 SORTCTL = os.environ["SORTCTL"]
 TIMEOUT_S = 120
 CODES = {"u32": "I", "i32": "i", "f32": "f", "u64": "Q", "i64": "q", "f64": "d"}
+CODES |= {"u8": "B", "i8": "b", "u16": "H", "i16": "h"}
 
 
 def argsort(keys: Sequence[Any], reverse: bool = False) -> list[int]:

@@ -40,6 +40,38 @@ class Binary(DaemonTest):
                     self.assert_same(self.sortctl(*command, *options.split(), data=data), wanted)
                 self.assertEqual(self.sortctl(*command), b"")
 
+    def test_every_half_float(self):
+        patterns = array("H", range(1 << 16))
+        random.Random(4).shuffle(patterns)
+        data = patterns.tobytes()
+        for name, keys in (
+            ("f16", struct.unpack(f"<{len(patterns)}e", data)),
+            ("bf16", array("f", array("I", (bits << 16 for bits in patterns)).tobytes())),
+        ):
+            for reverse in (False, True):
+                got = self.sortctl(
+                    "submit", "--binary", "--type", name, *["-r"] * reverse, data=data
+                )
+                self.assert_same(got, permute(data, 2, argsort(keys, reverse)))
+
+    def test_npy_of_small_types(self):
+        for description, code, written, *options in (
+            ("|u1", "B", "|u1"),
+            ("<i1", "b", "|i1"),
+            ("<u2", "H", "<u2"),
+            ("<i2", "h", "<i2"),
+            ("<f2", "e", "<f2"),
+            ("|V2", "H", "<V2", "--type=bf16"),
+        ):
+            data = npy(description, (3,), struct.pack(f"<3{code}", 100, 0, 7))
+            got = self.sortctl("submit", *options, data=data)
+            self.assertIn(f"'descr': '{written}'".encode(), got)
+            self.assertEqual(got[128:], struct.pack(f"<3{code}", 0, 7, 100))
+        self.write("offsets", npy("|u1", (2,), bytes([1, 3])))
+        self.assertEqual(
+            self.sortctl("submit", "--segments=offsets", data=b"3\n2\n1"), b"3\n1\n2\n"
+        )
+
     def test_files_and_a_pipe_with_values(self):
         rng = random.Random(2)
         parts = [rng.randbytes(size) for size in (40, 1_500_008, 1_200_000, 0, 1_100_016)]
@@ -76,6 +108,8 @@ class Binary(DaemonTest):
             ("", npy("<u4", (2, 2), bytes(16)), "(2, 2)"),
             ("", npy("<u4", (), bytes(4)), "one dimension"),
             ("", npy(">u4", (1,), bytes(4)), "'>u4'"),
+            ("", npy(">f2", (1,), bytes(2)), "'>f2'"),
+            ("", npy("<V2", (1,), bytes(2)), "add --type bf16"),
             ("", npy("<u4", (2,), bytes(4)), "promises 2"),
             ("", one[:20], "cut short"),
             ("--type f32", one, "--type says f32"),

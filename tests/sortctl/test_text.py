@@ -47,6 +47,10 @@ KINDS = {
     "stamps": lambda rng: f"{1798156800 + rng.randrange(3)}.{rng.randrange(10**9):09}0",
     "doubles": lambda rng: repr(rng.gauss(0, 1) * 10.0 ** rng.randint(-300, 300)),
     "long shared start": lambda rng: f"{rng.choice('+-')}7.{'3' * 20}{digits(rng, 30, '01')}",
+    "80 digits in common": lambda rng: f"{'1234567890' * 8}{digits(rng, 9)}",
+    "edge of a short exponent": lambda rng: (
+        f"{rng.randint(-200, 200)}e{rng.choice('+-')}{rng.randint(57, 64)}"
+    ),
     "beyond any key": lambda rng: (
         f"{rng.randint(-99, 99)}e{rng.choice('+-')}{rng.randint(455, 470)}"
     ),
@@ -85,12 +89,28 @@ class Order(DaemonTest):
         rising += [f"99e{big - 2}", f"1e{big}", f"0.011e{big + 2}", f"1e{big * big}", "inf"]
         self.assertEqual(self.sortctl("submit", data=lines(rising[::-1])), lines(rising))
 
-    def test_only_long_ties_take_a_second_job(self):
-        for kind, jobs in (("stamps", 1), ("long shared start", 3)):
+        rng = random.Random(7)
+        numbers = [
+            (
+                rng.randint(1, 9),
+                rng.choice([1, -1]) * 10 ** rng.randint(17, 20) + rng.randint(-3, 3),
+            )
+            for _ in range(2000)
+        ]
+        shifts = [rng.randrange(4) for _ in numbers]
+        spellings = [
+            f"{digit}{'0' * shift}e{power - shift}" if shift % 2 else f".0{digit}e{power + 2}"
+            for (digit, power), shift in zip(numbers, shifts, strict=True)
+        ]
+        order = sorted(range(len(numbers)), key=lambda i: numbers[i][::-1])
+        self.assertEqual(self.sortctl("submit", "--argsort", data=lines(spellings)), lines(order))
+
+    def test_stats(self):
+        for kind in ("stamps", "long shared start"):
             rng = random.Random(2)
             data = lines(KINDS[kind](rng) for _ in range(40000))
             stats = json.loads(self.start("submit", "--stats").communicate(data)[1])
-            self.assertEqual((stats["count"], stats["jobs"]), (40000, jobs))
+            self.assertEqual((stats["count"], stats["jobs"]), (40000, 1))
             self.assertEqual((stats["backend"], stats["algorithm"]), ("cpu", "cpu"))
             self.assertIsInstance(stats["plan_cached"], bool)
             self.assertGreater(stats["total_ms"], 0)
@@ -106,11 +126,11 @@ class Order(DaemonTest):
 
     def test_integer_types(self):
         rng = random.Random(4)
-        ranges = {"u32": (0, 2**32), "u64": (0, 2**64)}
-        ranges |= {"i32": (-(2**31), 2**31), "i64": (-(2**63), 2**63)}
+        ranges = {f"u{bits}": (0, 2**bits) for bits in (8, 16, 32, 64)}
+        ranges |= {f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (8, 16, 32, 64)}
         for name, (low, end) in ranges.items():
             texts = [str(rng.randrange(low, end)) for _ in range(2000)]
-            texts += [str(low), str(end - 1), "-0", "1e3", "1000.00", "25000e-1"]
+            texts += [str(low), str(end - 1), "-0", "1e2", "100.00", "250e-1"]
             self.check_order(texts, [Decimal(text) for text in texts], "--type", name)
             for bad in (low - 1, end, "0.5", "nan", "inf", "1e30"):
                 message = self.refusal(1, "submit", "--type", name, data=lines([1, bad]))
@@ -131,6 +151,36 @@ class Order(DaemonTest):
             self.check_order(texts, values, "--type", name)
         self.assertIn("fit f32", self.refusal(1, "submit", "--type", "f32", data=b"1e39"))
         self.assertEqual(self.sortctl("submit", "--type", "f64", data=b"1e-999\n0"), b"1e-999\n0\n")
+
+    def test_half_floats_round_once(self):
+        """Each text stands between two copies of the value that it must tie with."""
+        rng = random.Random(8)
+        for name, end, value_of in (
+            ("f16", 0x7C00, lambda bits: struct.unpack("<e", struct.pack("<H", bits))[0]),
+            ("bf16", 0x7F80, lambda bits: struct.unpack("<f", struct.pack("<I", bits << 16))[0]),
+        ):
+            texts, values = [], []
+            with localcontext(prec=400):
+                for bits in [0, 1, 2, 0x7F, 0x3FF, end - 2, *rng.sample(range(end - 1), 400)]:
+                    sign = rng.choice([1, -1])
+                    low, high = (sign * Decimal(value_of(bits + i)) for i in (0, 1))
+                    middle, hair = (low + high) / 2, (high - low) / 10**40
+                    even = high if bits % 2 else low
+                    for text, value in (
+                        (middle - hair, low),
+                        (middle, even),
+                        (middle + hair, high),
+                    ):
+                        texts += [value, text, value]
+                        values += [value] * 3
+                top, below = (Decimal(value_of(end - i)) for i in (1, 2))
+                limit = top + (top - below) / 2
+                texts += [top, limit - Decimal("1e-30"), top, "inf", "nan", "1e-99", "-inf"]
+            values += [top] * 3 + [Decimal(text) for text in ("inf", "nan", "0", "-inf")]
+            self.check_order(texts, values, "--type", name)
+            for bad in (limit, "1e999"):
+                message = self.refusal(1, "submit", "--type", name, data=lines([bad]))
+                self.assertIn(f"does not fit {name}", message)
 
     def test_bits_and_values(self):
         self.write("values", struct.pack("<3Q", 10, 20, 30))

@@ -17,7 +17,10 @@ def model(keys, reverse=False, top=None, offsets=None):
     order = list(range(len(keys)))
     for begin, end in itertools.pairwise(offsets or (0, len(keys))):
         order[begin:end] = [begin + i for i in argsort(keys[begin:end], reverse)]
-    return order[:top]
+    if top is None:
+        return order
+    bounds = itertools.pairwise(offsets or (0, len(keys)))
+    return [position for begin, end in bounds for position in order[begin:end][:top]]
 
 
 def lines(items):
@@ -54,7 +57,9 @@ class Parts(DaemonTest):
             keys = array(code, self.rng.randbytes(300 * array(code).itemsize) * 3)
             data = keys.tobytes()
             tops = ({"top": top} for top in (0, 100, 2**63))
-            for what in (*tops, {"offsets": self.cuts(900)}, {"offsets": [7]}):
+            cuts = ({"offsets": self.cuts(900)}, {"offsets": [7]})
+            both = [cut | {"top": top} for cut in cuts for top in (0, 3, 2**63)]
+            for what in (*tops, *cuts, *both):
                 with self.subTest(name, **what):
                     order = model(keys, reverse, **what)
                     words = (*self.words(reverse, **what), "--binary", "--type", name)
@@ -99,12 +104,12 @@ class Parts(DaemonTest):
         ):
             cells = [make() for _ in range(20000)]
             for memory, reverse in (((), False), (SPILL, True)):
-                for what in ({"top": 300}, {"top": 9000}, {"offsets": self.cuts(len(cells))}):
+                cuts = {"offsets": self.cuts(len(cells))}
+                for what in ({"top": 300}, {"top": 9000}, cuts, cuts | {"top": 70}):
                     with self.subTest(cells[0], memory=memory, what=list(what)):
                         self.check_text(cells, *options, *memory, reverse=reverse, **what)
 
     def test_ties_beyond_a_double_are_cut_exactly(self):
-        """The number that is cut off may be the only one whose key is not exact."""
         cells = ["1e300", "1", "1.0", f"1.{1:030}", "-5", "1"]
         for top, reverse in itertools.product(range(7), (False, True)):
             self.check_text(cells, top=top, reverse=reverse)
@@ -118,7 +123,8 @@ class Parts(DaemonTest):
         keys = [self.rng.randrange(999) for _ in range(40000)]
         data = lines(f"{key:64}" for key in keys)
         self.write("in", array("I", range(len(keys))).tobytes())
-        for what in ({"top": 0}, {"top": 3000}, {"offsets": self.cuts(len(keys))}):
+        cuts = {"offsets": self.cuts(len(keys))}
+        for what in ({"top": 0}, {"top": 3000}, cuts, cuts | {"top": 0}, cuts | {"top": 3000}):
             words = (*self.words(**what), *SPILL, "--values=in", "--values-out=out")
             order = model(keys, **what)
             self.assert_same(self.sortctl(*words, data=data), lines(f"{keys[i]:64}" for i in order))

@@ -25,8 +25,27 @@
 #define BLANKS " \t\r\n"
 
 /* A type as numpy spells it: "<u4" is a little-endian unsigned integer of 4 bytes. */
-#define DESCRIPTION(type) \
-    ((const char[]){'<', (char)key_kind_of(type), (char)('0' + sortd_key_size(type)), '\0'})
+struct npy_description {
+    char text[sizeof "<u4"];
+};
+
+/* numpy has no bfloat16. The package that adds one saves it as "void": two bytes of no type. */
+static struct npy_description describe(sortd_key_type type)
+{
+    size_t size = sortd_key_size(type);
+    int kind = type == SORTD_BF16 ? 'V' : (int)key_kind_of(type);
+
+    return (struct npy_description){{size == 1 ? '|' : '<', (char)kind, (char)('0' + size)}};
+}
+
+static bool describes(struct substr name, sortd_key_type type)
+{
+    const char *orders = sortd_key_size(type) == 1 ? "|<>=" : type == SORTD_BF16 ? "|<" : "<";
+    struct npy_description wanted = describe(type);
+
+    return substr_size(name) == strlen(wanted.text) && strchr(orders, *name.begin) &&
+           memcmp(name.begin + 1, wanted.text + 1, substr_size(name) - 1) == 0;
+}
 
 bool npy_is_next(struct input *input)
 {
@@ -62,13 +81,12 @@ static sortd_key_type read_type(const struct input *input, const char *dict)
     if (*value == '\'' || *value == '"')
         name = (struct substr){value + 1, strchrnul(value + 1, *value)};
     for (sortd_key_type type = SORTD_U32; sortd_key_type_name(type); type++) {
-        if (substr_size(name) == strlen(DESCRIPTION(type)) &&
-            memcmp(name.begin, DESCRIPTION(type), substr_size(name)) == 0)
+        if (describes(name, type))
             return type;
     }
     die(EXIT_REFUSED,
         "%s: elements of type %s cannot be sorted; use astype() to make them little-endian "
-        "integers or floats of 4 or 8 bytes",
+        "integers or floats of at most 8 bytes",
         input->name, quote(name).text);
 }
 
@@ -131,7 +149,7 @@ void npy_write_header(struct output *output, struct npy_header header)
 {
     char *dict =
         allocate_string("{'descr': '%s', 'fortran_order': False, 'shape': (%" PRIu64 ",), }",
-                        DESCRIPTION(header.type), header.count);
+                        describe(header.type).text, header.count);
     char *padded = allocate_string("%-*s\n", WRITTEN_DICT_BYTES - 1, dict);
 
     output_write(output, WRITTEN_START, sizeof WRITTEN_START - 1);

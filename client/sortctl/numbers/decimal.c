@@ -136,6 +136,21 @@ bool decimal_parse(struct substr text, char point, struct decimal *decimal)
     return true;
 }
 
+void decimal_from_scaled(uint64_t significand, struct decimal_scale scale,
+                         char digits[POWER_OF_TEN_COUNT], struct decimal *decimal)
+{
+    char *end = digits + POWER_OF_TEN_COUNT;
+    char *begin = end;
+
+    *decimal = (struct decimal){significand, .scale = scale};
+    for (; significand; significand /= 10)
+        *--begin = (char)('0' + significand % 10);
+    decimal->shift = scale.exponent + (end - begin);
+    while (end > begin && end[-1] == '0')
+        end--;
+    decimal->digits = (struct substr){begin, end};
+}
+
 int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b)
 {
     struct substr left = a->digits;
@@ -152,16 +167,4 @@ int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b)
 
     /* The last digit is never 0, so whichever has digits left is the larger. */
     return (substr_size(left) > 0) - (substr_size(right) > 0);
-}
-
-uint64_t decimal_digits(const struct decimal *decimal, unsigned skip, unsigned count)
-{
-    struct substr digits = decimal->digits;
-    uint64_t value = 0;
-
-    while (skip--)
-        take_significant(&digits);
-    while (count--)
-        value = value * 10 + (uint64_t)take_significant(&digits);
-    return value;
 }

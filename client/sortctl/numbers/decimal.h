@@ -35,11 +35,12 @@ struct decimal {
 /* Reads all of text, which has no blanks around it. point is '.' or ','. Empty text is NaN. */
 bool decimal_parse(struct substr text, char point, struct decimal *decimal);
 
+/* The decimal for a significand and a scale that is not inexact. It points into digits. */
+void decimal_from_scaled(uint64_t significand, struct decimal_scale scale,
+                         char digits[POWER_OF_TEN_COUNT], struct decimal *decimal);
+
 /* Orders two finite numbers of one sign by their magnitude, like strcmp(). */
 int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b);
-
-/* The count significant digits, at most 19, that follow the first skip; zeros past the last. */
-uint64_t decimal_digits(const struct decimal *decimal, unsigned skip, unsigned count);
 
 /* Consumes the next of a decimal's digits. It is 0 past the last. */
 static inline int take_significant(struct substr *digits)

@@ -20,7 +20,7 @@ enum {
     FIRST_EXPONENT_0 = FIRST_TINY + 1 + MAX_SHORT_EXPONENT,
     FIRST_HUGE = FIRST_EXPONENT_0 + MAX_SHORT_EXPONENT + 1,
     FIRST_INFINITY,
-    FIRST_NAN = 0xff,
+    FIRST_NAN,
 };
 
 static void complement(unsigned char *begin, const unsigned char *end)

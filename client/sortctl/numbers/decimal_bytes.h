@@ -10,7 +10,8 @@
 size_t decimal_bytes_limit(const struct decimal *decimal);
 
 /*
- * Returns where the bytes end. NaN comes last in both directions. It reads only the exact value and
- * the scale's negative, infinite and nan, and skips whatever among the digits is not one.
+ * Returns where the bytes end. NaN comes last in both directions, and no first byte is 0xff. It
+ * reads only the exact value and the scale's negative, infinite and nan, and skips whatever among
+ * the digits is not one.
  */
 unsigned char *decimal_bytes_put(const struct decimal *decimal, bool descending, unsigned char *to);

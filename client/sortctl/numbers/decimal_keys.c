@@ -1,4 +1,4 @@
-/* Scans a batch's numbers to choose between fixed and floating keys, and computes them. */
+/* Scans a batch's numbers for a grid that holds them all, and computes their keys. */
 #include "client/sortctl/numbers/decimal_keys.h"
 
 #include <pthread.h>
@@ -7,10 +7,6 @@
 
 /* At each end, the outermost key is for NaN and the next for infinity. */
 #define RESERVED_KEYS 2
-
-/* Floating keys lie on both sides of this. 920 decades of 10^16 keys fit each side. */
-#define FLOATING_ZERO (UINT64_C(1) << 63)
-#define FLOATING_DECADES 920
 
 #define SCAN_GRAIN (256 * KIB)
 
@@ -25,7 +21,7 @@ struct decimal_range {
 static const struct decimal_range empty_range = {true, MAX_SCALE_EXPONENT, 1, 0};
 
 struct decimal_range_scan {
-    const struct records *records;
+    struct key_cells cells;
     pthread_mutex_t lock;
     struct decimal_range range;
 };
@@ -77,8 +73,8 @@ static void scan_range(void *context, size_t begin, size_t end)
     struct decimal_range range = empty_range;
 
     for (size_t i = begin; i < end && range.fits; i++) {
-        struct decimal_scale scale = scales_of(scan->records)[i];
-        __int128 steps = signed_steps(scan->records->words[i], scale);
+        struct decimal_scale scale = scan->cells.scales[i];
+        __int128 steps = signed_steps(scan->cells.words[i].bits, scale);
 
         if (scale.exponent == range.exponent && !scale.inexact && steps >= range.min &&
             steps <= range.max)
@@ -91,17 +87,17 @@ static void scan_range(void *context, size_t begin, size_t end)
     pthread_mutex_unlock(&scan->lock);
 }
 
-struct decimal_keys decimal_keys_choose(const struct records *records, bool descending)
+struct decimal_keys decimal_keys_choose(struct key_cells cells)
 {
-    struct decimal_range_scan scan = {records, PTHREAD_MUTEX_INITIALIZER, empty_range};
-    struct decimal_keys encoding = {records, descending, SORTD_U64, .max = UINT64_MAX};
+    struct decimal_range_scan scan = {cells, PTHREAD_MUTEX_INITIALIZER, empty_range};
+    struct decimal_keys encoding = {.cells = cells};
 
-    parallel_for(records->count, SCAN_GRAIN, scan_range, &scan);
+    parallel_for(cells.records->count, SCAN_GRAIN, scan_range, &scan);
 
     __int128 max = scan.range.max - scan.range.min + RESERVED_KEYS + RESERVED_KEYS;
 
     if (scan.range.fits && max <= UINT64_MAX) {
-        encoding.fixed = true;
+        encoding.fits = true;
         encoding.type = max <= UINT32_MAX ? SORTD_U32 : SORTD_U64;
         encoding.max = (uint64_t)max;
         encoding.exponent = scan.range.exponent;
@@ -110,6 +106,7 @@ struct decimal_keys decimal_keys_choose(const struct records *records, bool desc
     return encoding;
 }
 
+/* NaN must come last, so in descending order it is the least key. */
 static uint64_t special_key(struct decimal_scale scale, bool descending, uint64_t max)
 {
     if (scale.nan)
@@ -117,13 +114,13 @@ static uint64_t special_key(struct decimal_scale scale, bool descending, uint64_
     return scale.negative ? 1 : max - 1;
 }
 
-static inline uint64_t fixed_key(const struct decimal_keys *encoding, size_t index)
+static inline uint64_t grid_key(const struct decimal_keys *encoding, size_t index)
 {
-    struct decimal_scale scale = scales_of(encoding->records)[index];
-    uint64_t size = encoding->records->words[index];
+    struct decimal_scale scale = encoding->cells.scales[index];
+    uint64_t size = encoding->cells.words[index].bits;
 
     if (scale.nan || scale.infinite)
-        return special_key(scale, encoding->descending, encoding->max);
+        return special_key(scale, encoding->cells.key->descending, encoding->max);
     if (size)
         size *= powers_of_ten[scale.exponent - encoding->exponent];
     return (uint64_t)(signed_steps(size, scale) - encoding->min) + RESERVED_KEYS;
@@ -134,53 +131,11 @@ __int128 decimal_keys_offset(const struct decimal_keys *encoding)
     return encoding->min - RESERVED_KEYS;
 }
 
-/* The value must not be 0. 1233 / 4096 is just under log10(2). */
-static int count_digits(uint64_t value)
-{
-    int digits = (64 - __builtin_clzll(value)) * 1233 / 4096;
-
-    return digits + (value >= powers_of_ten[digits]);
-}
-
-struct floating_key decimal_keys_floating(const struct records *records, bool descending,
-                                          size_t index)
-{
-    struct decimal_scale scale = scales_of(records)[index];
-    uint64_t size = records->words[index];
-
-    if (scale.nan || scale.infinite)
-        return (struct floating_key){.key = special_key(scale, descending, UINT64_MAX)};
-    if (!size)
-        return (struct floating_key){.key = FLOATING_ZERO};
-
-    int digits = count_digits(size);
-    int decade = scale.exponent + digits + FLOATING_DECADES / 2;
-    struct floating_key key = {.inexact = scale.inexact};
-
-    if (decade < 0 || decade >= FLOATING_DECADES) {
-        key.inexact = key.clamped = true;
-        decade = decade < 0 ? 0 : FLOATING_DECADES;
-        size = 1;
-    } else if (digits > FLOATING_DIGITS) {
-        key.inexact |= size % powers_of_ten[digits - FLOATING_DIGITS] != 0;
-        size /= powers_of_ten[digits - FLOATING_DIGITS];
-    } else {
-        size *= powers_of_ten[FLOATING_DIGITS - digits];
-    }
-    size += (uint64_t)decade * powers_of_ten[FLOATING_DIGITS];
-    key.key = FLOATING_ZERO + (uint64_t)signed_steps(size, scale);
-    return key;
-}
-
 void decimal_keys_make(const void *context, void *keys, size_t begin, size_t end)
 {
     const struct decimal_keys encoding = *(const struct decimal_keys *)context;
     size_t key_size = encoding.type == SORTD_U32 ? 4 : 8;
 
-    for (size_t i = begin; i < end; i++) {
-        word_set(keys, key_size, i - begin,
-                 encoding.fixed
-                     ? fixed_key(&encoding, i)
-                     : decimal_keys_floating(encoding.records, encoding.descending, i).key);
-    }
+    for (size_t i = begin; i < end; i++)
+        word_set(keys, key_size, i - begin, grid_key(&encoding, i));
 }

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/base/escape.h"
@@ -10,6 +11,8 @@
 
 /* How many lines at the top of a file are searched for a header. */
 #define TOP_LINES 30
+
+#define SHELL_SPECIALS " \t\"$&()*;<>?[\\`|"
 
 struct error_message {
     char text[1024];
@@ -46,7 +49,7 @@ static bool suggest_delimiter(struct error_message *message, struct substr text,
 
         if (contains_byte(text, byte) && byte != format->point && byte != format->delimiter) {
             append(message, "; if the file has columns, use -t %s%s", delimiters[i].spelling,
-                   format->column || format->column_name ? "" : " and -k COLUMN");
+                   format_has_columns(format) ? "" : " and -k COLUMN");
             return true;
         }
     }
@@ -69,9 +72,22 @@ static bool has_grouping(struct substr cell)
     return size && decimal_parse((struct substr){digits, digits + size}, '.', &decimal);
 }
 
-static void suggest_for_cell(struct error_message *message, struct substr cell,
+static void suggest_text(struct error_message *message, const struct table_key *key)
+{
+    char *column =
+        key->name ? allocate_string("%s", key->name) : allocate_string("%zu", key->column);
+    const char *mark = column[strcspn(column, SHELL_SPECIALS)] ? "'" : "";
+
+    append(message, "; if the column is text, use --by %s%s:text%s%s", mark, column,
+           key->descending ? ":desc" : "", mark);
+    free(column);
+}
+
+static void suggest_for_cell(struct error_message *message, const struct number_record *parsed,
                              const struct number_format *format)
 {
+    struct substr cell = parsed->cell;
+    size_t column = parsed->key->column;
     struct decimal decimal;
     char other_point = (char)(format->point == '.' ? ',' : '.');
     bool other_mark = decimal_parse(cell, other_point, &decimal);
@@ -84,11 +100,13 @@ static void suggest_for_cell(struct error_message *message, struct substr cell,
     /* 1,300 could be either. */
     if (other_mark ? substr_size(cell) > 4 && cell.end[-4] == other_point : has_grouping(cell))
         append(message, "; marks that group digits must be removed");
-    else if (!other_mark && format->column)
+    else if (!other_mark && column)
         append(message, "; write it like -12%c5, or leave the cell empty to sort it last",
                format->point);
+    if (!other_mark && column)
+        suggest_text(message, parsed->key);
 
-    if (suggest_delimiter(message, cell, format) || format->column)
+    if (suggest_delimiter(message, cell, format) || column)
         return;
     if (*cell.begin == '"')
         append(message, "; for quoted numbers, use -t , -k 1");
@@ -97,23 +115,23 @@ static void suggest_for_cell(struct error_message *message, struct substr cell,
 }
 
 /* If no number precedes the bad record, suggests that the lines before the first are a header. */
-static void suggest_header(struct error_message *message, struct substr rest, const char *fault,
+static void suggest_header(struct error_message *message, struct table_text text, const char *fault,
                            const struct number_format *format)
 {
     struct number_format untyped = *format;
     size_t lines = 0;
 
     untyped.type = 0;
-    for (size_t line = 1; line <= TOP_LINES && substr_size(rest); line++) {
+    for (size_t line = 1; line <= TOP_LINES && substr_size(text.lines); line++) {
         struct number_record parsed;
         struct decimal decimal;
-        enum number_status status = number_record_parse(rest, &untyped, &parsed);
+        enum number_status status = number_record_parse(&text, &untyped, &parsed);
         bool number = status == NUMBER_OK
                           ? substr_size(parsed.cell) > 0
                           : status == NUMBER_INVALID && decimal_parse(parsed.cell, ',', &decimal);
 
         if (number && line > format->header_lines) {
-            if (rest.begin <= fault)
+            if (text.lines.begin <= fault)
                 return;
             if (lines > 1) {
                 append(message, "; if the first %zu lines are a header, use --header=%zu", lines,
@@ -124,27 +142,28 @@ static void suggest_header(struct error_message *message, struct substr rest, co
         }
         if (status > NUMBER_BLANK)
             lines = line;
-        rest.begin = parsed.record.end;
+        text.lines.begin = parsed.record.end;
     }
-    if (!format->header_lines && rest.begin > fault)
+    if (!format->header_lines && text.lines.begin > fault)
         append(message, "; if the first line is a header, add --header");
 }
 
 static void describe_error(struct error_message *message, enum number_status status,
-                           struct substr cell, const struct number_format *format)
+                           const struct number_record *parsed, const struct number_format *format)
 {
+    struct substr cell = parsed->cell;
     const char *type = sortd_key_type_name(format->type);
 
     if (status == NUMBER_BAD_QUOTE) {
         append(message, "the quote that opens %s is not closed at the end of a cell",
                quote(cell).text);
     } else if (status == NUMBER_NO_COLUMN) {
-        append(message, "there is no column %zu in %s", format->column, quote(cell).text);
+        append(message, "there is no column %zu in %s", parsed->key->column, quote(cell).text);
         if (!suggest_delimiter(message, cell, format))
-            append(message, "; check -k and -t");
+            append(message, "; check the key and -t");
     } else if (status == NUMBER_INVALID) {
         append(message, "%s is not a number", quote(cell).text);
-        suggest_for_cell(message, cell, format);
+        suggest_for_cell(message, parsed, format);
     } else {
         append(message,
                "%s does not fit %s; choose another --type, or leave it out for exact order",
@@ -152,14 +171,13 @@ static void describe_error(struct error_message *message, enum number_status sta
     }
 }
 
-void die_bad_record(const struct text_file *file, const char *record,
+void die_bad_record(const struct text_file *file, const struct table_text *text,
                     const struct number_format *format)
 {
-    struct substr whole = file_lines(file);
+    struct table_text whole = {file_lines(file), text->width, text->more_to_come};
     struct error_message message = {0};
     struct number_record parsed;
-    enum number_status status =
-        number_record_parse((struct substr){record, whole.end}, format, &parsed);
+    enum number_status status = number_record_parse(text, format, &parsed);
 
     if (contains_byte(parsed.record, '\0')) {
         append(&message,
@@ -167,18 +185,17 @@ void die_bad_record(const struct text_file *file, const char *record,
                "unpacked first",
                quote(parsed.cell).text);
     } else {
-        describe_error(&message, status, parsed.cell, format);
+        describe_error(&message, status, &parsed, format);
         if (!file->continued)
-            suggest_header(&message, whole, record, format);
+            suggest_header(&message, whole, text->lines.begin, format);
     }
     die_at(file, parsed.cell.begin, "%s", message.text);
 }
 
 void die_unknown_column(const struct text_file *file, const char *names,
-                        const struct number_format *format)
+                        const struct number_format *format, const char *name)
 {
     struct substr rest = file_lines(file);
-    struct substr name = substr_of(format->column_name);
     struct substr found = trim_blanks(line_at(names));
     size_t names_line = file_line_number(file, names);
     struct error_message message = {0};
@@ -186,15 +203,17 @@ void die_unknown_column(const struct text_file *file, const char *names,
     for (size_t line = 1; line <= TOP_LINES && substr_size(rest); line++) {
         struct substr row = line_at(rest.begin);
 
-        if (line != names_line && contains_any_case(row, format->column_name)) {
+        if (line != names_line && contains_any_case(row, name)) {
             append(&message, "; if line %zu names the columns, use --header=%zu", line, line);
             break;
         }
         rest.begin = row.end + 1;
     }
-    if (!message.length && is_digit(*name.begin))
-        append(&message, "; -k takes one column's number, with no range or letters after it");
+    if (!message.length && strchr(name, ':'))
+        append(&message, "; only --by takes more after a column: :text or :number, and then :desc");
+    else if (!message.length && is_digit(*name))
+        append(&message, "; a key is one column's number, with no range or letters after it");
     suggest_delimiter(&message, found, format);
-    die_at(file, names, "no column of %s is named %s%s", quote(found).text, quote(name).text,
-           message.length ? message.text : "; check -k");
+    die_at(file, names, "no column of %s is named %s%s", quote(found).text,
+           quote(substr_of(name)).text, message.text);
 }

@@ -1,137 +1,102 @@
-/* Finds a record's cell, parses it, and converts it to --type. Floats are correctly rounded. */
+/* Finds each key's cell, and reads it as a number or as text. */
 #include "client/sortctl/numbers/parse.h"
 
-#include <float.h>
-#include <math.h>
-#include <stdlib.h>
-
-#include "client/sortctl/base/key_kind.h"
-#include "client/sortctl/base/memory.h"
 #include "client/sortctl/io/row.h"
+#include "client/sortctl/numbers/convert.h"
 
-/* 10^10 is the last power of ten that a float holds exactly; a double holds all in our table. */
-#define FLOAT_EXACT_POWER 10
-
-static bool to_integer(const struct decimal *decimal, uint64_t min_size, uint64_t max,
-                       uint64_t *bits)
+static struct table_row start_row(const struct table_text *text, const struct number_format *format)
 {
-    struct decimal_scale scale = decimal->scale;
-    uint64_t size;
+    struct table_row row = row_start(text->lines, format->delimiter);
 
-    if (scale.nan || scale.infinite || scale.inexact || scale.exponent < 0 ||
-        scale.exponent >= POWER_OF_TEN_COUNT ||
-        __builtin_mul_overflow(decimal->significand, powers_of_ten[scale.exponent], &size) ||
-        size > (scale.negative ? min_size : max))
-        return false;
-    *bits = scale.negative ? -size : size;
-    return true;
+    row.width = text->width;
+    row.more_to_come = text->more_to_come;
+    return row;
 }
 
-/* sortctl stays in the C locale, so strtod() needs a decimal point. */
-static double round_text(struct substr text, bool single)
+static struct cell_place place_of(const struct number_record *parsed, struct substr cell)
 {
-    char small[64];
-    size_t size = substr_size(text);
-    char *copy = size < sizeof small ? small : allocate(size + 1, 1);
-
-    *(char *)mempcpy(copy, text.begin, size) = '\0';
-
-    char *comma = strchr(copy, ',');
-
-    if (comma)
-        *comma = '.';
-
-    double value = single ? strtof(copy, NULL) : strtod(copy, NULL);
-
-    if (copy != small)
-        free(copy);
-    return value;
+    return (struct cell_place){.offset = (uint32_t)(cell.begin - parsed->record.begin),
+                               .size = (uint32_t)substr_size(cell)};
 }
 
-static double round_finite(const struct decimal *decimal, struct substr text, bool single)
+static void read_text(const struct table_row *row, size_t index, struct number_record *parsed)
 {
-    struct decimal_scale scale = decimal->scale;
-    int power = abs(scale.exponent);
+    struct cell_place place = place_of(parsed, row->text);
 
-    if (decimal->significand >> (single ? FLT_MANT_DIG : DBL_MANT_DIG) ||
-        power > (single ? FLOAT_EXACT_POWER : POWER_OF_TEN_COUNT - 1))
-        return round_text(text, single);
-
-    /*
-     * One operation on two exact operands is correctly rounded. A double has over twice a float's
-     * bits, so rounding that result again, to a float, is correct too.
-     */
-    double value = (double)decimal->significand;
-    double factor = (double)powers_of_ten[power];
-
-    value = scale.exponent < 0 ? value / factor : value * factor;
-    return scale.negative ? -value : value;
+    place.has_quotes = row->quoted && memchr(row->text.begin, '"', place.size);
+    parsed->words[index].place = place;
+    parsed->scales[index] = place.size ? (struct decimal_scale){0} : EMPTY_CELL_SCALE;
 }
 
-static bool to_float(const struct decimal *decimal, struct substr text, bool single, uint64_t *bits)
+static enum number_status read_number(const struct number_format *format, size_t index,
+                                      struct number_record *parsed)
 {
-    double value = NAN;
+    union cell_word *word = &parsed->words[index];
+    struct substr cell = parsed->cell;
+    struct decimal decimal;
 
-    if (decimal->scale.infinite)
-        value = decimal->scale.negative ? -INFINITY : INFINITY;
-    else if (!decimal->scale.nan)
-        value = round_finite(decimal, text, single);
-    if (isinf(value) && !decimal->scale.infinite)
-        return false;
-
-    *bits = 0;
-    if (single)
-        memcpy(bits, &(float){(float)value}, sizeof(float));
+    if (!decimal_parse(cell, format->point, &decimal))
+        return NUMBER_INVALID;
+    parsed->scales[index] =
+        substr_size(cell) || format->empty_is_nan ? decimal.scale : EMPTY_CELL_SCALE;
+    if (format->type)
+        return decimal_to_key(&decimal, cell, format->type, &word->bits) ? NUMBER_OK
+                                                                         : NUMBER_WRONG_TYPE;
+    if (decimal.scale.inexact)
+        word->place = place_of(parsed, cell);
     else
-        memcpy(bits, &value, sizeof value);
-    return true;
+        word->bits = decimal.significand;
+    return NUMBER_OK;
 }
 
-/* text is what the decimal was parsed from. False if the type cannot hold the value. */
-static bool convert_to_type(const struct decimal *decimal, struct substr text, sortd_key_type type,
-                            uint64_t *bits)
+/* Stops at the first fault. A key whose column has been passed starts the row again. */
+static enum number_status read_keys(const struct table_text *text,
+                                    const struct number_format *format, struct table_row *row,
+                                    struct number_record *parsed)
 {
-    size_t size_bytes = sortd_key_size(type);
-    uint64_t max = UINT64_MAX >> (64 - 8 * size_bytes);
+    enum number_status status = NUMBER_OK;
 
-    switch (key_kind_of(type)) {
-    case KIND_UNSIGNED:
-        return to_integer(decimal, 0, max, bits);
-    case KIND_SIGNED:
-        return to_integer(decimal, max / 2 + 1, max / 2, bits);
-    default:
-        return to_float(decimal, text, size_bytes == sizeof(float), bits);
+    for (size_t i = 0, column = 0; i < format->key_count && status == NUMBER_OK; i++) {
+        const struct table_key *key = parsed->key = &format->keys[i];
+
+        if (key->column < column) {
+            *row = start_row(text, format);
+            column = 0;
+        }
+        if (!key->column)
+            parsed->cell = trim_blanks((struct substr){row->at, row->line_end});
+        else if (!row_advance(row, key->column - column, &parsed->cell))
+            return NUMBER_NO_COLUMN;
+        column = key->column;
+        if (key->is_text)
+            read_text(row, i, parsed);
+        else
+            status = read_number(format, i, parsed);
     }
+    return status;
 }
 
-enum number_status number_record_parse(struct substr text, const struct number_format *format,
+enum number_status number_record_parse(const struct table_text *text,
+                                       const struct number_format *format,
                                        struct number_record *parsed)
 {
-    struct table_row row = row_start(text, format->delimiter);
-    struct substr line = {text.begin, row.line_end};
-    bool blank = row_is_blank(&row);
-    bool found = row_advance(&row, format->column, &parsed->cell);
+    struct table_row row = start_row(text, format);
+    struct substr line = {row.at, row.line_end};
 
-    if (!format->column)
-        parsed->cell = trim_blanks(line);
-    parsed->record = (struct substr){text.begin, row_finish(&row)};
+    parsed->record.begin = line.begin;
+    parsed->key = format->keys;
+    parsed->cell = line;
+
+    enum number_status status =
+        row_is_blank(&row) ? NUMBER_BLANK : read_keys(text, format, &row, parsed);
+
+    parsed->record.end = row_finish(&row);
     parsed->open_quote = row.open_quote;
-
-    if (blank)
-        return NUMBER_BLANK;
     if (row.bad_quote) {
         parsed->cell = trim_blanks((struct substr){row.bad_quote, row.line_end});
         return NUMBER_BAD_QUOTE;
     }
-    if (!found) {
+    if (status == NUMBER_NO_COLUMN)
         parsed->cell = trim_blanks(line);
-        return NUMBER_NO_COLUMN;
-    }
-    if (!decimal_parse(parsed->cell, format->point, &parsed->decimal))
-        return NUMBER_INVALID;
-    parsed->word = parsed->decimal.significand;
-    if (format->type &&
-        !convert_to_type(&parsed->decimal, parsed->cell, format->type, &parsed->word))
-        return NUMBER_WRONG_TYPE;
-    return NUMBER_OK;
+    return status;
 }

@@ -1,6 +1,6 @@
 /*
  * A keyer turns a batch's records into keys, so the rest of the pipeline knows no key types.
- * typed_keyer.c serves binary keys, and numbers/decimal_keyer.c decimals of any length.
+ * typed_keyer.c serves binary keys, and numbers/table_keyer.c exact decimals and text.
  */
 #pragma once
 

@@ -34,6 +34,9 @@ static void add_npy(struct binary_job *binary, struct input *input)
 {
     struct npy_header header = npy_read_header(input);
 
+    if (!binary->type && header.type == SORTD_BF16)
+        die(EXIT_REFUSED, "%s: the elements have no type; if they are bfloat16, add --type bf16",
+            input->name);
     if (binary->type && header.type != binary->type)
         die(EXIT_REFUSED, "%s: the array holds %s, but %s %s", input->name,
             sortd_key_type_name(header.type),

@@ -9,13 +9,12 @@
 
 static const char help[] =
     "Usage: sortctl submit [OPTION]... [FILE]...\n"
-    "Sort numbers, stably: lines of text, raw binary keys, or a .npy array.\n"
+    "Sort stably: lines of numbers, CSV or TSV rows, raw keys, or a .npy array.\n"
     "Several files are one input. No FILE, or -, is stdin.\n"
     "\n"
     "  -r, --reverse         descending; NaN still comes last\n"
-    "  -o, --output FILE     replace FILE in one step; it may be an input\n"
-    "      --type T          u32, i32, f32, u64, i64 or f64; without it, text is\n"
-    "                        ordered by exact decimal value\n"
+    "  -o, --output FILE     replace FILE in one step; it may be an input\n" TYPE_HELP
+    "                        (without it, text goes by exact decimal value)\n"
     "      --binary          raw little-endian keys in and out; needs --type\n"
     "      --argsort         write positions, from 0, instead of keys\n"
     "      --index-size 4|8  bytes in a binary position (4)\n"
@@ -23,12 +22,15 @@ static const char help[] =
     "      --values-out FILE where the payload goes\n"
     "      --value-size 4|8  bytes of payload for each key (4)\n"
     "      --bits LO:HI      order unsigned keys by bits LO to HI-1 alone\n"
-    "      --top K           write only the first K of the result\n"
+    "      --top K           write only the first K, or the first K of each segment\n"
     "      --segments FILE   sort each stretch between two of FILE's offsets on its\n"
     "                        own; they are raw u64, or a .npy array of integers\n" ALGORITHM_HELP
     "      --stats           describe the sort in one JSON line on stderr\n" COMMON_HELP "\n"
     "For text:\n"
-    "  -k, --key N|NAME      sort by column N (from 1), or by a name in the header\n"
+    "  -k, --key N|NAME      sort by column N (from 1), or by a name in the header;\n"
+    "                        a second key orders the ties of the first\n"
+    "      --by KEY          the same, where KEY is N or NAME, then :text or :number\n"
+    "                        (the default), then :desc; empty cells come last\n"
     "  -t, --delimiter C     split at C, with CSV quoting, not at blanks; \\t is tab\n"
     "      --header[=N]      keep the first N lines (1) on top; the last has names\n"
     "      --decimal-comma   read 3,14 as a number\n" MEMORY_HELP "\n"
@@ -36,6 +38,7 @@ static const char help[] =
     "  du -s /usr/* | sortctl submit -k 1 -r\n"
     "  sortctl submit -t ';' -k ms --header=2 --decimal-comma report.csv\n"
     "  sortctl submit -t , -k price -r --top 10 orders.csv\n"
+    "  sortctl submit -t , --by region:text --by sales:desc shops.csv\n"
     "  sortctl submit --argsort depths.npy -o order.npy\n"
     "  sortctl submit --segments rows.npy columns.npy -o columns.npy\n"
     "  sortctl submit --binary --type u64 keys.bin -o keys.bin \\\n"
@@ -85,13 +88,53 @@ static struct number_format *text_format(const struct option_use *use, const cha
     return &options->format;
 }
 
+/* column is a number or a name. */
+static struct table_key *add_key(const struct option_use *use, const char *option,
+                                 struct substr column)
+{
+    struct number_format *format = text_format(use, option);
+    char *text = allocate_string("%.*s", (int)substr_size(column), column.begin);
+
+    if (format->key_count == MAX_KEYS)
+        die(EXIT_USAGE, "there may be at most %d keys", MAX_KEYS);
+
+    struct table_key *key = &format->keys[format->key_count++];
+
+    if (*skip_digits(text)) {
+        key->name = text;
+    } else {
+        key->column = option_number(option, text, 1, UINT32_MAX);
+        free(text);
+    }
+    return key;
+}
+
 static void parse_key(const struct option_use *use)
 {
-    struct number_format *format = text_format(use, "-k");
-    bool is_number = !*skip_digits(use->text);
+    add_key(use, "-k", substr_of(use->text));
+}
 
-    format->column = is_number ? option_number("-k", use->text, 1, UINT32_MAX) : 0;
-    format->column_name = is_number ? NULL : use->text;
+static bool take_suffix(struct substr *text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    bool found = substr_size(*text) >= size && memcmp(text->end - size, suffix, size) == 0;
+
+    text->end -= found ? size : 0;
+    return found;
+}
+
+/* It is read from the end, since a name may hold colons. */
+static void parse_by(const struct option_use *use)
+{
+    struct submit_options *options = use->to;
+    struct substr column = substr_of(use->text);
+    bool descending = !take_suffix(&column, ":asc") && take_suffix(&column, ":desc");
+    bool is_text = !take_suffix(&column, ":number") && take_suffix(&column, ":text");
+    struct table_key *key = add_key(use, "--by", column);
+
+    key->is_text = is_text;
+    key->descending = descending;
+    options->is_by[key - options->format.keys] = true;
 }
 
 static void parse_delimiter(const struct option_use *use)
@@ -145,9 +188,37 @@ static void check_together(const struct submit_options *options, const struct pi
         die(EXIT_USAGE, "--index-size needs --argsort");
     if (pipeline->writer.positions && options->values_path)
         die(EXIT_USAGE, "--argsort and --values do not go together");
-    if (options->job.flags & SORTD_TOP && options->segments_path)
-        die(EXIT_USAGE, "--top and --segments do not go together");
     check_stdin(options);
+}
+
+/* -r reverses every -k. If there is none, it reverses the whole order. */
+static void reverse_keys(struct submit_options *options)
+{
+    struct number_format *format = &options->format;
+    bool all_are_by = true;
+
+    for (size_t i = 0; i < format->key_count; i++)
+        all_are_by &= options->is_by[i];
+    for (size_t i = 0; i < format->key_count; i++)
+        format->keys[i].descending ^= all_are_by || !options->is_by[i];
+}
+
+static void complete_format(struct submit_options *options)
+{
+    struct number_format *format = &options->format;
+
+    if (!format->key_count) {
+        format->key_count = 1;
+        format->delimiter = '\0';
+    }
+    for (size_t i = 0; i < format->key_count; i++) {
+        if (format->keys[i].name && !format->header_lines)
+            format->header_lines = 1;
+    }
+    if (options->job.flags & SORTD_DESCENDING)
+        reverse_keys(options);
+    format->empty_is_nan = format->key_count == 1 && !options->is_by[0];
+    format->type = options->job.key_type;
 }
 
 void submit_parse_options(struct command_line *line, struct pipeline *pipeline,
@@ -170,6 +241,7 @@ void submit_parse_options(struct command_line *line, struct pipeline *pipeline,
         {"algorithm", required_argument, option_algorithm, .to = &pipeline->runner.algorithm},
         {"stats", no_argument, option_flag, .to = &pipeline->print_stats},
         {"key", required_argument, parse_key, options, .letter = 'k'},
+        {"by", required_argument, parse_by, .to = options},
         {"delimiter", required_argument, parse_delimiter, options, .letter = 't'},
         {"header", optional_argument, parse_header, .to = options},
         {"decimal-comma", no_argument, parse_decimal_comma, .to = options},
@@ -184,13 +256,15 @@ void submit_parse_options(struct command_line *line, struct pipeline *pipeline,
 
     if (options->values_path && !options->value_size_bytes)
         options->value_size_bytes = 4;
-    if (options->format.column_name && !options->format.header_lines)
-        options->format.header_lines = 1;
-    if (!options->format.column && !options->format.column_name)
-        options->format.delimiter = '\0';
-    options->format.type = options->job.key_type;
+    complete_format(options);
     pipeline->writer.value_size_bytes = options->value_size_bytes;
     pipeline->runner.socket_path = line->socket_path;
+}
+
+void submit_options_deinit(struct submit_options *options)
+{
+    for (size_t i = 0; i < options->format.key_count; i++)
+        free((char *)options->format.keys[i].name);
 }
 
 void submit_check_count(const struct submit_options *options, const struct segment_list *segments,

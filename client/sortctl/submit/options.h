@@ -18,11 +18,13 @@ struct submit_options {
 
     struct number_format format;
     const char *text_option; /* one that was given and suits text alone, or NULL */
+    bool is_by[MAX_KEYS];    /* which of the format's keys came from --by, not from -k */
 };
 
 /* Options that are about the output or the daemon go straight into the pipeline. */
 void submit_parse_options(struct command_line *line, struct pipeline *pipeline,
                           struct submit_options *options);
+void submit_options_deinit(struct submit_options *options);
 
 /* Dies unless --index-size, --values and --segments suit this many keys. */
 void submit_check_count(const struct submit_options *options, const struct segment_list *segments,

@@ -2,8 +2,7 @@
 #include "client/sortctl/arrays/npy.h"
 #include "client/sortctl/base/memory_budget.h"
 #include "client/sortctl/commands.h"
-#include "client/sortctl/numbers/decimal_keyer.h"
-#include "client/sortctl/numbers/source.h"
+#include "client/sortctl/numbers/table_keyer.h"
 #include "client/sortctl/submit/binary.h"
 
 /* A source of numbers that adds each batch's share of --values. */
@@ -50,13 +49,13 @@ static void submit_text(const struct submit_options *options, struct pipeline *p
 {
     size_t budget_bytes = memory_budget_apply(options->memory_bytes);
     struct submit_source source = {options, .segments = &pipeline->segments};
-    struct keyer keyer = options->job.key_type
-                             ? typed_keyer(options->job)
-                             : decimal_keyer(options->job, &source.numbers.format);
+    bool is_one_typed_key = options->job.key_type && options->format.empty_is_nan;
+    struct keyer keyer =
+        is_one_typed_key ? typed_keyer(options->job) : table_keyer(options->job, &source.numbers);
 
-    if (options->job.bit_high && !options->job.key_type)
-        die(EXIT_USAGE, "--bits needs --type u32 or --type u64");
-    number_source_init(&source.numbers, options->format, first, options->paths + 1, budget_bytes,
+    if (options->job.bit_high && !is_one_typed_key)
+        die(EXIT_USAGE, "--bits needs an unsigned --type, and at most one -k and no --by");
+    number_source_init(&source.numbers, &options->format, first, options->paths + 1, budget_bytes,
                        &pipeline->writer.headers);
     pipeline_sort(pipeline, next_batch, &source, &keyer, budget_bytes);
 }
@@ -77,4 +76,5 @@ void submit_command(struct command_line *line)
     else
         submit_text(&options, &pipeline, &first);
     pipeline_end(&pipeline);
+    submit_options_deinit(&options);
 }

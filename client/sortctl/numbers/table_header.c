@@ -1,0 +1,104 @@
+/* A name matches a cell exactly, or failing that in any case. */
+#include "client/sortctl/numbers/table_header.h"
+
+#include <ctype.h>
+
+#include "client/sortctl/base/escape.h"
+#include "client/sortctl/io/row.h"
+#include "client/sortctl/numbers/errors.h"
+
+struct number_header {
+    struct substr lines;
+    struct substr names; /* its last row */
+};
+
+static struct number_header find_header(struct substr rest, const struct number_format *format)
+{
+    struct number_header header = {.lines = {rest.begin, rest.begin}};
+
+    for (size_t taken = 0; taken < format->header_lines && substr_size(rest);) {
+        struct table_row row = row_start_first(rest, format->delimiter);
+
+        /* A blank line cannot be the whole header, so it is dropped like any other. */
+        if (format->header_lines == 1 && row_is_blank(&row))
+            header.lines.begin = row.line_end + 1;
+        else
+            taken++;
+        header.names = (struct substr){rest.begin, row_finish(&row)};
+        header.lines.end = rest.begin = header.names.end;
+    }
+    return header;
+}
+
+static bool is_named(struct substr cell, const char *name, bool any_case)
+{
+    for (; substr_size(cell) && *name; name++) {
+        unsigned char byte = (unsigned char)*cell.begin++;
+
+        if (any_case ? tolower(byte) != tolower((unsigned char)*name) : (char)byte != *name)
+            return false;
+        if (byte == '"' && substr_size(cell) && *cell.begin == '"')
+            cell.begin++;
+    }
+    return !substr_size(cell) && !*name;
+}
+
+/* The column with the key's name, or 0. */
+static size_t find_column(const struct text_file *file, struct substr names, char delimiter,
+                          const struct table_key *key, bool any_case)
+{
+    struct table_row row = row_start_first(names, delimiter);
+    struct substr cell;
+    size_t found = 0;
+
+    for (size_t column = 1; row_next(&row, &cell); column++) {
+        if (!is_named(cell, key->name, any_case))
+            continue;
+        if (found)
+            die_at(file, names.begin,
+                   "columns %zu and %zu are both named %s; give the column's number", found, column,
+                   quote(cell).text);
+        found = column;
+    }
+    return found;
+}
+
+static void find_columns(const struct text_file *file, struct substr names,
+                         struct number_format *format)
+{
+    for (struct table_key *key = format->keys; key < format->keys + format->key_count; key++) {
+        if (!key->name)
+            continue;
+        key->column = find_column(file, names, format->delimiter, key, false);
+        if (!key->column)
+            key->column = find_column(file, names, format->delimiter, key, true);
+        if (!key->column)
+            die_unknown_column(file, names.begin, format, key->name);
+    }
+}
+
+bool table_header_take(struct text_file *file, struct number_format *format,
+                       struct output_headers *headers, size_t *width)
+{
+    struct number_header header = find_header(file_lines(file), format);
+
+    file->body = (size_t)(header.lines.end - file->text->bytes.data);
+    if (file->partial && file->body == file->end)
+        return false;
+    if (headers_add_table(headers, file, header.lines))
+        find_columns(file, header.names, format);
+    *width = table_first_row_width(header.names, format->delimiter);
+    return true;
+}
+
+size_t table_first_row_width(struct substr lines, char delimiter)
+{
+    while (substr_size(lines)) {
+        struct table_row row = row_start_first(lines, delimiter);
+
+        if (!row_is_blank(&row))
+            return row_count(row);
+        lines.begin = row.line_end + 1;
+    }
+    return 0;
+}
