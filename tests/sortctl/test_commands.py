@@ -5,7 +5,7 @@ import os
 import re
 import unittest
 
-from support import TIMEOUT_S, DaemonTest, ScratchTest
+from support import CODES, TIMEOUT_S, DaemonTest, ScratchTest
 
 
 class WithoutDaemon(ScratchTest):
@@ -32,7 +32,7 @@ class WithoutDaemon(ScratchTest):
             ("submit -hr", "'-h' asks"),
             ("submit -h sizes", "'-h' asks"),
             ("logs -r -h", "'-h' asks"),
-            ("submit --type u16", "u32, i32, f32, u64, i64 or f64"),
+            ("submit --type u128", "u32, i32, f32, u64, i64, f64, u8, i8, u16, i16, f16 or bf16"),
             ("submit --binary", "--type"),
             ("submit --binary --type u32 -k 1", "-k is for text"),
             ("submit -k 0", "-k"),
@@ -44,10 +44,13 @@ class WithoutDaemon(ScratchTest):
             ("submit --header 2", "--header=2"),
             ("bench --value-size 2", "0, 4 or 8"),
             ("submit --top -1", "--top"),
-            ("submit --top 1 --segments s", "together"),
+            ("submit --by :text", "--by"),
+            ("submit --by 0:desc", "--by"),
+            ("submit --binary --type u32 --by 1", "--by is for text"),
+            ("submit --bits 0:4 --type u32 -k 1 -k 2", "one -k"),
+            ("submit" + " -k 1" * 33, "at most 32 keys"),
             ("submit --segments -", "stdin"),
             ("submit a - --values - --values-out v", "stdin"),
-            ("bench --top 1 --segment-size 2", "together"),
             ("status --json --prometheus", "together"),
             ("bench --count 2^64", "--count"),
             ("bench --count -1", "--count"),
@@ -123,7 +126,7 @@ class WithDaemon(DaemonTest):
         self.assertEqual(re.sub(family, "", exposition), "")
 
     def test_bench_keys(self):
-        for name in ("u32", "i32", "f32", "u64", "i64", "f64"):
+        for name in (*CODES, "f16", "bf16"):
             for i, dist in enumerate(("uniform", "stamps", "skewed", "sorted", "few")):
                 options = f"--type {name} --dist {dist} --value-size {(4, 0, 8)[i % 3]}"
                 result = self.bench(f"{options} --count 5001")
@@ -131,8 +134,9 @@ class WithDaemon(DaemonTest):
 
     def test_bench_top_and_segments(self):
         for keys in ("--type f32", "--dist few --value-size 4", "--type i32 --resident"):
-            for top, size in ((1, None), (700, None), (9999, None), (None, 1), (None, 32)):
-                part = f"--top {top}" if top else f"--segment-size {size}"
+            alone = ((1, None), (700, None), (9999, None), (None, 1), (None, 32))
+            for top, size in (*alone, (3, 32), (20, 32), (40, 32), (7, 9999)):
+                part = f"--top {top} " * bool(top) + f"--segment-size {size}" * bool(size)
                 result = self.bench(f"{keys} {part} --count 5001")
                 self.assertEqual((result["top"], result["segment_size"]), (top, size))
 

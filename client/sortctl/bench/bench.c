@@ -23,11 +23,11 @@ static const char help[] =
     "Time the daemon, and check its results.\n"
     "\n"
     "      --count N         keys in a job, such as 65536 or 2^16; without it, a\n"
-    "                        table over sizes, or 2^20 for --json\n"
-    "      --type T          u32, i32, f32, u64, i64 or f64 (u64)\n"
+    "                        table over sizes, or 2^20 for --json\n" TYPE_HELP
+    "                        (u64)\n"
     "      --value-size N    0, 4 or 8 bytes of payload for each key (0)\n"
     "      --dist D          uniform, stamps, skewed, sorted or few (uniform)\n"
-    "      --top K           ask for only the first K of each result\n"
+    "      --top K           ask for only the first K of each result or segment\n"
     "      --segment-size N  sort each N keys of a job on their own\n" ALGORITHM_HELP
     "      --clients N       processes, each with one job in flight (1)\n"
     "      --resident        keep the keys in a device buffer; time the sort alone\n"
@@ -149,8 +149,6 @@ void bench_command(struct command_line *line)
     options_refuse_operands(line);
     if (workload->value_size_bytes == 4 && workload->count > UINT64_C(1) << 32)
         die(EXIT_USAGE, "values are positions, so over 2^32 keys need --value-size 8");
-    if (workload->top_count && workload->segment_size)
-        die(EXIT_USAGE, "--top and --segment-size do not go together");
     if (json && !workload->count)
         workload->count = JSON_COUNT;
     if (!duration_ms)

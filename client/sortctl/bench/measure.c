@@ -87,7 +87,7 @@ static void client_init(struct bench_client *client, const struct bench_settings
     };
     client->workload.seed = index;
     client->unsorted = create_arrays(client, workload->count, workload_segment_count(workload));
-    client->result = create_arrays(client, workload_result_count(workload), 0);
+    client->result = create_arrays(client, workload_result_room(workload), 0);
     workload_generate(&client->workload, client->connection, client->unsorted);
 
     struct bench_arrays input =

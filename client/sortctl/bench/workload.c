@@ -4,29 +4,24 @@
 #include "client/sortctl/base/key_kind.h"
 #include "client/sortctl/base/util.h"
 #include "client/sortctl/jobs/connect.h"
+#include "client/sortctl/numbers/convert.h"
 
 #define DAY_NS UINT64_C(86400000000000)
 #define DAY_BEGINS_NS (20000 * DAY_NS)
 #define NS_PER_MS 1000000
 #define FEW_VALUES 16
 
-static bool is_narrow(sortd_key_type type)
+/*
+ * The bits of the key that is nearest to a whole number below limit. An 8- or 16-bit type that
+ * cannot hold them all gives each of its own an equal share, so that their order is kept.
+ */
+static uint64_t key_from_value(sortd_key_type type, uint64_t value, uint64_t limit)
 {
-    return sortd_key_size(type) == sizeof(uint32_t);
-}
+    uint64_t room = key_kind_of(type) == KIND_UNSIGNED ? key_mask(type) + 1 : key_sign_bit(type);
 
-/* The bits of the key that is nearest to a whole number. */
-static uint64_t key_from_value(sortd_key_type type, uint64_t value)
-{
-    union bench_key key = {value};
-
-    if (key_kind_of(type) != KIND_FLOAT)
-        return value;
-    if (is_narrow(type))
-        key.f32 = (float)value;
-    else
-        key.f64 = (double)value;
-    return key.bits;
+    if (sortd_key_size(type) <= 2 && limit > room)
+        value = value * room / limit;
+    return key_kind_of(type) == KIND_FLOAT ? double_to_key((double)value, type) : value;
 }
 
 static uint64_t uniform_key(const struct bench_workload *workload, uint64_t position)
@@ -34,13 +29,14 @@ static uint64_t uniform_key(const struct bench_workload *workload, uint64_t posi
     return random_word(workload->seed, position);
 }
 
-/* Nanoseconds do not fit 32 bits, so those keys count the day's milliseconds. */
+/* Nanoseconds do not fit 32 bits, so smaller keys count the day's milliseconds. */
 static uint64_t stamp_key(const struct bench_workload *workload, uint64_t position)
 {
     uint64_t ns = random_word(workload->seed, position) % DAY_NS;
 
-    return key_from_value(workload->type,
-                          is_narrow(workload->type) ? ns / NS_PER_MS : DAY_BEGINS_NS + ns);
+    if (sortd_key_size(workload->type) == sizeof ns)
+        return key_from_value(workload->type, DAY_BEGINS_NS + ns, UINT64_MAX);
+    return key_from_value(workload->type, ns / NS_PER_MS, DAY_NS / NS_PER_MS);
 }
 
 static uint64_t skewed_key(const struct bench_workload *workload, uint64_t position)
@@ -52,7 +48,7 @@ static uint64_t skewed_key(const struct bench_workload *workload, uint64_t posit
 
 static uint64_t sorted_key(const struct bench_workload *workload, uint64_t position)
 {
-    return key_from_value(workload->type, position);
+    return key_from_value(workload->type, position, workload->count);
 }
 
 static uint64_t few_key(const struct bench_workload *workload, uint64_t position)
@@ -77,7 +73,7 @@ uint64_t workload_key(const struct bench_workload *workload, uint64_t position)
 {
     uint64_t bits = distributions[workload->distribution].key(workload, position);
 
-    return is_narrow(workload->type) ? (uint32_t)bits : bits;
+    return bits & key_mask(workload->type);
 }
 
 static int produce_keys(void *context, void *piece, uint64_t position_bytes, size_t size_bytes)
@@ -87,7 +83,7 @@ static int produce_keys(void *context, void *piece, uint64_t position_bytes, siz
     uint64_t first = position_bytes / size;
 
     for (size_t i = 0, count = size_bytes / size; i < count; i++)
-        word_set(piece, size, i, workload_key(workload, first + i));
+        key_set(piece, size, i, workload_key(workload, first + i));
     return 0;
 }
 
@@ -112,9 +108,28 @@ static int produce_offsets(void *context, void *piece, uint64_t position_bytes, 
     return 0;
 }
 
+uint64_t workload_result_stride(const struct bench_workload *workload)
+{
+    uint64_t size = workload->segment_size ? workload->segment_size : workload->count;
+
+    return workload->top_count ? MIN(workload->top_count, size) : size;
+}
+
 uint64_t workload_result_count(const struct bench_workload *workload)
 {
-    return workload->top_count ? MIN(workload->top_count, workload->count) : workload->count;
+    uint64_t size = workload->segment_size ? workload->segment_size : workload->count;
+    uint64_t stride = workload_result_stride(workload);
+
+    return workload->count / size * stride + MIN(workload->count % size, stride);
+}
+
+uint64_t workload_result_room(const struct bench_workload *workload)
+{
+    uint64_t segments = MAX(workload_segment_count(workload), 1);
+
+    if (!workload->top_count || workload->top_count > workload->count / segments)
+        return workload->count;
+    return workload->top_count * segments;
 }
 
 uint64_t workload_segment_count(const struct bench_workload *workload)

@@ -16,12 +16,6 @@ struct bench_workload {
     uint64_t seed;
 };
 
-union bench_key {
-    uint64_t bits;
-    float f32;
-    double f64;
-};
-
 /* Each of a job's arrays is a whole buffer, or NULL if the job has none. */
 struct bench_arrays {
     sortd_buffer *keys;
@@ -43,8 +37,12 @@ static inline uint64_t random_word(uint64_t seed, uint64_t index)
 const char *distribution_name(unsigned distribution);
 
 uint64_t workload_key(const struct bench_workload *workload, uint64_t position);
-uint64_t workload_result_count(const struct bench_workload *workload);
 uint64_t workload_segment_count(const struct bench_workload *workload);
+
+/* The keys in a result, those in each of its segments but the last, and the room that it needs. */
+uint64_t workload_result_count(const struct bench_workload *workload);
+uint64_t workload_result_stride(const struct bench_workload *workload);
+uint64_t workload_result_room(const struct bench_workload *workload);
 
 void workload_generate(const struct bench_workload *workload, sortd_client *client,
                        struct bench_arrays arrays);
