@@ -14,7 +14,6 @@ from typing import Any, Self
 from unittest import mock
 
 import numpy as np
-from distributed import Client, LocalCluster
 from hypothesis import HealthCheck, settings
 from numpy.typing import NDArray
 
@@ -84,6 +83,8 @@ class Daemon:
 @contextmanager
 def local_cluster(worker_count: int) -> Iterator[Any]:
     """Gives the client of worker processes with a thread each, which listen on loopback alone."""
+    from distributed import Client, LocalCluster  # a host that tests only the GPU may lack Dask
+
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(
@@ -103,9 +104,11 @@ def local_cluster(worker_count: int) -> Iterator[Any]:
 def stable_argsort(keys: NDArray[Any], descending: bool = False) -> NDArray[np.intp]:
     """numpy has no descending sort, so that is an ascending one of mirrored keys."""
     if descending:
+        if keys.dtype.kind in "SUT":
+            keys = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
         if keys.dtype.kind == "M":
             keys = keys.astype(np.int64).view("m8[s]")
-        keys = ~keys if keys.dtype.kind in "iu" else -keys
+        keys = ~keys if keys.dtype.kind in "biu" else -keys
     return np.argsort(keys, kind="stable")
 
 
@@ -117,6 +120,11 @@ def shuffled(count: int, seed: int = 0) -> NDArray[np.int64]:
     return np.random.default_rng(seed).permutation(count)
 
 
+def only(source: object, *names: str) -> Any:
+    """An object with just these of the source's methods, as an unknown library's might be."""
+    return type("Unknown", (), {name: staticmethod(getattr(source, name)) for name in names})()
+
+
 class DaemonTest(unittest.TestCase):
     """Each test has a fresh daemon."""
 
@@ -126,5 +134,5 @@ class DaemonTest(unittest.TestCase):
     def assert_same(self, got: NDArray[Any], wanted: NDArray[Any]) -> None:
         """Compares bits, which tells -0 from +0 and one NaN from another."""
         self.assertEqual((got.dtype, got.shape), (wanted.dtype, wanted.shape))
-        bits = f"u{got.itemsize}"
+        bits = got.dtype if got.dtype.kind in "SUT" else f"u{got.itemsize}"
         np.testing.assert_array_equal(got.view(bits), wanted.view(bits))

@@ -22,11 +22,19 @@ bench-python: all venv
 TESTS += tests/python/run.sh
 EXTRA_DIST += \
 	tests/python/fixtures.py \
+	tests/python/mock_cuda.py \
 	tests/python/requirements.txt \
 	tests/python/run.sh \
 	tests/python/speed.py \
+	tests/python/speed_arrays.py \
+	tests/python/speed_dask.py \
+	tests/python/speed_row.py \
+	tests/python/speed_tables.py \
+	tests/python/speed_torch.py \
 	tests/python/test_arrays.py \
+	tests/python/test_columns.py \
 	tests/python/test_frames.py \
 	tests/python/test_install.py \
 	tests/python/test_process.py \
-	tests/python/test_shared.py
+	tests/python/test_shared.py \
+	tests/python/test_tensors.py

@@ -102,6 +102,10 @@ class Frames(DaemonTest):
         )
         assert_frame_equal(got, wanted, check_exact=True)
 
+    def test_one_job(self):
+        self.check(frame_of(["category", "str", "Int8"], 50, 0), ["category", "str", "Int8"])
+        self.assertEqual(self.daemon.status()["jobs_completed"], 1)
+
     def test_labels(self):
         frame = frame_of(["int8", "str"], 50, 0)
         self.check(frame, [])
@@ -148,7 +152,7 @@ class Cluster(DaemonTest):
                 wanted = frame.sort_values(by, **options)
                 assert_frame_equal(got.compute(), wanted, check_exact=True)
                 job_count = self.daemon.status()["jobs_completed"] - jobs_before
-                self.assertGreater(job_count, len(by), "only one partition was sorted")
+                self.assertGreater(job_count, 1, "only one partition was sorted")
 
         client.run(sort_values, frame, "row")
         self.assertEqual(self.daemon.status()["clients"], worker_count + 1)

@@ -8,13 +8,15 @@ enter at any point, and a forked child inherits no lock that it needs.
 import ctypes
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ._errors import Error, NoDaemonError
-from ._interrupt import call_interruptibly
-from ._library import E_NO_DAEMON, Job, library
+from ._interrupt import Interrupts
+from ._library import BUFFER_DEVICE, BUFFER_EXPORTABLE, E_NO_DAEMON, Export, Job, library
 
 # This many threads copy as fast as a PCIe 5 bus.
 MAX_COPY_THREADS = 16
@@ -34,25 +36,27 @@ class Connection:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._client = 0
+        self._interrupts = Interrupts()
         self._socket: str | None = None
         self._buffers: dict[Region, ctypes.c_void_p] = {}
         self._released: list[Region] = []
 
-    def open(self) -> None:
-        """Connects again if the daemon has gone since the last call, or $SORTD_SOCKET changed."""
-        socket = os.environ.get("SORTD_SOCKET")
-        is_current = self._client and socket == self._socket
-        if is_current and not library().sortd_client_dispatch(self._client):
-            return
+    def is_open(self) -> bool:
+        """False if the daemon has gone since the last call, or $SORTD_SOCKET has changed."""
+        if not self._client or os.environ.get("SORTD_SOCKET") != self._socket:
+            return False
+        return not library().sortd_client_dispatch(self._client)
 
+    def open(self) -> None:
         self.close()
         self._client = library().sortd_client_new() or 0
         if not self._client:
             raise MemoryError
-        self._socket = socket
+        self._socket = os.environ.get("SORTD_SOCKET")
         thread_count = min(len(os.sched_getaffinity(0)), MAX_COPY_THREADS)
         library().sortd_client_set_copy_threads(self._client, thread_count)
-        self._call(library().sortd_connect, None)
+        self._interrupts.install(self._client)
+        self._call(library().sortd_connect, self._client, None)
 
     def close(self) -> None:
         self._buffers.clear()
@@ -64,15 +68,27 @@ class Connection:
         # If the call gave up, the daemon could write to the shared output at any later time. So the
         # first Ctrl-C waits for such a job to end, and only a second one gives up.
         writes_shared = bool(job.keys_out.buffer or job.indices_out.buffer)
-        self._call(library().sortd_run, job, None, deferred=int(writes_shared))
+        self._call(library().sortd_run, self._client, job, None, deferred=int(writes_shared))
 
     def buffer(self, region: Region) -> ctypes.c_void_p:
         """Shares the region with the daemon, unless this connection has done so before."""
         buffer = self._buffers.setdefault(region, ctypes.c_void_p())
         if not buffer:
             share = library().sortd_buffer_from_memfd
-            self._call(share, region.memfd, region.size_bytes, 0, buffer)
+            self._call(share, self._client, region.memfd, region.size_bytes, 0, buffer)
         return buffer
+
+    def export(self, size_bytes: int) -> tuple[ctypes.c_void_p, Export]:
+        """Creates and exports a device buffer, which lasts until the connection is closed."""
+        buffer, exported = ctypes.c_void_p(), Export(ctypes.sizeof(Export))
+        create = library().sortd_buffer_new
+        self._call(create, self._client, BUFFER_DEVICE, size_bytes, BUFFER_EXPORTABLE, buffer)
+        self._call(library().sortd_buffer_export, buffer, exported)
+        return buffer, exported
+
+    def write(self, buffer: int, offset_bytes: int, array: NDArray[Any]) -> None:
+        write = library().sortd_buffer_write
+        self._call(write, buffer, offset_bytes, array.ctypes.data, array.nbytes)
 
     def release(self, region: Region) -> None:
         if region in self._buffers:
@@ -89,12 +105,11 @@ class Connection:
                 self.lock.release()
 
     def _call(self, function: Callable[..., int], *arguments: object, deferred: int = 0) -> None:
-        client = self._client
-        error = call_interruptibly(client, lambda: function(client, *arguments), deferred)
+        error = self._interrupts.call(lambda: function(*arguments), deferred)
         if error:
             kind = NoDaemonError if error == E_NO_DAEMON else Error
             raise kind(
-                os.fsdecode(library().sortd_message(client)),
+                os.fsdecode(library().sortd_message(self._client)),
                 library().sortd_error_name(error).decode(),
             )
 
@@ -110,15 +125,22 @@ def _take_idle() -> Connection:
         _connections.append(Connection())
 
 
-@contextmanager
-def connected() -> Iterator[Connection]:
-    connection = _take_idle()
-    try:
-        connection.open()
-        yield connection
-    finally:
-        connection.lock.release()
-        connection.free_released()
+class connected:
+    """Lends an open connection to a `with` block. A generator would cost four times as much."""
+
+    def __enter__(self) -> Connection:
+        self._connection = connection = _take_idle()
+        try:
+            if not connection.is_open():
+                connection.open()
+        except BaseException:
+            self.__exit__()
+            raise
+        return connection
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.lock.release()
+        self._connection.free_released()
 
 
 def release_everywhere(region: Region) -> None:

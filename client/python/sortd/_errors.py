@@ -4,8 +4,8 @@
 class Error(Exception):
     """The library or the daemon could not do the work.
 
-    `code` is libsortd's name for the error, such as "no-memory" or "disconnected", or "no-library"
-    if libsortd itself could not be loaded.
+    `code` is libsortd's name for the error, such as "no-memory" or "disconnected". It is
+    "no-library" if libsortd itself could not be loaded, and "cuda" if CUDA's driver failed.
     """
 
     __module__ = "sortd"

@@ -6,6 +6,12 @@ import numpy as np
 
 # One row for each type. A dtype's kind and size in bytes give its name and its sortd_key_type.
 KEY_TYPES = {
+    ("b", 1): ("bool", 7),
+    ("i", 1): ("int8", 8),
+    ("u", 1): ("uint8", 7),
+    ("i", 2): ("int16", 10),
+    ("u", 2): ("uint16", 9),
+    ("f", 2): ("float16", 11),
     ("i", 4): ("int32", 2),
     ("u", 4): ("uint32", 1),
     ("f", 4): ("float32", 3),
@@ -16,20 +22,35 @@ KEY_TYPES = {
     ("m", 8): ("timedelta64", 5),
 }
 
+# numpy has no bfloat16, so this dtype stands for a tensor's. The package ml_dtypes adds a real one.
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+BFLOAT16_KEY_TYPE = 12
 
-def widened(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The key type that holds every value of a bool or a small number. Other dtypes stay."""
-    if dtype.kind in "biuf" and dtype.itemsize < 4:
-        return np.dtype(np.float32 if dtype.kind == "f" else np.int32)
-    return dtype
+# Bytes, str, and numpy 2's StringDType. These are sorted as columns, and have no key type.
+STRING_KINDS = "SUT"
 
 
 def key_type(dtype: np.dtype[Any]) -> int:
+    if dtype.type.__name__ == "bfloat16" or (dtype.names and dtype == BFLOAT16):
+        return BFLOAT16_KEY_TYPE
     if row := KEY_TYPES.get((dtype.kind, dtype.itemsize)):
         return row[1]
 
-    *names, last = (name for name, _ in KEY_TYPES.values())
-    message = f"sortd cannot sort {dtype}; it takes {', '.join(names)} and {last}"
-    if widened(dtype) is not dtype:
-        message += f". Widen it with .astype('{widened(dtype)}')"
+    names = ", ".join(name for name, _ in KEY_TYPES.values())
+    message = f"sortd cannot sort {dtype}; it takes {names}, bfloat16, bytes and str"
+    if dtype.names:
+        message += ". Name the fields to sort by with order="
     raise TypeError(message)
+
+
+def check_sortable(dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in STRING_KINDS:
+        key_type(dtype)
+
+
+def is_returned_as_numpy(dtype: np.dtype[Any]) -> bool:
+    """Whether sort() gives a numpy array for another library's keys of this dtype.
+
+    Release 0.1.0 took only these dtypes, and always returned numpy arrays.
+    """
+    return dtype.itemsize >= 4 and (dtype.kind, dtype.itemsize) in KEY_TYPES

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 import shutil
-from ctypes import POINTER, c_char_p, c_int, c_uint, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_uint, c_uint8, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,13 @@ SONAME = "libsortd.so.0"
 E_NO_DAEMON = 8
 DESCENDING = 0x1
 TOP = 0x2
+INDICES_IN_SEGMENT = 0x4
+BUFFER_DEVICE = 2
+BUFFER_EXPORTABLE = 0x1
+COLUMN_NUMBERS = 1
+COLUMN_STRINGS = 2
+COLUMN_FIXED_STRINGS = 3
+MAX_COLUMNS = 32
 
 InterruptFn = ctypes.CFUNCTYPE(c_int, c_void_p)
 
@@ -24,6 +31,30 @@ class Array(ctypes.Structure):
         ("buffer", c_void_p),
         ("offset_bytes", c_uint64),
         ("memory", c_void_p),
+    )
+
+
+class Point(ctypes.Structure):
+    _fields_ = (
+        ("semaphore", c_void_p),
+        ("value", c_uint64),
+    )
+
+
+class JobColumn(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("kind", c_int),
+        ("flags", c_uint32),
+        ("key_type", c_int),
+        ("width_bytes", c_uint32),
+        ("offset_size_bytes", c_uint32),
+        ("data", Array),
+        ("offsets", Array),
+        ("ends", Array),
+        ("data_size_bytes", c_uint64),
+        ("validity", Array),
+        ("validity_offset_bits", c_uint64),
     )
 
 
@@ -46,6 +77,25 @@ class Job(ctypes.Structure):
         ("segments", Array),
         ("segment_count", c_uint64),
         ("top_count", c_uint64),
+        ("indirect_count", Array),
+        ("reservation", c_void_p),
+        ("wait", Point),
+        ("signal", Point),
+        ("columns", POINTER(JobColumn)),
+        ("column_count", c_uint64),
+    )
+
+
+class Export(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("fd", c_int),
+        ("device_uuid", c_uint8 * 16),
+        ("driver_uuid", c_uint8 * 16),
+        ("allocation_bytes", c_uint64),
+        ("buffer_usage", c_uint64),
+        ("memory_type", c_uint32),
+        ("dedicated", c_uint32),
     )
 
 
@@ -60,6 +110,9 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sortd_client_set_interrupt": (None, c_void_p, InterruptFn, c_void_p),
     "sortd_client_dispatch": (c_int, c_void_p),
     "sortd_buffer_from_memfd": (c_int, c_void_p, c_int, c_uint64, c_uint32, POINTER(c_void_p)),
+    "sortd_buffer_new": (c_int, c_void_p, c_int, c_uint64, c_uint32, POINTER(c_void_p)),
+    "sortd_buffer_export": (c_int, c_void_p, POINTER(Export)),
+    "sortd_buffer_write": (c_int, c_void_p, c_uint64, c_void_p, c_uint64),
     "sortd_buffer_free": (None, c_void_p),
     "sortd_run": (c_int, c_void_p, POINTER(Job), c_void_p),
 }
@@ -74,9 +127,9 @@ def _candidates() -> list[str]:
     return [SONAME]
 
 
-def _load(name: str) -> ctypes.CDLL:
+def load(name: str, prototypes: dict[str, tuple[Any, ...]]) -> ctypes.CDLL:
     loaded = ctypes.CDLL(name)
-    for symbol, (result, *parameters) in PROTOTYPES.items():
+    for symbol, (result, *parameters) in prototypes.items():
         function = getattr(loaded, symbol)
         function.restype = result
         function.argtypes = parameters
@@ -92,7 +145,7 @@ def library() -> ctypes.CDLL:
     reasons = []
     for name in _candidates():
         try:
-            return _load(name)
+            return load(name, PROTOTYPES)
         except (OSError, AttributeError) as failure:
             reasons.append(str(failure))
     raise Error(

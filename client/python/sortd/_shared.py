@@ -3,43 +3,27 @@
 import fcntl
 import math
 import mmap
-import operator
 import os
 import weakref
-from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ._connection import Connection, Region, connected, release_everywhere
-from ._keys import key_type
 from ._library import Array
 
 # The regions of the live arrays, by the address at which each is mapped.
 _regions: dict[int, Region] = {}
 
 
-def empty(
-    shape: SupportsIndex | Sequence[SupportsIndex], dtype: DTypeLike = np.float64
-) -> NDArray[Any]:
-    """Returns a new array in memory that is shared with the daemon.
-
-    As an input or as `out`, neither it nor a contiguous view of it is copied by this process.
-    Making one costs more than sorting it, so reuse it. The child of a fork shares it too.
-    """
-    dtype = np.dtype(dtype)
-    key_type(dtype)
-    lengths = [operator.index(n) for n in np.atleast_1d(np.asarray(shape, object))]
-    if any(length < 0 for length in lengths):
-        raise ValueError(f"the shape {shape} has a negative length")
-
+def new_shared(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     region = Region(
         os.memfd_create("sortd", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING),
-        max(math.prod(lengths), 1) * dtype.itemsize,
+        max(math.prod(shape), 1) * max(dtype.itemsize, 1),
     )
     try:
-        array: NDArray[Any] = np.ndarray(lengths, dtype, _map(region))
+        array: NDArray[Any] = np.ndarray(shape, dtype, _map(region))
     except BaseException:
         _release(region)
         raise
@@ -74,5 +58,5 @@ def locate(connection: Connection, array: NDArray[Any]) -> Array:
     address = array.ctypes.data
     for start, region in _regions.copy().items():
         if 0 <= address - start <= region.size_bytes - array.nbytes:
-            return Array(buffer=connection.buffer(region), offset_bytes=address - start)
-    return Array(memory=address)
+            return Array(connection.buffer(region), address - start)
+    return Array(None, 0, address)

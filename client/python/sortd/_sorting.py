@@ -1,112 +1,130 @@
-"""The sorting functions. They check a caller's arrays, and copy only those that a job cannot use."""
+"""The functions that sort one array. Each hands it to the module for its kind."""
 
 import operator
+import sys
+from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ._keys import key_type
-from ._rows import Mode, sort_rows
+from ._arrays import as_array, sort_array
+from ._device import import_torch, is_on_device, sort_tensors
+from ._foreign import is_instance
+from ._keys import is_returned_as_numpy
+from ._request import Request
+from ._series import as_series, sort_series
+from ._tensor import CPU, Tensor, import_capsule
 
 
 def sort(
-    a: ArrayLike, *, descending: bool = False, out: NDArray[Any] | None = None
-) -> NDArray[Any]:
-    """Returns `a` sorted along its last axis, like numpy.sort(a, kind="stable").
+    a: Any,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    stable: bool | None = None,
+    *,
+    order: str | Sequence[str] | None = None,
+    descending: bool = False,
+    out: Any = None,
+) -> Any:
+    """Returns `a` sorted along an axis, like numpy.sort(). Every `kind` is stable.
 
-    The result goes to `out` if that is given. It has the shape and dtype of `a`, and may be `a`.
+    The result is a numpy array if `a` is one, or if it holds numbers or times of 4 or 8 bytes that
+    numpy represents exactly. Otherwise, and on the GPU, it is of the same kind as `a`.
+
+    It goes to `out` if that is given, which has the shape and dtype of `a`, and may be `a`.
     """
-    keys = _as_keys(a)
-    if out is None:
-        out = np.empty(keys.shape, keys.dtype)
-    else:
-        _check_out(out, keys)
-        if out.dtype != keys.dtype:
-            raise TypeError(f"out has the dtype {out.dtype}, and the keys have {keys.dtype}")
-    return _sort_into(keys, out, Mode(descending, positions=False))
+    _check_kind(kind, stable)
+    return _sort(a, Request(False, descending, axis, None, out), order)
 
 
 def argsort(
-    a: ArrayLike, *, descending: bool = False, out: NDArray[Any] | None = None
-) -> NDArray[Any]:
-    """Returns the positions that sort `a` along its last axis, like numpy's stable argsort.
+    a: Any,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    stable: bool | None = None,
+    *,
+    order: str | Sequence[str] | None = None,
+    descending: bool = False,
+    out: Any = None,
+) -> Any:
+    """Returns the positions that sort `a` along an axis, like numpy's stable argsort().
 
-    They go to `out` if that is given. It has the shape of `a`, and integers of 4 or 8 bytes.
+    They are a numpy array, or for a tensor on the GPU another there. They go to `out` if that is
+    given, which has the shape of `a`, and integers of 4 or 8 bytes.
     """
-    keys = _as_keys(np.atleast_1d(a))
-    if out is None:
-        out = np.empty(keys.shape, np.intp)
-    else:
-        _check_out(out, keys)
-        if out.dtype.kind not in "iu" or out.itemsize not in (4, 8):
-            raise TypeError(f"out has the dtype {out.dtype}, not integers of 4 or 8 bytes")
-        if keys.size - 1 > np.iinfo(out.dtype).max:
-            raise ValueError(f"out has the dtype {out.dtype}, which cannot count {keys.size} keys")
-    return _sort_into(keys, out, Mode(descending, positions=True))
+    _check_kind(kind, stable)
+    return _sort(a, Request(True, descending, axis, None, out), order)
 
 
-def topk(a: ArrayLike, k: SupportsIndex, *, descending: bool = False) -> NDArray[Any]:
-    """Returns sort(a)[..., :k] without sorting the rest: the least k, or descending the greatest."""
-    keys = _as_keys(a)
-    out = np.empty(_top_shape(keys, k), keys.dtype)
-    return _sort_into(keys, out, Mode(descending, positions=False))
+def topk(
+    a: Any, k: SupportsIndex, axis: SupportsIndex | None = -1, *, descending: bool = False
+) -> Any:
+    """Returns the first k of sort(a, axis) without sorting the rest: the least, or the greatest."""
+    return _sort(a, Request(False, descending, axis, _count(k)))
 
 
-def argtopk(a: ArrayLike, k: SupportsIndex, *, descending: bool = False) -> NDArray[np.intp]:
-    """Returns argsort(a)[..., :k] without sorting the rest."""
-    keys = _as_keys(np.atleast_1d(a))
-    out = np.empty(_top_shape(keys, k), np.intp)
-    return _sort_into(keys, out, Mode(descending, positions=True))
+def argtopk(
+    a: Any, k: SupportsIndex, axis: SupportsIndex | None = -1, *, descending: bool = False
+) -> Any:
+    """Returns the first k of argsort(a, axis) without sorting the rest."""
+    return _sort(a, Request(True, descending, axis, _count(k)))
 
 
-def _as_keys(a: ArrayLike) -> NDArray[Any]:
-    if isinstance(a, np.ma.MaskedArray):
-        raise TypeError("sortd would ignore the mask; pass a.filled(...) or a.compressed()")
-    keys = np.asarray(a)
-    key_type(keys.dtype)
-    if keys.ndim == 0:
-        raise np.exceptions.AxisError(-1, 0)
-    return keys
+def _check_kind(kind: Any, stable: bool | None) -> None:
+    if kind is not None:
+        if stable is not None:
+            raise ValueError("pass `kind` or `stable`, but not both")
+        np.empty(0).sort(kind=kind)  # numpy knows which names it takes
 
 
-def _check_out(out: object, keys: NDArray[Any]) -> None:
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a numpy array, not {type(out).__name__}")
-    if out.shape != keys.shape:
-        raise ValueError(f"out has the shape {out.shape}, and the keys have {keys.shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-
-
-def _top_shape(keys: NDArray[Any], k: SupportsIndex) -> tuple[int, ...]:
+def _count(k: SupportsIndex) -> int:
     count = operator.index(k)
     if count < 0:
         raise ValueError(f"k is {count}; for the greatest keys, pass descending=True")
-    return (*keys.shape[:-1], min(count, keys.shape[-1]))
+    return count
 
 
-def _is_plain(array: NDArray[Any]) -> bool:
-    return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
+def _sort(a: Any, request: Request, order: str | Sequence[str] | None = None) -> Any:
+    if order is not None:
+        keys = as_array(a)
+        return sort_array(keys, request, _fields(keys.dtype, order))
+    if type(a) is np.ndarray:
+        return sort_array(a, request)
+    if is_on_device(a):
+        return sort_tensors([a], request)
+    if series := as_series(a):
+        return sort_series(series, request)
+
+    result = sort_array(host_array(a), request)
+    if request.out is not None or is_returned_as_numpy(result.dtype):
+        return result
+    if not is_instance(a, "torch", "Tensor"):
+        return result
+    tensor = Tensor(result.ctypes.data, result.shape, result.dtype, (CPU, 0), result)
+    return sys.modules["torch"].from_dlpack(tensor)
 
 
-def _sort_into(keys: NDArray[Any], out: NDArray[Any], mode: Mode) -> NDArray[Any]:
-    if out.size == 0:
-        return out
+def _fields(dtype: np.dtype[Any], order: str | Sequence[str]) -> list[str]:
+    """As in numpy, the fields that are not named break the ties."""
+    named = [order] if isinstance(order, str) else list(order)
+    if not dtype.names:
+        raise ValueError("order is only for an array that has fields")
+    for name in named:
+        if name not in dtype.names or named.count(name) > 1:
+            raise ValueError(f"order has an unknown or a repeated field, {name!r}")
+    if any(dtype[name].shape for name in dtype.names):
+        raise TypeError("sortd cannot sort by a field that is an array")
+    return named + [name for name in dtype.names if name not in named]
 
-    is_apart = not np.may_share_memory(keys, out)
-    is_in_place = not mode.positions and _is_plain(keys) and keys.ctypes.data == out.ctypes.data
-    is_direct = _is_plain(out) and (is_apart or is_in_place)
-    result = np.asarray(out) if is_direct else np.empty(out.shape, out.dtype.newbyteorder("="))
 
-    if not _is_plain(keys):
-        # Copy the keys into the result and sort them there, if they fit: that saves an array.
-        is_alike = not mode.positions and result.shape == keys.shape
-        gathered = result if is_alike else np.empty(keys.shape, keys.dtype.newbyteorder("="))
-        gathered[...] = keys
-        keys = gathered
-
-    sort_rows(keys.reshape(-1, keys.shape[-1]), result.reshape(-1, out.shape[-1]), mode)
-    if not is_direct:
-        out[...] = result
-    return out
+def host_array(a: Any) -> NDArray[Any]:
+    """An array, a list or a tensor in the host's memory. Only a list is copied."""
+    if is_instance(a, "torch", "Tensor") and a.is_cpu:
+        return np.asarray(import_torch(a))
+    if hasattr(a, "__array__") or not hasattr(a, "__dlpack__"):
+        return as_array(a)
+    try:
+        return np.from_dlpack(a)
+    except (BufferError, RuntimeError):  # numpy has no bfloat16
+        return np.asarray(import_capsule(a.__dlpack__()))

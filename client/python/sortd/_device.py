@@ -1,0 +1,211 @@
+"""Sorts tensors on the GPU, without their keys leaving it.
+
+A job can use only contiguous tensors in the pool's memory, so others are copied within the GPU. The
+daemon knows nothing of CUDA's streams: all their work is awaited before a job, and a call returns
+only once its result is complete.
+"""
+
+import ctypes
+import math
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ._foreign import is_instance
+from ._keys import key_type
+from ._library import COLUMN_NUMBERS, DESCENDING, MAX_COLUMNS, Array, Job, JobColumn
+from ._pool import Pool, pooled
+from ._request import Request
+from ._rows import new_job
+from ._tensor import CPU, CUDA, CUDA_HOST, CUDA_MANAGED, ROCM_HOST, Tensor, import_capsule
+
+POSITION = np.dtype(np.int64)
+
+# For __dlpack__(stream=...): no stream need wait, since the whole GPU is awaited.
+NO_STREAM = -1
+
+
+def is_on_device(a: Any) -> bool:
+    """A library that converts its GPU arrays for numpy, as JAX does, is left to do so."""
+    if is_instance(a, "torch", "Tensor"):
+        return bool(a.is_cuda)
+    if isinstance(a, Tensor) or is_instance(a, "cupy", "ndarray") or not hasattr(a, "__array__"):
+        device = getattr(a, "__dlpack_device__", None)
+        return device is not None and device()[0] not in (CPU, CUDA_HOST, ROCM_HOST)
+    return False
+
+
+class _Operand:
+    """A caller's tensor, and torch or CuPy if it is theirs. They can rearrange its layout."""
+
+    __slots__ = ("library", "source", "tensor")
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self.library: ModuleType | None = None
+        if isinstance(source, Tensor):
+            self.tensor = source
+        elif is_instance(source, "torch", "Tensor"):
+            self.library = sys.modules["torch"]
+            self.tensor = import_torch(source)
+        else:
+            self.library = sys.modules["cupy"] if is_instance(source, "cupy", "ndarray") else None
+            self.tensor = import_capsule(source.__dlpack__(stream=NO_STREAM))
+
+    def wrap(self, tensor: Tensor) -> Any:
+        """Gives another tensor this one's kind."""
+        if self.library is None:
+            return tensor
+        is_torch = self.library.__name__ == "torch"
+        return self.library.from_dlpack(tensor.__dlpack__() if is_torch else tensor)
+
+    def arranged(self, shape: tuple[int, ...], axis: int) -> "_Operand":
+        """With this shape, and then the axis swapped for the last."""
+        tensor = self.tensor
+        if axis != len(shape) - 1:
+            return _Operand(self.rearrangeable().swapaxes(axis, -1))
+        if shape == tensor.shape:
+            return self
+        if self.library is None and tensor.is_contiguous:
+            return _Operand(Tensor(tensor.address, shape, tensor.dtype, device_of(tensor), tensor))
+        return _Operand(self.rearrangeable().reshape(shape))
+
+    def rearrangeable(self) -> Any:
+        if self.library is None:
+            raise ValueError(
+                "only a contiguous tensor of this kind can be sorted, and along its last axis; "
+                "wrap it with torch.from_dlpack() or cupy.from_dlpack()"
+            )
+        return self.source
+
+    def check_device(self, pool: Pool) -> None:
+        kind, ordinal = device_of(self.tensor)
+        if kind not in (CUDA, CUDA_MANAGED):
+            raise TypeError(f"the tensor is on DLPack's device type {kind}; sortd takes CUDA's")
+        if ordinal != pool.device.ordinal:
+            raise ValueError(
+                f"the tensor is on GPU {ordinal}, and the daemon on GPU {pool.device.ordinal}"
+            )
+
+    def stage(self, pool: Pool) -> tuple[Tensor, Array]:
+        """Returns this tensor if a job can read it, or else starts a copy that it can."""
+        self.check_device(pool)
+        if place := pool.locate(self.tensor):
+            return self.tensor, place
+
+        staged, place = _allocate(pool, self.tensor.shape, self.tensor.dtype)
+        pool.device.synchronize()
+        if self.tensor.is_contiguous:
+            pool.device.start_copy(staged.address, self.tensor.address, staged.nbytes)
+        else:
+            self.wrap(staged)[...] = self.rearrangeable()
+        return staged, place
+
+    def assign(self, pool: Pool, result: Tensor) -> None:
+        pool.device.synchronize()
+        if self.tensor.is_contiguous:
+            pool.device.start_copy(self.tensor.address, result.address, result.nbytes)
+        else:
+            self.rearrangeable()[...] = self.wrap(result)
+        pool.device.synchronize()
+
+
+def device_of(tensor: Tensor) -> tuple[int, int]:
+    return tensor.__dlpack_device__()
+
+
+def import_torch(source: Any) -> Tensor:
+    """Takes a tenth of the time of torch's __dlpack__(), which looks at the streams."""
+    if source.requires_grad:
+        raise TypeError("sortd does not record gradients; pass tensor.detach()")
+    return import_capsule(sys.modules["torch"].to_dlpack(source.resolve_neg()))
+
+
+def _allocate(pool: Pool, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Tensor, Array]:
+    tensor = pool.empty(shape, dtype)
+    place = pool.locate(tensor)
+    assert place is not None
+    return tensor, place
+
+
+def sort_tensors(sources: Sequence[Any], request: Request) -> Any:
+    """Sorts one tensor, or gives the positions by several, of which the first decides first."""
+    operands = [_Operand(source) for source in sources]
+    first = operands[0]
+    if any(operand.tensor.shape != first.tensor.shape for operand in operands[1:]):
+        raise ValueError("all keys need to be the same shape")
+    if len(operands) > MAX_COLUMNS:
+        raise ValueError(f"at most {MAX_COLUMNS} keys can be on the GPU")
+
+    shape, axis, result_shape = request.lay_out(first.tensor.shape)
+    out = None
+    if request.out is not None:
+        if not is_on_device(request.out):
+            raise TypeError("the keys are on the GPU, so out must be a tensor there too")
+        out = _Operand(request.out)
+        request.check_out(out.tensor, result_shape, first.tensor.dtype)
+        out = out.arranged(result_shape, axis)
+
+    keys = [operand.arranged(shape, axis) for operand in operands]
+    with pooled as pool:
+        result = _sort_rows(pool, keys, result_shape[axis], out, request)
+    if out is not None:
+        return request.out
+    return first.wrap(result) if axis == len(shape) - 1 else first.wrap(result).swapaxes(axis, -1)
+
+
+def _sort_rows(
+    pool: Pool, keys: list[_Operand], kept: int, out: _Operand | None, request: Request
+) -> Tensor:
+    *rows, width = keys[0].tensor.shape
+    shape, row_count = (*rows, kept), math.prod(rows)
+    dtype = POSITION if request.positions else keys[0].tensor.dtype
+    if not row_count * kept:
+        return pool.empty(shape, dtype)
+
+    inputs = [operand.stage(pool) for operand in keys]
+    if out is not None:
+        out.check_device(pool)
+        dtype = out.tensor.dtype
+    place = pool.locate(out.tensor) if out and _may_write(out.tensor, inputs, request) else None
+    result, place = (out.tensor, place) if out and place else _allocate(pool, shape, dtype)
+
+    job = new_job((row_count, width), kept, request.positions)
+    _add_keys(job, inputs, request.descending)
+    if request.positions:
+        job.indices_out, job.index_size_bytes = place, dtype.itemsize
+    else:
+        job.keys_out = place
+    if row_count > 1:
+        job.segments = pool.segments(job)
+
+    pool.device.synchronize()
+    pool.connection.run(job)
+    if out and result is not out.tensor:
+        out.assign(pool, result)
+    return result
+
+
+def _may_write(out: Tensor, inputs: list[tuple[Tensor, Array]], request: Request) -> bool:
+    """A job's output is exactly its input, or lies apart from it."""
+    for keys, _ in inputs:
+        if -out.nbytes < out.address - keys.address < keys.nbytes:
+            return out.address == keys.address and not request.positions
+    return True
+
+
+def _add_keys(job: Job, inputs: list[tuple[Tensor, Array]], descending: bool) -> None:
+    flags = DESCENDING if descending else 0
+    if len(inputs) == 1:
+        keys, job.keys = inputs[0]
+        job.key_type = key_type(keys.dtype)
+        job.flags |= flags
+        return
+
+    size = ctypes.sizeof(JobColumn)
+    columns = [JobColumn(size, COLUMN_NUMBERS, flags, key_type(k.dtype), data=p) for k, p in inputs]
+    job.columns = (JobColumn * len(columns))(*columns)
+    job.column_count = len(columns)

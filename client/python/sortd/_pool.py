@@ -1,0 +1,197 @@
+"""GPU memory that the daemon exports and CUDA imports, handed out in blocks.
+
+The daemon keeps an exported buffer until its client disconnects, and all of a job's buffers must be
+one client's. So the pool has a connection of its own, which threads take turns on, and it reuses
+its blocks instead of freeing them. Any thread may give a block back at any point, without a lock.
+"""
+
+import bisect
+import ctypes
+import functools
+import math
+import os
+import threading
+import weakref
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _cuda
+from ._connection import Connection
+from ._library import Array, Job
+from ._rows import row_offsets
+from ._tensor import CUDA, Tensor
+
+MIN_BLOCK_BYTES = 512
+
+# Smaller blocks are cut from a buffer of this size, since a client may have only so many buffers.
+MIN_BUFFER_BYTES = 2 << 20
+
+MAX_CACHED_SEGMENTS = 16
+
+
+class _Buffer(NamedTuple):
+    address: int
+    size_bytes: int
+    buffer: ctypes.c_void_p
+    cuda_handle: ctypes.c_void_p
+    device: _cuda.Device
+
+
+class _Block:
+    """Owns a tensor's memory, and keeps the pool's imports alive."""
+
+    __slots__ = ("address", "free_list", "pool")
+
+    def __init__(self, pool: "Pool", free_list: list[int]) -> None:
+        self.address, self.free_list, self.pool = free_list.pop(), free_list, pool
+
+    def __del__(self) -> None:
+        self.free_list.append(self.address)
+
+
+@functools.lru_cache
+def _size_class(size_bytes: int) -> int:
+    """Rounds up to a power of two, or above the least buffer by at most a quarter."""
+    power = max(1 << (size_bytes - 1).bit_length(), MIN_BLOCK_BYTES)
+    step = power if power <= MIN_BUFFER_BYTES else power // 8
+    return -(-max(size_bytes, 1) // step) * step
+
+
+class Pool:
+    """Use it only inside `with pooled`."""
+
+    def __init__(self) -> None:
+        self.connection = Connection()
+        self._buffers: list[_Buffer] = []  # in order of address
+        self._free_lists: defaultdict[int, list[int]] = defaultdict(list)
+        self._segments: dict[tuple[int, int], Tensor] = {}
+        weakref.finalize(self, _free_imports, os.getpid(), self._buffers).atexit = False
+        try:
+            self.connection.open()
+            self.device = self._grow(MIN_BLOCK_BYTES)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Disconnects. The memory lasts until no tensor is in it."""
+        self.connection.close()
+        self._segments.clear()
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
+        """CUDA's work on the block's last tensor may still be pending."""
+        block_bytes = _size_class(math.prod(shape) * dtype.itemsize)
+        free_list = self._free_lists[block_bytes]
+        if not free_list:
+            self._grow(block_bytes)
+        block = _Block(self, free_list)
+        return Tensor(block.address, shape, dtype, (CUDA, self.device.ordinal), block)
+
+    def _grow(self, block_bytes: int) -> _cuda.Device:
+        size_bytes = max(block_bytes, MIN_BUFFER_BYTES)
+        if size_bytes >= 1 << 64:
+            raise MemoryError(f"no GPU has {size_bytes} bytes")
+        buffer, exported = self.connection.export(size_bytes)
+        try:
+            device = _cuda.find_device(bytes(exported.device_uuid))
+            address, handle = device.import_memory(exported)
+        finally:
+            if exported.fd >= 0:
+                os.close(exported.fd)
+        bisect.insort(self._buffers, _Buffer(address, size_bytes, buffer, handle, device))
+        self._free_lists[block_bytes] += range(address, address + size_bytes, block_bytes)
+        return device
+
+    def locate(self, tensor: Tensor) -> Array | None:
+        """Says where a tensor is, or returns None if a job cannot use it there."""
+        address = tensor.address
+        found = self._buffers[bisect.bisect_left(self._buffers, (address + 1,)) - 1]
+        offset = address - found.address
+        is_inside = 0 <= offset <= found.size_bytes - tensor.nbytes
+        if is_inside and tensor.is_contiguous and address % tensor.dtype.itemsize == 0:
+            return Array(found.buffer, offset)
+        return None
+
+    def segments(self, job: Job) -> Array:
+        """The offsets of a job's rows. The last few are kept on the GPU for the next call."""
+        shape = (job.count, job.segment_count)
+        tensor = self._segments.pop(shape, None)
+        is_new = tensor is None
+        if tensor is None:
+            tensor = self.empty((job.segment_count + 1,), np.dtype(np.uint64))
+        place = self.locate(tensor)
+        assert place is not None
+        if is_new:
+            self.device.synchronize()
+            self.connection.write(place.buffer, place.offset_bytes, row_offsets(job))
+
+        self._segments[shape] = tensor
+        if len(self._segments) > MAX_CACHED_SEGMENTS:
+            del self._segments[next(iter(self._segments))]
+        return place
+
+
+def _free_imports(process: int, buffers: list[_Buffer]) -> None:
+    if process == os.getpid() and buffers:  # the child of a fork may not use CUDA
+        buffers[0].device.synchronize()
+        for buffer in buffers:
+            buffer.device.free_memory(buffer.address, buffer.cuda_handle)
+
+
+class _Lender:
+    """Lends the pool to one `with` block at a time, and replaces it if its daemon has gone."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.RLock()
+        self._is_lent = False
+        self._pool: Pool | None = None
+
+    def __enter__(self) -> Pool:
+        self._acquire()
+        try:
+            if not (self._pool and self._pool.connection.is_open()):
+                self._close()
+                self._pool = Pool()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self._pool
+
+    def __exit__(self, *_: object) -> None:
+        self._is_lent = False
+        self._lock.release()
+
+    def _acquire(self) -> None:
+        self._lock.acquire()
+        if self._is_lent:
+            self._lock.release()
+            raise RuntimeError(
+                "a signal handler cannot use the GPU memory of the call it interrupts"
+            )
+        self._is_lent = True
+
+    def _close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.close()
+
+    def release(self) -> None:
+        self._acquire()
+        try:
+            self._close()
+        finally:
+            self.__exit__()
+
+    def reset_after_fork(self) -> None:
+        if not self._is_lent:
+            self._close()
+        self.reset()
+
+
+pooled = _Lender()
+os.register_at_fork(after_in_child=pooled.reset_after_fork)
