@@ -46,6 +46,14 @@ KINDS = {
     ),
     "stamps": lambda rng: f"{1798156800 + rng.randrange(3)}.{rng.randrange(10**9):09}0",
     "doubles": lambda rng: repr(rng.gauss(0, 1) * 10.0 ** rng.randint(-300, 300)),
+    "doubles of 92 decades": lambda rng: rng.choice(
+        [f"{rng.choice('+-')}{digits(rng, 17, '19'):0<17}e{rng.randrange(92)}"] * 9
+        + ["nan", "inf", "-inf", "-0"]
+    ),
+    "doubles of 93 decades": lambda rng: (
+        f"{rng.choice('+-')}{digits(rng, 17, '19'):9<17}e-{rng.randrange(93)}"
+    ),
+    "few digits, far apart": lambda rng: f"{rng.randint(-99, 99)}e{rng.randint(-1500, 1500)}",
     "long shared start": lambda rng: f"{rng.choice('+-')}7.{'3' * 20}{digits(rng, 30, '01')}",
     "80 digits in common": lambda rng: f"{'1234567890' * 8}{digits(rng, 9)}",
     "edge of a short exponent": lambda rng: (
@@ -73,8 +81,11 @@ class Order(DaemonTest):
         for name, make in KINDS.items():
             with self.subTest(name):
                 rng = random.Random(name)
-                texts = [str(make(rng)) for _ in range(40000)]
-                self.check_order(texts, [Decimal(text) for text in texts])
+                texts = [str(make(rng)) for _ in range(20000)]
+                values = [Decimal(text) for text in texts]
+                self.check_order(texts, values)
+                got = self.sortctl("submit", "in", "-r", "--memory=64K", "--argsort")
+                self.assert_same(got, lines(argsort(values, reverse=True)))
 
     def test_small_mixtures(self):
         rng = random.Random(1)

@@ -57,17 +57,20 @@ static void append_terminated_text(const struct key_cells *cells, size_t positio
 static void append_decimal(const struct key_cells *cells, size_t position, struct byte_buffer *to)
 {
     struct decimal_scale scale = cells->scales[position];
-    char digits[POWER_OF_TEN_COUNT];
-    struct decimal decimal;
+    bool descending = cells->key->descending;
+    unsigned char *end;
 
-    if (scale.inexact)
+    if (scale.inexact) {
+        struct decimal decimal;
+
         decimal_parse(text_of(cells, position), cells->format->point, &decimal);
-    else
-        decimal_from_scaled(cells->words[position].bits, scale, digits, &decimal);
-
-    unsigned char *end = byte_buffer_reserve(to, decimal_bytes_limit(&decimal));
-
-    byte_buffer_commit(to, decimal_bytes_put(&decimal, cells->key->descending, end));
+        end = byte_buffer_reserve(to, decimal_bytes_limit(&decimal));
+        end = decimal_bytes_put(&decimal, descending, end);
+    } else {
+        end = byte_buffer_reserve(to, MAX_SCALED_BYTES);
+        end = decimal_bytes_put_scaled(cells->words[position].bits, scale, descending, end);
+    }
+    byte_buffer_commit(to, end);
 }
 
 static void append_typed(const struct key_cells *cells, size_t position, struct byte_buffer *to)

@@ -136,21 +136,6 @@ bool decimal_parse(struct substr text, char point, struct decimal *decimal)
     return true;
 }
 
-void decimal_from_scaled(uint64_t significand, struct decimal_scale scale,
-                         char digits[POWER_OF_TEN_COUNT], struct decimal *decimal)
-{
-    char *end = digits + POWER_OF_TEN_COUNT;
-    char *begin = end;
-
-    *decimal = (struct decimal){significand, .scale = scale};
-    for (; significand; significand /= 10)
-        *--begin = (char)('0' + significand % 10);
-    decimal->shift = scale.exponent + (end - begin);
-    while (end > begin && end[-1] == '0')
-        end--;
-    decimal->digits = (struct substr){begin, end};
-}
-
 int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b)
 {
     struct substr left = a->digits;

@@ -35,12 +35,16 @@ struct decimal {
 /* Reads all of text, which has no blanks around it. point is '.' or ','. Empty text is NaN. */
 bool decimal_parse(struct substr text, char point, struct decimal *decimal);
 
-/* The decimal for a significand and a scale that is not inexact. It points into digits. */
-void decimal_from_scaled(uint64_t significand, struct decimal_scale scale,
-                         char digits[POWER_OF_TEN_COUNT], struct decimal *decimal);
-
 /* Orders two finite numbers of one sign by their magnitude, like strcmp(). */
 int decimal_compare_magnitude(const struct decimal *a, const struct decimal *b);
+
+/* The value must not be 0. 1233 / 4096 is just under log10(2). */
+static inline int count_digits(uint64_t value)
+{
+    int digits = (64 - __builtin_clzll(value)) * 1233 / 4096;
+
+    return digits + (value >= powers_of_ten[digits]);
+}
 
 /* Consumes the next of a decimal's digits. It is 0 past the last. */
 static inline int take_significant(struct substr *digits)

@@ -23,10 +23,11 @@ enum {
     FIRST_NAN,
 };
 
-static void complement(unsigned char *begin, const unsigned char *end)
+/* A branch on the condition would be mispredicted, since it is a number's sign. */
+static void complement_if(bool condition, unsigned char *begin, const unsigned char *end)
 {
     for (; begin < end; begin++)
-        *begin = (unsigned char)~*begin;
+        *begin ^= (unsigned char)-condition;
 }
 
 /* Writes the sum of digits and addend, which is positive: its length, and a byte for each digit. */
@@ -36,7 +37,7 @@ static unsigned char *put_sum(struct substr digits, int64_t addend, unsigned cha
     unsigned char *end = sum + MAX(substr_size(digits), MAX_WORD_DIGITS) + 1;
     unsigned char *first = end;
 
-    for (int64_t carry = addend; first > sum;) {
+    for (int64_t carry = addend; carry || substr_size(digits);) {
         carry += substr_size(digits) ? *--digits.end - '0' : 0;
         *--first = (unsigned char)((carry % 10 + 10) % 10);
         carry = (carry - *first) / 10;
@@ -58,9 +59,16 @@ static unsigned char *put_long_exponent(bool negative, struct substr digits, int
     unsigned char *end = put_sum(digits, addend, to + 1);
 
     *to = negative ? FIRST_TINY : FIRST_HUGE;
-    if (negative)
-        complement(to + 1, end);
+    complement_if(negative, to + 1, end);
     return end;
+}
+
+static unsigned char *put_word_exponent(int64_t exponent, unsigned char *to)
+{
+    if (llabs(exponent) > MAX_SHORT_EXPONENT)
+        return put_long_exponent(exponent < 0, (struct substr){0}, llabs(exponent), to);
+    *to = (unsigned char)(FIRST_EXPONENT_0 + exponent);
+    return to + 1;
 }
 
 static unsigned char *put_exponent(const struct decimal *decimal, unsigned char *to)
@@ -76,11 +84,7 @@ static unsigned char *put_exponent(const struct decimal *decimal, unsigned char 
 
     for (; substr_size(digits); digits.begin++)
         exponent = exponent * 10 + (*digits.begin - '0');
-    exponent = decimal->shift + (negative ? -exponent : exponent);
-    if (llabs(exponent) > MAX_SHORT_EXPONENT)
-        return put_long_exponent(exponent < 0, digits, llabs(exponent), to);
-    *to = (unsigned char)(FIRST_EXPONENT_0 + exponent);
-    return to + 1;
+    return put_word_exponent(decimal->shift + (negative ? -exponent : exponent), to);
 }
 
 /* A byte is twice the value of two digits, plus 1 if more follow. */
@@ -96,6 +100,32 @@ static unsigned char *put_digits(struct substr digits, unsigned char *to)
     return to;
 }
 
+/* Like put_digits(), for a value of count digits. It works from the last pair back. */
+static unsigned char *put_word_digits(uint64_t value, int count, unsigned char *to)
+{
+    unsigned char *end = to + howmany(count, 2);
+    unsigned char *at = end;
+
+    if (count % 2) {
+        *--at = (unsigned char)(2 * (value % 10 * 10) + 1);
+        value /= 10;
+    }
+    for (; at > to; value /= 100)
+        *--at = (unsigned char)(2 * (value % 100) + 1);
+    while (end[-1] == 1)
+        end--;
+    end[-1]--;
+    return end;
+}
+
+/* The one byte of zero, an infinity or NaN. */
+static unsigned char *put_special(struct decimal_scale scale, bool descending, unsigned char *to)
+{
+    *to = scale.nan ? FIRST_NAN : scale.infinite ? FIRST_INFINITY : FIRST_ZERO;
+    complement_if(*to == FIRST_INFINITY && scale.negative != descending, to, to + 1);
+    return to + 1;
+}
+
 size_t decimal_bytes_limit(const struct decimal *decimal)
 {
     size_t exponent_digits = MAX(substr_size(decimal->exponent_digits), MAX_WORD_DIGITS) + 1;
@@ -105,17 +135,25 @@ size_t decimal_bytes_limit(const struct decimal *decimal)
 
 unsigned char *decimal_bytes_put(const struct decimal *decimal, bool descending, unsigned char *to)
 {
-    unsigned char *end = to + 1;
+    if (decimal->scale.nan || decimal->scale.infinite || !substr_size(decimal->digits))
+        return put_special(decimal->scale, descending, to);
 
-    if (decimal->scale.nan || (!decimal->scale.infinite && !substr_size(decimal->digits))) {
-        *to = decimal->scale.nan ? FIRST_NAN : FIRST_ZERO;
-        return end;
-    }
-    if (decimal->scale.infinite)
-        *to = FIRST_INFINITY;
-    else
-        end = put_digits(decimal->digits, put_exponent(decimal, to));
-    if (decimal->scale.negative != descending)
-        complement(to, end);
+    unsigned char *end = put_digits(decimal->digits, put_exponent(decimal, to));
+
+    complement_if(decimal->scale.negative != descending, to, end);
+    return end;
+}
+
+unsigned char *decimal_bytes_put_scaled(uint64_t significand, struct decimal_scale scale,
+                                        bool descending, unsigned char *to)
+{
+    if (!significand)
+        return put_special(scale, descending, to);
+
+    int count = count_digits(significand);
+    unsigned char *end =
+        put_word_digits(significand, count, put_word_exponent(scale.exponent + count, to));
+
+    complement_if(scale.negative != descending, to, end);
     return end;
 }

@@ -15,3 +15,9 @@ size_t decimal_bytes_limit(const struct decimal *decimal);
  * the digits is not one.
  */
 unsigned char *decimal_bytes_put(const struct decimal *decimal, bool descending, unsigned char *to);
+
+#define MAX_SCALED_BYTES 32
+
+/* The same bytes, and sooner, for a significand with a scale that is not inexact. */
+unsigned char *decimal_bytes_put_scaled(uint64_t significand, struct decimal_scale scale,
+                                        bool descending, unsigned char *to);

@@ -1,7 +1,10 @@
 /*
- * Encodes decimals as words, if they all lie on one grid of 2^64 steps, as integers, prices and
- * time stamps do. A key is then the place on that grid. It is exact, and takes 32 bits if that is
- * enough.
+ * Encodes a batch's decimals exactly as unsigned words, if they allow one of two forms.
+ *
+ * Fixed     They all lie on one grid of 2^64 steps, as integers, prices and time stamps do. A key
+ * is the place on that grid, and takes 32 bits if that is enough. Floating  A sign, an exponent and
+ * the digits fit 64 bits between them. So do 17 digits, as in a printed double, over 92 powers of
+ * ten.
  */
 #pragma once
 
@@ -12,8 +15,10 @@ struct decimal_keys {
     bool fits; /* if not, the rest is not set */
     sortd_key_type type;
     uint64_t max; /* no key is larger */
-    int exponent; /* a step of the grid is 10^exponent */
-    __int128 min; /* in steps */
+
+    int digits;   /* of a floating key; 0 for a fixed one */
+    int exponent; /* fixed: a step of the grid is 10^exponent; floating: the least decade */
+    __int128 min; /* of fixed keys, in steps */
 };
 
 struct decimal_keys decimal_keys_choose(struct key_cells cells);
@@ -21,5 +26,5 @@ struct decimal_keys decimal_keys_choose(struct key_cells cells);
 /* A make_keys_fn. Its context is the encoding chosen for this batch. */
 void decimal_keys_make(const void *context, void *keys, size_t begin, size_t end);
 
-/* A finite number is its key plus this many steps. */
+/* On a fixed grid, a finite number is its key plus this many steps. */
 __int128 decimal_keys_offset(const struct decimal_keys *encoding);

@@ -1,6 +1,6 @@
 /*
  * Each key becomes a column of one job, built in shared memory on all cores. Decimals are words if
- * they lie on one grid, and byte strings if not. Empty cells are the column's nulls.
+ * they fit, and byte strings if not. Empty cells are the column's nulls.
  */
 #include "client/sortctl/numbers/table_keyer.h"
 
@@ -14,7 +14,7 @@
 struct column_builder {
     struct job_runner *runner;
     struct key_cells cells;
-    struct decimal_keys grid;
+    struct decimal_keys encoding;
     sortd_column column;
     uint64_t *range_offsets; /* for strings: where those of each GRAIN rows start */
 };
@@ -35,8 +35,8 @@ static void fill_numbers(void *context, size_t begin, size_t end)
     size_t key_size = sortd_key_size(builder->column.key_type);
     char *keys = (char *)sortd_buffer_data(builder->column.data.buffer) + begin * key_size;
 
-    if (builder->grid.fits)
-        decimal_keys_make(&builder->grid, keys, begin, end);
+    if (builder->encoding.fits)
+        decimal_keys_make(&builder->encoding, keys, begin, end);
     else
         keys_from_words(keys, key_size, &builder->cells.words[begin].bits, end - begin);
 }
@@ -128,14 +128,15 @@ static struct column_builder plan_column(struct job_runner *runner,
                                      .column.struct_size = sizeof builder.column};
 
     if (!builder.cells.key->is_text && !source->format.type)
-        builder.grid = decimal_keys_choose(builder.cells);
+        builder.encoding = decimal_keys_choose(builder.cells);
     return builder;
 }
 
 static sortd_column build_column(struct column_builder *builder)
 {
     const struct table_key *key = builder->cells.key;
-    sortd_key_type type = builder->grid.fits ? builder->grid.type : builder->cells.format->type;
+    sortd_key_type type =
+        builder->encoding.fits ? builder->encoding.type : builder->cells.format->type;
 
     if (key->is_text || !type)
         build_strings(builder);
@@ -153,17 +154,17 @@ static sortd_column build_column(struct column_builder *builder)
 }
 
 /* One key of words needs no columns, and may go through device buffers. */
-static struct sort_result sort_grid(struct job_runner *runner, sortd_job job,
-                                    const struct decimal_keys *grid, bool keys_suffice)
+static struct sort_result sort_words(struct job_runner *runner, sortd_job job,
+                                     const struct decimal_keys *encoding, bool keys_suffice)
 {
-    job.key_type = grid->type;
-    job.flags |= grid->cells.key->descending ? SORTD_DESCENDING : 0;
-    if (!keys_suffice)
-        return runner_argsort(runner, job, decimal_keys_make, grid);
+    job.key_type = encoding->type;
+    job.flags |= encoding->cells.key->descending ? SORTD_DESCENDING : 0;
+    if (!keys_suffice || encoding->digits)
+        return runner_argsort(runner, job, decimal_keys_make, encoding);
 
-    struct sort_result result = runner_sort(runner, job, decimal_keys_make, grid);
+    struct sort_result result = runner_sort(runner, job, decimal_keys_make, encoding);
 
-    result.key_offset = decimal_keys_offset(grid);
+    result.key_offset = decimal_keys_offset(encoding);
     return result;
 }
 
@@ -179,8 +180,8 @@ static struct sort_result sort_table(const struct keyer *keyer, struct job_runne
     for (size_t i = 0; i < key_count; i++) {
         struct column_builder builder = plan_column(runner, source, i);
 
-        if (key_count == 1 && builder.grid.fits && !has_empty_cells(&builder.cells))
-            return sort_grid(runner, job, &builder.grid, keys_suffice);
+        if (key_count == 1 && builder.encoding.fits && !has_empty_cells(&builder.cells))
+            return sort_words(runner, job, &builder.encoding, keys_suffice);
         columns[i] = build_column(&builder);
     }
     job.columns = columns;
