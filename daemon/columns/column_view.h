@@ -61,10 +61,15 @@ INLINE struct span column_string(const struct column_view *column, uint32_t row,
     return (struct span){start, end - start};
 }
 
-/* The first address that reading a row needs: that of its value, or of its offset. */
-INLINE const void *column_address(const struct column_view *column, uint32_t row)
+/* Prefetches what reading a row needs first: its offsets, or else its value. */
+INLINE void column_prefetch(const struct column_view *column, uint32_t row)
 {
-    const char *first = column->starts ? column->starts : (const char *)column->data;
+    uint64_t offset_bytes = (uint64_t)row * column->element_bytes;
 
-    return first + (uint64_t)row * column->element_bytes;
+    if (column->starts) {
+        __builtin_prefetch(column->starts + offset_bytes);
+        __builtin_prefetch(column->ends + offset_bytes);
+    } else {
+        __builtin_prefetch(column->data + offset_bytes);
+    }
 }

@@ -85,8 +85,7 @@ static void prefetch_runs(const struct table *table, const struct run *runs, siz
 {
     for (const struct run *run = runs; run < runs + count; run++)
         for (size_t i = 0; i < min_u64(run->count, PREFETCHED_ROWS); i++)
-            __builtin_prefetch(
-                column_address(&table->columns[run->column], table->rows[run->first + i]));
+            column_prefetch(&table->columns[run->column], table->rows[run->first + i]);
 
     for (const struct run *run = runs; run < runs + count; run++) {
         const struct column_view *column = &table->columns[run->column];

@@ -12,8 +12,8 @@
 /* This bounds the work that is wasted on a row which nearly has the prefix. */
 #define MAX_PREFIX_BYTES 4096
 
-/* Rows whose strings are fetched from memory together, before any of them is read. */
-#define BLOCK_ROWS 64
+/* How many rows ahead a string is prefetched. Its offsets are prefetched twice as far ahead. */
+#define PREFETCH_ROWS ((size_t)16)
 
 enum prefix_rank {
     RANK_BEFORE,
@@ -24,12 +24,14 @@ enum prefix_rank {
 
 #define NULL_WORD ((uint64_t)RANK_NULL << RANK_SHIFT)
 
+INLINE uint64_t load_bytes(const unsigned char *bytes)
+{
+    return word_get((const char *)bytes, sizeof(uint64_t));
+}
+
 INLINE uint64_t load_big_endian(const unsigned char *bytes)
 {
-    uint64_t word;
-
-    memcpy(&word, bytes, sizeof word);
-    return be64toh(word);
+    return be64toh(load_bytes(bytes));
 }
 
 static size_t common_bytes(const unsigned char *a, const unsigned char *b, size_t max)
@@ -52,6 +54,9 @@ struct string_plan string_plan_for(const struct column_view *column, uint64_t de
 {
     struct string_plan plan = {column, depth_bytes, .is_certain = count <= SAMPLED_ROWS};
     size_t stride = plan.is_certain ? 1 : count / SAMPLED_ROWS;
+
+    for (size_t i = 0; !plan.is_certain && i < SAMPLED_ROWS; i++)
+        __builtin_prefetch(column->data + column_string(column, rows[i * stride + stride / 2], depth_bytes).first);
 
     for (size_t i = 0; i < min_u64(count, SAMPLED_ROWS); i++) {
         uint32_t row = rows[i * stride + stride / 2];
@@ -89,14 +94,30 @@ INLINE uint64_t leading_bytes(const struct column_view *column, struct span stri
     return bytes >> (8 - LENGTH_BITS) | min_u64(string.count, WORD_BYTES + 1);
 }
 
+/* Nearly every row has the prefix, so this compares all of it without a branch on its bytes. */
+INLINE bool has_prefix(const struct string_plan *plan, const unsigned char *bytes)
+{
+    const size_t size = plan->prefix_bytes;
+    uint64_t difference = 0;
+
+    if (size < sizeof difference) {
+        for (size_t i = 0; i < size; i++)
+            difference |= bytes[i] ^ plan->prefix[i];
+        return difference == 0;
+    }
+
+    const size_t last = size - sizeof difference;
+    for (size_t i = 0; i < last; i += sizeof difference)
+        difference |= load_bytes(bytes + i) ^ load_bytes(plan->prefix + i);
+    return difference == 0 && load_bytes(bytes + last) == load_bytes(plan->prefix + last);
+}
+
 INLINE enum prefix_rank rank_of(const struct string_plan *plan, const unsigned char *bytes,
                                 size_t size_bytes)
 {
-    int order = memcmp(bytes, plan->prefix, min_u64(size_bytes, plan->prefix_bytes));
-
-    if (order == 0)
-        return size_bytes < plan->prefix_bytes ? RANK_BEFORE : RANK_WITHIN;
-    return order < 0 ? RANK_BEFORE : RANK_AFTER;
+    if (size_bytes >= plan->prefix_bytes && has_prefix(plan, bytes))
+        return RANK_WITHIN;
+    return memcmp(bytes, plan->prefix, min_u64(size_bytes, plan->prefix_bytes)) > 0 ? RANK_AFTER : RANK_BEFORE;
 }
 
 INLINE uint64_t word_of(const struct string_plan *plan, const struct column_view *column,
@@ -119,23 +140,33 @@ INLINE uint64_t directed(const struct column_view *column, uint64_t word)
     return column->descending ? NULL_WORD - 1 - word : word;
 }
 
+INLINE struct span fetch_string(const struct string_plan *plan, const struct column_view *column,
+                                uint32_t row)
+{
+    struct span string = column_string(column, row, plan->depth_bytes);
+
+    __builtin_prefetch(column->data + string.first);
+    __builtin_prefetch(column->data + string.first + plan->prefix_bytes + WORD_BYTES);
+    return string;
+}
+
 void string_words_encode(const struct string_plan *given, const uint32_t *rows, size_t count,
                          uint64_t *words)
 {
     const struct string_plan plan = *given;
     const struct column_view column = *plan.column;
-    struct span strings[BLOCK_ROWS];
+    struct span ahead[PREFETCH_ROWS];
 
-    for (size_t first = 0; first < count; first += BLOCK_ROWS) {
-        size_t block_count = min_u64(BLOCK_ROWS, count - first);
+    for (size_t i = 0; i < min_u64(count, PREFETCH_ROWS); i++)
+        ahead[i] = fetch_string(&plan, &column, rows[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct span string = ahead[i % PREFETCH_ROWS];
 
-        for (size_t i = 0; i < block_count; i++) {
-            strings[i] = column_string(&column, rows[first + i], plan.depth_bytes);
-            __builtin_prefetch(column.data + strings[i].first);
-            __builtin_prefetch(column.data + strings[i].first + plan.prefix_bytes + WORD_BYTES);
-        }
-        for (size_t i = 0; i < block_count; i++)
-            words[first + i] = directed(&column, word_of(&plan, &column, strings[i]));
+        if (i + 2 * PREFETCH_ROWS < count)
+            column_prefetch(&column, rows[i + 2 * PREFETCH_ROWS]);
+        if (i + PREFETCH_ROWS < count)
+            ahead[i % PREFETCH_ROWS] = fetch_string(&plan, &column, rows[i + PREFETCH_ROWS]);
+        words[i] = directed(&column, word_of(&plan, &column, string));
     }
 
     /* Rows that share some bytes are not null. */
