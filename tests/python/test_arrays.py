@@ -201,6 +201,7 @@ class Order(DaemonTest):
 
     def test_what_numpy_takes_for_an_array(self):
         self.assert_same(sortd.sort([[3, 1], [0, -2]]), np.array([[1, 3], [-2, 0]]))
+        self.assert_same(sortd.argsort(np.ndarray(3, "U0")), np.arange(3))
         self.assert_same(sortd.sort([]), np.sort([]))
         self.assert_same(sortd.argsort(np.empty((0, 3))), np.empty((0, 3), np.intp))
         self.assert_same(sortd.argsort(np.broadcast_to(1.5, 4)), np.arange(4))

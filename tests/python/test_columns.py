@@ -210,6 +210,12 @@ class Columns(DaemonTest):
             self.assertEqual(sortd.argsort(column).tolist(), [3, 2, 1, 0])
             self.assertEqual(sortd.argsort(column, descending=True).tolist(), [2, 3, 1, 0])
 
+    def test_sparse_integers_with_gaps(self):
+        numbers = pd.arrays.SparseArray([2**53 + 1, 2**53], fill_value=NAN, dtype=np.int64)
+        index = pd.arrays.SparseArray([NAN, 1, 1]).sp_index
+        gappy = pd.arrays.SparseArray(numbers.sp_values, index, dtype=numbers.dtype)
+        self.assertEqual(sortd.argsort(gappy).tolist(), [2, 1, 0])
+
     def test_exact_values_come_as_numpy_arrays(self):
         numbers = np.array([2**53 + 1, -1, 2**53])
         dtypes = ("int64", "Int64", "int64[pyarrow]", "category", pd.SparseDtype(int))
@@ -265,6 +271,7 @@ class Columns(DaemonTest):
             (TypeError, "would change", lambda: sortd.sort(gappy, out=np.empty(2))),
             (np.exceptions.AxisError, "axis 1", lambda: sortd.sort(gappy, 1)),
             (TypeError, r"format '\+l'", lambda: sortd.sort(pa.array([[1], [2]]))),
+            (TypeError, "objects", lambda: sortd.sort(pl.Series([2, 1], dtype=pl.Object))),
             (TypeError, "to_frame", lambda: sortd.sort(pd.MultiIndex.from_tuples([(1, 2)]))),
         ):
             with self.subTest(words), self.assertRaisesRegex(kind, words):
@@ -311,8 +318,8 @@ class Tables(DaemonTest):
         for table_of in (pd.DataFrame, pa.table, pl.DataFrame, dict):
             table = table_of({"a": [2, 1, 2], "bc": ["x", "z", "y"], "lists": [[1], [2, 3], []]})
             self.assertEqual(sortd.argsort_table(table, "bc").tolist(), [0, 2, 1])
-            by = ["a", ["bc", "descending"]]
-            self.assertEqual(sortd.argsort_table(table, by).tolist(), [1, 2, 0])
+            for by in (["a", ["bc", "descending"]], {"a": "ascending", "bc": "descending"}):
+                self.assertEqual(sortd.argsort_table(table, by).tolist(), [1, 2, 0])
             self.assert_same(sortd.argsort_table(table_of({"a": []}), "a"), np.empty(0, np.intp))
 
             self.assertRaisesRegex(KeyError, "wrong", sortd.argsort_table, table, ["a", "wrong"])

@@ -41,6 +41,7 @@ class Shared(DaemonTest):
         sortd.empty(1)
         before = holdings()
         self.assertRaisesRegex(TypeError, "cannot sort object", sortd.empty, 1, object)
+        self.assertRaisesRegex(TypeError, "cannot be shared", sortd.empty, 1, "T")
         self.assertRaisesRegex(TypeError, "integer", sortd.empty, 1e3)
         self.assertRaisesRegex(ValueError, "negative", sortd.empty, (-1, -1))
         with self.assertRaisesRegex(sortd.Error, "this machine has") as caught:

@@ -161,10 +161,15 @@ def _places(entries: Column, dictionaries: list[Chunk]) -> NDArray[Any]:
     return places.take(ranks)
 
 
+def entries_of(array: ChunkedArray) -> ChunkedArray | None:
+    """The entries of all the dictionaries, if it is a dictionary array."""
+    field = array.field.dictionary
+    return ChunkedArray(field, _distinct_dictionaries(array)[0]) if field else None
+
+
 def is_exact_in_numpy(array: ChunkedArray) -> bool:
     """Whether numpy has a dtype for these values. NaT serves as a null, and NaN does not."""
-    if field := array.field.dictionary:
-        entries = ChunkedArray(field, _distinct_dictionaries(array)[0])
+    if entries := entries_of(array):
         return not has_nulls(array) and not has_nulls(entries) and is_exact_in_numpy(entries)
 
     name, _, zone = array.field.format.partition(":")

@@ -71,6 +71,8 @@ def numpy_column(array: NDArray[Any]) -> Column:
     """The array's elements in C order. NaT becomes null."""
     if array.dtype.kind == "T":
         return _string_dtype_column(array.ravel())
+    if array.dtype.kind in "SU" and not array.itemsize:
+        return Column(np.zeros(array.size, np.uint8))
 
     values = np.require(array, array.dtype.newbyteorder("="), ["C", "A"]).ravel()
     if values.dtype.kind == "U":

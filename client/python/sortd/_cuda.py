@@ -74,6 +74,7 @@ class Device:
     def __init__(self, ordinal: int, handle: c_int) -> None:
         self.ordinal = ordinal
         self._context = c_void_p()
+        self._popped = byref(c_void_p())
         _check(driver().cuDevicePrimaryCtxRetain(self._context, handle))
 
     def _call(self, function: Any, *arguments: object) -> None:
@@ -81,7 +82,7 @@ class Device:
         try:
             _check(function(*arguments))
         finally:
-            driver().cuCtxPopCurrent_v2(byref(c_void_p()))
+            driver().cuCtxPopCurrent_v2(self._popped)
 
     def synchronize(self) -> None:
         """Waits for the work of every stream."""

@@ -69,8 +69,9 @@ class _Operand:
             return _Operand(self.rearrangeable().swapaxes(axis, -1))
         if shape == tensor.shape:
             return self
-        if self.library is None and tensor.is_contiguous:
-            return _Operand(Tensor(tensor.address, shape, tensor.dtype, device_of(tensor), tensor))
+        if self.library is None and not tensor.strides_bytes:
+            device = tensor.__dlpack_device__()
+            return _Operand(Tensor(tensor.address, shape, tensor.dtype, device, tensor))
         return _Operand(self.rearrangeable().reshape(shape))
 
     def rearrangeable(self) -> Any:
@@ -82,7 +83,7 @@ class _Operand:
         return self.source
 
     def check_device(self, pool: Pool) -> None:
-        kind, ordinal = device_of(self.tensor)
+        kind, ordinal = self.tensor.__dlpack_device__()
         if kind not in (CUDA, CUDA_MANAGED):
             raise TypeError(f"the tensor is on DLPack's device type {kind}; sortd takes CUDA's")
         if ordinal != pool.device.ordinal:
@@ -96,9 +97,9 @@ class _Operand:
         if place := pool.locate(self.tensor):
             return self.tensor, place
 
-        staged, place = _allocate(pool, self.tensor.shape, self.tensor.dtype)
+        staged, place = pool.allocate(self.tensor.shape, self.tensor.dtype)
         pool.device.synchronize()
-        if self.tensor.is_contiguous:
+        if not self.tensor.strides_bytes:
             pool.device.start_copy(staged.address, self.tensor.address, staged.nbytes)
         else:
             self.wrap(staged)[...] = self.rearrangeable()
@@ -106,29 +107,18 @@ class _Operand:
 
     def assign(self, pool: Pool, result: Tensor) -> None:
         pool.device.synchronize()
-        if self.tensor.is_contiguous:
+        if not self.tensor.strides_bytes:
             pool.device.start_copy(self.tensor.address, result.address, result.nbytes)
         else:
             self.rearrangeable()[...] = self.wrap(result)
         pool.device.synchronize()
 
 
-def device_of(tensor: Tensor) -> tuple[int, int]:
-    return tensor.__dlpack_device__()
-
-
 def import_torch(source: Any) -> Tensor:
-    """Takes a tenth of the time of torch's __dlpack__(), which looks at the streams."""
+    """Avoids torch's __dlpack__(), which is written in Python and looks at the streams."""
     if source.requires_grad:
         raise TypeError("sortd does not record gradients; pass tensor.detach()")
     return import_capsule(sys.modules["torch"].to_dlpack(source.resolve_neg()))
-
-
-def _allocate(pool: Pool, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Tensor, Array]:
-    tensor = pool.empty(shape, dtype)
-    place = pool.locate(tensor)
-    assert place is not None
-    return tensor, place
 
 
 def sort_tensors(sources: Sequence[Any], request: Request) -> Any:
@@ -164,14 +154,14 @@ def _sort_rows(
     shape, row_count = (*rows, kept), math.prod(rows)
     dtype = POSITION if request.positions else keys[0].tensor.dtype
     if not row_count * kept:
-        return pool.empty(shape, dtype)
+        return pool.allocate(shape, dtype)[0]
 
     inputs = [operand.stage(pool) for operand in keys]
     if out is not None:
         out.check_device(pool)
         dtype = out.tensor.dtype
     place = pool.locate(out.tensor) if out and _may_write(out.tensor, inputs, request) else None
-    result, place = (out.tensor, place) if out and place else _allocate(pool, shape, dtype)
+    result, place = (out.tensor, place) if out and place else pool.allocate(shape, dtype)
 
     job = new_job((row_count, width), kept, request.positions)
     _add_keys(job, inputs, request.descending)

@@ -36,12 +36,13 @@ def array_at(
         "data": (address, False),
         "shape": shape,
         "strides": strides_bytes,
-        "typestr": f"V{dtype.itemsize}",
+        "typestr": dtype.str,
     }
-    return np.asarray(memory).view(dtype)
+    array = np.asarray(memory)
+    return array.view(dtype) if dtype.names else array
 
 
-def is_instance(value: object, package: str, *names: str) -> bool:
-    """isinstance() for a package's classes. If nothing has imported it, they have no instances."""
+def is_instance(value: object, package: str, name: str) -> bool:
+    """isinstance() for a package's class. If nothing has imported it, that has no instances."""
     module = sys.modules.get(package)
-    return module is not None and isinstance(value, tuple(getattr(module, n, ()) for n in names))
+    return module is not None and isinstance(value, getattr(module, name, ()))

@@ -37,12 +37,15 @@ def empty(shape: Shape, dtype: Any = np.float64, *, device: bool = False) -> NDA
         raise TypeError(f"device is {device!r}; pass True for the daemon's GPU, or False")
 
     if not device:
-        check_sortable(np.dtype(dtype))
-        return new_shared(lengths, np.dtype(dtype))
+        dtype = np.dtype(dtype)
+        check_sortable(dtype)
+        if dtype.hasobject:
+            raise TypeError(f"{dtype} keeps its strings outside the array, so it cannot be shared")
+        return new_shared(lengths, dtype)
 
     dtype = _tensor_dtype(dtype)
     with pooled as pool:
-        tensor = pool.empty(lengths, dtype)
+        tensor, _ = pool.allocate(lengths, dtype)
         pool.device.synchronize()
     return tensor
 

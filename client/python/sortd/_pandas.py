@@ -42,9 +42,20 @@ def pandas_column(values: Any) -> Column:
         return numpy_column(numbers).with_nulls(array.isna())
     if isinstance(array.dtype, pd.DatetimeTZDtype | pd.PeriodDtype):
         return numpy_column(array.view(np.int64).view("m8[s]"))
-    if _is_key_type(_numpy_dtype(array)) and _is_key_type((plain := np.asarray(array)).dtype):
-        return numpy_column(plain)
+    if isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "biu":
+        return _sparse_integer_column(array)
+    if _is_key_type(_numpy_dtype(array)):
+        return numpy_column(np.asarray(array))
     return _object_column(array)
+
+
+def _sparse_integer_column(array: Any) -> Column:
+    """Its fill value may be NaN, for which pandas would make floats of all the integers."""
+    is_null = np.asarray(array.isna())
+    fill = 0 if pd.isna(array.fill_value) else array.fill_value
+    numbers = np.full(len(array), fill, array.dtype.subtype)
+    numbers[array.sp_index.indices] = array.sp_values
+    return numpy_column(numbers).with_nulls(is_null)
 
 
 def _object_column(array: Any) -> Column:

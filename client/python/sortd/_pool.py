@@ -39,16 +39,20 @@ class _Buffer(NamedTuple):
     device: _cuda.Device
 
 
+# A block's address for CUDA, and its place for a job.
+_FreeList = list[tuple[int, Array]]
+
+
 class _Block:
     """Owns a tensor's memory, and keeps the pool's imports alive."""
 
-    __slots__ = ("address", "free_list", "pool")
+    __slots__ = ("entry", "free_list", "pool")
 
-    def __init__(self, pool: "Pool", free_list: list[int]) -> None:
-        self.address, self.free_list, self.pool = free_list.pop(), free_list, pool
+    def __init__(self, pool: "Pool", free_list: _FreeList) -> None:
+        self.entry, self.free_list, self.pool = free_list.pop(), free_list, pool
 
     def __del__(self) -> None:
-        self.free_list.append(self.address)
+        self.free_list.append(self.entry)
 
 
 @functools.lru_cache
@@ -65,8 +69,8 @@ class Pool:
     def __init__(self) -> None:
         self.connection = Connection()
         self._buffers: list[_Buffer] = []  # in order of address
-        self._free_lists: defaultdict[int, list[int]] = defaultdict(list)
-        self._segments: dict[tuple[int, int], Tensor] = {}
+        self._free_lists: defaultdict[int, _FreeList] = defaultdict(list)
+        self._segments: dict[tuple[int, int], tuple[Tensor, Array]] = {}
         weakref.finalize(self, _free_imports, os.getpid(), self._buffers).atexit = False
         try:
             self.connection.open()
@@ -80,14 +84,15 @@ class Pool:
         self.connection.close()
         self._segments.clear()
 
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
+    def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Tensor, Array]:
         """CUDA's work on the block's last tensor may still be pending."""
         block_bytes = _size_class(math.prod(shape) * dtype.itemsize)
         free_list = self._free_lists[block_bytes]
         if not free_list:
             self._grow(block_bytes)
         block = _Block(self, free_list)
-        return Tensor(block.address, shape, dtype, (CUDA, self.device.ordinal), block)
+        address, place = block.entry
+        return Tensor(address, shape, dtype, (CUDA, self.device.ordinal), block), place
 
     def _grow(self, block_bytes: int) -> _cuda.Device:
         size_bytes = max(block_bytes, MIN_BUFFER_BYTES)
@@ -101,7 +106,8 @@ class Pool:
             if exported.fd >= 0:
                 os.close(exported.fd)
         bisect.insort(self._buffers, _Buffer(address, size_bytes, buffer, handle, device))
-        self._free_lists[block_bytes] += range(address, address + size_bytes, block_bytes)
+        offsets = range(0, size_bytes, block_bytes)
+        self._free_lists[block_bytes] += ((address + o, Array(buffer, o)) for o in offsets)
         return device
 
     def locate(self, tensor: Tensor) -> Array | None:
@@ -110,27 +116,22 @@ class Pool:
         found = self._buffers[bisect.bisect_left(self._buffers, (address + 1,)) - 1]
         offset = address - found.address
         is_inside = 0 <= offset <= found.size_bytes - tensor.nbytes
-        if is_inside and tensor.is_contiguous and address % tensor.dtype.itemsize == 0:
+        if is_inside and not tensor.strides_bytes and address % tensor.dtype.itemsize == 0:
             return Array(found.buffer, offset)
         return None
 
     def segments(self, job: Job) -> Array:
         """The offsets of a job's rows. The last few are kept on the GPU for the next call."""
         shape = (job.count, job.segment_count)
-        tensor = self._segments.pop(shape, None)
-        is_new = tensor is None
-        if tensor is None:
-            tensor = self.empty((job.segment_count + 1,), np.dtype(np.uint64))
-        place = self.locate(tensor)
-        assert place is not None
-        if is_new:
+        if shape not in self._segments:
+            offsets = row_offsets(job)
+            tensor, place = self.allocate(offsets.shape, offsets.dtype)
             self.device.synchronize()
-            self.connection.write(place.buffer, place.offset_bytes, row_offsets(job))
-
-        self._segments[shape] = tensor
-        if len(self._segments) > MAX_CACHED_SEGMENTS:
-            del self._segments[next(iter(self._segments))]
-        return place
+            self.connection.write(place.buffer, place.offset_bytes, offsets)
+            if len(self._segments) == MAX_CACHED_SEGMENTS:
+                del self._segments[next(iter(self._segments))]
+            self._segments[shape] = tensor, place
+        return self._segments[shape][1]
 
 
 def _free_imports(process: int, buffers: list[_Buffer]) -> None:

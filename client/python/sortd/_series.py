@@ -20,6 +20,7 @@ from ._arrow import (
     STRING_VIEWS,
     STRUCT,
     arrow_column,
+    entries_of,
     has_nulls,
     is_exact_in_numpy,
 )
@@ -108,12 +109,14 @@ class ArrowSeries:
 Series = PandasSeries | ArrowSeries
 
 
-def as_series(a: object) -> Series | None:
+def as_series(a: Any) -> Series | None:
     pandas = sys.modules.get("pandas")
-    if is_instance(a, "pandas", "Series", "Index", "DataFrame") or (
-        pandas and isinstance(a, pandas.api.extensions.ExtensionArray)
+    if pandas and isinstance(
+        a, (pandas.Series, pandas.Index, pandas.DataFrame, pandas.api.extensions.ExtensionArray)
     ):
         return PandasSeries(a)
+    if is_instance(a, "polars", "Series") and a.dtype == sys.modules["polars"].Object:
+        raise TypeError("sortd cannot sort polars' objects, which it exports as their addresses")
     return ArrowSeries(a, import_arrow(a)) if is_arrow(a) else None
 
 
@@ -161,7 +164,10 @@ def _is_exact_matrix(series: Series, dtype: np.dtype[Any]) -> bool:
         return False
     if dtype.kind != "f":
         return True
-    values = series.to_numpy() if series.source is not None else series.column().values
+    if isinstance(series, ArrowSeries):
+        values = arrow_column(entries_of(series.array) or series.array).values
+    else:
+        values = series.to_numpy()
     if values.dtype.kind not in "iu":
         return True
     return np.array_equal(values.astype(dtype), values.astype(np.longdouble))

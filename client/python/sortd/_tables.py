@@ -54,14 +54,16 @@ def _shaped_column(source: Any, request: Request) -> tuple[tuple[int, ...], Colu
     return array.shape, numpy_column(array.reshape(shape).swapaxes(axis, -1))
 
 
-def argsort_table(table: Any, by: str | Sequence[Any]) -> NDArray[np.intp]:
+def argsort_table(table: Any, by: str | Sequence[Any] | Mapping[Any, str]) -> NDArray[np.intp]:
     """Returns the positions of a table's rows, sorted by some of its columns. It is stable.
 
     The table is of pandas, pyarrow or polars, or any Arrow data, or a dict of columns. Each item of
     `by` is a column's name, or a pair of a name and "ascending" or "descending". The first decides
     first. NaNs come after the numbers, and nulls last of all, in both directions.
     """
-    pairs = [_name_and_direction(item) for item in ([by] if isinstance(by, str | int) else by)]
+    if isinstance(by, str | int):
+        by = [by]
+    pairs = [_name_and_direction(item) for item in (by.items() if isinstance(by, Mapping) else by)]
     if not pairs:
         raise ValueError("by names no column")
 
@@ -97,7 +99,7 @@ def _look_up(table: Any, names: list[Any]) -> list[Any]:
     # Exporting a whole table would convert all its columns, and cut them where any has a chunk end.
     if is_instance(table, "polars", "DataFrame"):
         return [table.to_series(_index(table.columns, name)) for name in names]
-    if is_instance(table, "pyarrow", "Table", "RecordBatch"):
+    if is_instance(table, "pyarrow", "Table"):
         return [table.column(_index(table.column_names, name)) for name in names]
 
     series: Series | None = as_series(table)

@@ -18,6 +18,7 @@ CPU, CUDA_HOST, ROCM_HOST, CUDA, CUDA_MANAGED = 1, 3, 11, 2, 13
 CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
 DTYPES = {(CODES[k], 8 * size): np.dtype(f"{k}{size}") for k, size in KEY_TYPES if k in CODES}
 DTYPES[CODES["V"], 16] = BFLOAT16
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class _DLTensor(ctypes.Structure):
@@ -45,7 +46,7 @@ class Tensor:
     """
 
     __module__ = "sortd"
-    __slots__ = ("_device", "_owner", "_strides_bytes", "address", "dtype", "shape")
+    __slots__ = ("_device", "_owner", "address", "dtype", "nbytes", "shape", "strides_bytes")
 
     def __init__(
         self,
@@ -59,17 +60,10 @@ class Tensor:
         self.address = address
         self.shape = shape
         self.dtype = dtype
+        self.nbytes = math.prod(shape) * dtype.itemsize
+        self.strides_bytes = strides_bytes  # None if it is contiguous
         self._device = device
         self._owner = owner
-        self._strides_bytes = strides_bytes
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    @property
-    def is_contiguous(self) -> bool:
-        return self._strides_bytes is None
 
     def __repr__(self) -> str:
         name = "bfloat16" if self.dtype == BFLOAT16 else self.dtype.name
@@ -94,7 +88,7 @@ class Tensor:
 
         # numpy makes the capsule, without touching the memory. Its deleter is in C, so unlike a
         # callback of ctypes it is safe while an exception is being raised, and at exit.
-        capsule = self._view(np.dtype(f"u{self.dtype.itemsize}")).__dlpack__()
+        capsule = self._view(UNSIGNED[self.dtype.itemsize]).__dlpack__()
         exported = _DLTensor.from_address(capsule_pointer(capsule, b"dltensor"))
         exported.device_type, exported.device_id = self._device
         exported.code = CODES[self.dtype.kind]
@@ -108,7 +102,7 @@ class Tensor:
             "version": 3,
             "data": (self.address if self.nbytes else 0, False),
             "shape": self.shape,
-            "strides": self._strides_bytes,
+            "strides": self.strides_bytes,
             "typestr": self.dtype.str,
         }
 
@@ -118,7 +112,7 @@ class Tensor:
         return self._view(self.dtype).copy() if copy else self._view(self.dtype)
 
     def _view(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        return array_at(self.address, self.shape, dtype, self._owner, self._strides_bytes)
+        return array_at(self.address, self.shape, dtype, self._owner, self.strides_bytes)
 
 
 def import_capsule(capsule: object) -> Tensor:
