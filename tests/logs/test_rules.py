@@ -58,19 +58,26 @@ class Logs(DaemonTest):
         for stamps, modified, first in [
             (["Mar  2 09:00:00"], (2025, 3, 1, 9), 2025),
             (["Mar  2 09:00:01"], (2025, 3, 1, 9), 2024),
-            (["Dec 30 09:00:00", "Jun  1 09:00:00", "Jan  2 09:00:00"], (2025, 1, 3), 2023),
+            (["Oct 30 09:00:00", "Mar  1 09:00:00", "Jan  2 09:00:00"], (2025, 1, 1), 2023),
             (["Jan  1 00:00:01", "Dec 31 23:59:59"], (2025, 1, 3), 2024),
             (["Feb 28 09:00:00", "Feb 29 09:00:00", "Mar  1 09:00:00"], (2026, 6, 1), 2024),
         ]:
             with self.subTest(stamps):
                 self.assertEqual(self.span(stamps, modified=modified)[:4], str(first))
 
-    def test_a_step_back_of_35_days_keeps_the_year(self):
-        for stamp, span in [
-            ("Apr 10 09:00:00", "2023-04-10T09:00:00Z to 2023-05-15T09:00:00Z"),
-            ("Apr 10 08:59:59", "2023-05-15T09:00:00Z to 2024-04-10T08:59:59Z"),
+    def test_a_record_takes_the_nearest_year_unless_all_lie_in_one(self):
+        for days, first, last in [
+            (["Oct 15", "Apr 20"], "2023-04-20", "2023-10-15"),
+            (["Oct 15", "Apr 10"], "2023-10-15", "2024-04-10"),
+            (["Jan 10", "Dec 20"], "2023-01-10", "2023-12-20"),
+            (["Jan 10", "Dec 20", "Dec 19"], "2022-12-19", "2023-01-10"),
         ]:
-            self.assertEqual(self.span(["May 15 09:00:00", stamp], "--year", "2023"), span)
+            span = self.span([f"{day} 09:00:00" for day in days], "--year", "2023")
+            self.assertEqual(span, f"{first}T09:00:00Z to {last}T09:00:00Z")
+
+    def test_years_that_are_a_guess_are_reported(self):
+        data = lines(*["Jan 10 09:00:00 a", "Jul  1 09:00:00 b"] * 5)
+        self.assertRegex(self.warned(data)[1], "stdin: .*guess.*--year")
 
     def test_clock_changes(self):
         for stamps, span in [
@@ -119,7 +126,7 @@ class Logs(DaemonTest):
             self.assertIn(f"stdin:2: '{wrong[:-2]}' is an impossible", errors)
 
     def test_a_change_of_layout_is_reported(self):
-        data = lines(*["2024-05-14T10:00:00Z a"] * 3, "May 14 10:00:01 b", "May 14 10:00:02 c")
+        data = lines(*["2024-05-14T10:00:00Z a"] * 3, "Jan 14 10:00:01 b", "Jan 14 10:00:02 c")
         output, errors = self.warned(data)
         self.assertEqual(output, data)
         self.assertRegex(errors, "stdin:4: .*change layout")
@@ -180,7 +187,7 @@ class Logs(DaemonTest):
         data = lines(banner, entry(2), entry(1))
         self.assertEqual(self.sortctl("logs", data=data), lines(entry(1), banner, entry(2)))
         data = lines("# Time: 2024-05-14T10:00:09Z", "2024-05-14T10:00:01Z a")
-        self.assertEqual(self.explain(data=data)["layout"], "ISO 8601, in word 1")
+        self.assertEqual(self.explain(data=data)["records"], "2")
 
     def test_spellings_of_one_instant(self):
         for stamp in [
@@ -244,7 +251,11 @@ class Logs(DaemonTest):
             (lines("backup-2024-05-14T10:00:00.tar"), (), "no line has"),
             (lines("2024-02-30 10:00:00 a"), (), "no line has"),
             (lines("2024-05-14 10:00:00"), ("--format", "%d.%m.%Y"), "--format '%d.%m.%Y'"),
-            (lines("{", '  "time": "2024-05-14T10:00:00Z"', "}"), (), "jq -c"),
+            (lines("[", '{"time": "2024-05-14T10:00:00Z"}', "]"), (), r"jq -c '\.\[\]'"),
+            (lines('{"a":{"b":[', '{"ts":1715680800}', "]}}"), (), r"jq -c '\.a\.b\[\]'"),
+            (lines('{"a":{"b":{"ts":1715680800}}}'), (), "--field 'a.b.ts'"),
+            (lines('{"time":"10:00:00"}'), (), "--date"),
+            (b"\x7fELF\2\1\1\0\0\3\0>\0\4\0\5 2024-05-14 10:00:00 x\n", (), "binary"),
             (lines('{"ts":1715680800}', f'{{"a":{deep},"ts":1}}'), (), "stdin:2: .*1000 levels"),
             ("2024-05-14 10:00:00\n".encode("utf-16"), (), "UTF-16"),
         ]:
@@ -256,6 +267,13 @@ class Logs(DaemonTest):
             ("--since", "soon"),
             ("--year", "24"),
             ("--memory", "1X"),
+            ("--since", "1h"),
+            ("--window", "-1s"),
+            ("--window", "5"),
+            ("--window", "1s", "-r"),
+            ("--shift", "1e3s"),
+            ("--shift", "999999d"),
+            ("--date", "2023-02-29"),
         ]:
             self.assertIn(words[0], self.refusal(2, "logs", *words))
 

@@ -7,8 +7,7 @@
 
 #include "client/sortctl/io/text.h"
 #include "client/sortctl/logs/detect.h"
-#include "client/sortctl/logs/line_parser.h"
-#include "client/sortctl/logs/wall_clock.h"
+#include "client/sortctl/logs/mixed_layouts.h"
 #include "client/sortctl/numbers/parse.h"
 #include "tests/support/harness.h"
 
@@ -24,6 +23,8 @@ static const char *const samples[] = {
     "{\"level\":\"info\",\"ts\":1.7e+09}\n[pod] {\"time\":\"14 May 2024 10:00:00\"}\n",
     "level=info msg=\"a \\\" b\" date=2024-05-14 time=10:00:00 ts=1715680800123456789.5\n",
     "title\nid,date,time\n1,\"a\n\"\"b\",10:00\n2,05/14/2024,10:00\n3,2024-05-14 10:00:00,005\n",
+    "{\n  \"a\": {\"ts\": \"}\"},\n  \"ts\": 1715680800\n}\n{\"r\":[{\"ts\":1715680800}]}{\"a\":\n",
+    "api-1 | 10:00:00.427.722 PM  UTC +2:00 a\n[pod/a] @400000006643361a00000001 b\n#+1715680800\n",
     "#fields\tts\tx\n1715680800.000010\t-12.5e-3\n99999999999999999999999\tinf\n",
 };
 
@@ -90,18 +91,22 @@ static void require_within(struct substr inner, struct substr outer)
 static size_t read_stamps(struct substr text, const struct log_format *format,
                           struct time_zone *zone)
 {
-    struct wall_clock wall_clock = {zone, format->layout->traits & LAYOUT_YEARLESS,
-                                    .years.year = 2023};
+    struct wall_clock wall_clock = {.zone = zone};
+    struct year_tracker years = {.year = 2023};
+    struct recent_formats recent = {0};
     size_t stamps = 0;
 
     for (struct log_line line; text.begin < text.end; text.begin = line.next) {
         parse_log_line(format, text, &line);
+        if (!line.stamped)
+            mixed_layouts_read(&recent, format, text, &line);
         require_within((struct substr){text.begin, line.next}, text);
         if (!line.stamped || line.stamp.impossible)
             continue;
         require_within(line.stamp.text, (struct substr){text.begin, line.next});
-        if (line.stamp.zone != DESIGNATOR_APPLIED)
-            wall_clock_to_instant(&wall_clock, line.stamp.zone, &line.stamp.ns);
+        if (format->layout->traits & LAYOUT_YEARLESS)
+            year_tracker_place(&years, &line.stamp.ns);
+        wall_clock_to_instant(&wall_clock, line.stamp.zone, &line.stamp.ns);
         stamps++;
     }
     return stamps;
@@ -110,7 +115,7 @@ static size_t read_stamps(struct substr text, const struct log_format *format,
 START_TEST(test_logs)
 {
     static const struct log_hints fields[] = {
-        {0}, {0}, {.field = "ts"}, {.field = "2", .column = 2}};
+        {0}, {0}, {.field = "ts"}, {.field = "a.ts"}, {.field = "2", .column = 2}};
     struct time_zone *zone = zone_get("Europe/Berlin");
     size_t stamps = 0;
 
@@ -139,16 +144,18 @@ START_TEST(test_numbers)
     for (size_t round = rounds(); round; round--) {
         struct substr text = make_text();
         struct number_format format = {
-            .column = random_below(3),
+            .keys = {{.column = random_below(3)}, {1 + random_below(3), .is_text = true}},
+            .key_count = 1 + random_below(2),
             .delimiter = ",\t"[random_below(3)],
             .point = ".,"[random_below(2)],
-            .type = (sortd_key_type)random_below(SORTD_F64 + 1),
+            .type = (sortd_key_type)random_below(SORTD_BF16 + 1),
         };
         struct number_record entry;
+        struct table_text rest = {text, random_below(4), random_below(2)};
 
-        for (struct substr rest = text; rest.begin < rest.end; rest.begin = entry.record.end) {
-            numbers += number_record_parse(rest, &format, &entry) == NUMBER_OK;
-            require_within(entry.record, rest);
+        for (; substr_size(rest.lines); rest.lines.begin = entry.record.end) {
+            numbers += number_record_parse(&rest, &format, &entry) == NUMBER_OK;
+            require_within(entry.record, rest.lines);
         }
         free((char *)text.begin);
     }

@@ -1,163 +1,113 @@
-/* gzip goes through zlib because libarchive does not verify its checksum. */
+/* Feeds a file to its codec. It may hold several streams, and be padded with zeros. */
 #include "client/sortctl/io/decompress.h"
 
-#include <archive.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "client/sortctl/base/die.h"
+#include "client/sortctl/io/codecs.h"
 
 #define COMPRESSED_BYTES (128 * KIB)
-#define GZIP_WINDOW (16 + MAX_WBITS) /* zlib's way to ask for gzip's framing */
+#define MAX_STEP_BYTES (1024 * MIB)
+
+/* logrotate and log shippers sometimes compress a file that already is. */
+#define MAX_LAYERS 4
 
 struct decompressor {
     struct input_filter filter; /* first, so that a pointer to it is one to this struct */
-    const char *format;
+    const struct codec *codec;
+    void *state; /* NULL between streams */
     struct input compressed;
-
-    z_stream gzip;
-    bool in_member;
-    struct archive *archive;
-    bool empty;
-
-    unsigned char bytes[COMPRESSED_BYTES];
+    struct codec_buffers buffers;
+    char bytes[COMPRESSED_BYTES];
 };
 
 __attribute__((noreturn)) static void refuse(const struct decompressor *decompressor,
                                              const char *reason)
 {
     die(EXIT_REFUSED, "%s: the %s data is truncated or corrupt: %s", decompressor->compressed.name,
-        decompressor->format, reason ? reason : "it cannot be unpacked");
+        decompressor->codec->name, reason);
 }
 
-static size_t refill(struct decompressor *decompressor)
+/* False if there is no compressed byte to be had. */
+static bool refill(struct decompressor *decompressor)
 {
-    return input_read(&decompressor->compressed, decompressor->bytes, sizeof decompressor->bytes);
+    char *bytes = decompressor->bytes;
+    struct substr *in = &decompressor->buffers.in;
+
+    if (!substr_size(*in))
+        *in = (struct substr){
+            bytes, bytes + input_read(&decompressor->compressed, bytes, COMPRESSED_BYTES)};
+    return substr_size(*in);
 }
 
-/* A file may have several members, and be padded with zeros. */
-static size_t read_gzip(struct input_filter *filter, char *to, size_t size_bytes)
+static bool start_stream(struct decompressor *decompressor)
 {
-    struct decompressor *decompressor = (struct decompressor *)filter;
-    z_stream *gzip = &decompressor->gzip;
-
-    gzip->next_out = (unsigned char *)to;
-    gzip->avail_out = (unsigned)MIN(size_bytes, UINT_MAX);
-    while (gzip->avail_out) {
-        if (!gzip->avail_in) {
-            gzip->next_in = decompressor->bytes;
-            gzip->avail_in = (unsigned)refill(decompressor);
+    while (refill(decompressor)) {
+        if (*decompressor->buffers.in.begin) {
+            decompressor->state = decompressor->codec->start();
+            return true;
         }
-        if (!decompressor->in_member && !gzip->avail_in)
-            break;
-        if (!decompressor->in_member && !*gzip->next_in) {
-            gzip->next_in++;
-            gzip->avail_in--;
-            continue;
-        }
-
-        int result = inflate(gzip, Z_NO_FLUSH);
-
-        decompressor->in_member = result != Z_STREAM_END;
-        if (result == Z_STREAM_END)
-            inflateReset(gzip);
-        else if (result != Z_OK)
-            refuse(decompressor, result == Z_BUF_ERROR ? "it ends too soon" : gzip->msg);
+        decompressor->buffers.in.begin++;
     }
-    return (size_t)((char *)gzip->next_out - to);
+    return false;
 }
 
-static void open_gzip(struct decompressor *decompressor)
-{
-    decompressor->filter.read = read_gzip;
-    if (inflateInit2(&decompressor->gzip, GZIP_WINDOW) != Z_OK)
-        die(EXIT_REFUSED, "out of memory");
-}
-
-static la_ssize_t feed_archive(struct archive *archive, void *context, const void **bytes)
-{
-    struct decompressor *decompressor = context;
-
-    (void)archive;
-    *bytes = decompressor->bytes;
-    return (la_ssize_t)refill(decompressor);
-}
-
-static size_t read_archive(struct input_filter *filter, char *to, size_t size_bytes)
+static size_t read_unpacked(struct input_filter *filter, char *to, size_t size_bytes)
 {
     struct decompressor *decompressor = (struct decompressor *)filter;
-    la_ssize_t got =
-        decompressor->empty ? 0 : archive_read_data(decompressor->archive, to, size_bytes);
+    struct codec_buffers *buffers = &decompressor->buffers;
+    bool has_input = true;
 
-    if (got < 0)
-        refuse(decompressor, archive_error_string(decompressor->archive));
-    return (size_t)got;
-}
+    buffers->out = to;
+    buffers->out_end = to + MIN(size_bytes, MAX_STEP_BYTES);
+    while (buffers->out == to && has_input && (decompressor->state || start_stream(decompressor))) {
+        has_input = refill(decompressor); /* Even without, the codec may have output in hand. */
 
-static void open_archive(struct decompressor *decompressor, int filter_code)
-{
-    struct archive *archive = decompressor->archive = archive_read_new();
-    struct archive_entry *entry;
+        const char *fault = decompressor->codec->unpack(decompressor->state, buffers);
 
-    if (!archive)
-        die(EXIT_REFUSED, "out of memory");
-    decompressor->filter.read = read_archive;
-    archive_read_support_filter_by_code(archive, filter_code);
-    archive_read_support_format_raw(archive);
-    archive_read_support_format_empty(archive);
-
-    int result = archive_read_open(archive, decompressor, NULL, feed_archive, NULL);
-
-    if (result == ARCHIVE_OK)
-        result = archive_read_next_header(archive, &entry);
-    if (result < ARCHIVE_OK || archive_filter_code(archive, 0) != filter_code)
-        refuse(decompressor, archive_error_string(archive));
-    decompressor->empty = result == ARCHIVE_EOF;
+        if (fault)
+            refuse(decompressor, fault);
+        if (buffers->ended) {
+            decompressor->codec->free(decompressor->state);
+            decompressor->state = NULL;
+        }
+    }
+    filter->waiting = decompressor->compressed.waiting;
+    if (buffers->out == to && decompressor->state && !filter->waiting)
+        refuse(decompressor, "it ends too soon");
+    return (size_t)(buffers->out - to);
 }
 
 static void free_decompressor(struct input_filter *filter)
 {
     struct decompressor *decompressor = (struct decompressor *)filter;
 
-    if (decompressor->archive)
-        archive_read_free(decompressor->archive);
-    else
-        inflateEnd(&decompressor->gzip);
+    if (decompressor->state)
+        decompressor->codec->free(decompressor->state);
     input_close(&decompressor->compressed);
     free(decompressor);
 }
 
-static const struct compression_format {
-    const char *name;
-    const char *magic;
-    size_t magic_size;
-    int filter_code;
-} formats[] = {
-    {"gzip", "\x1f\x8b", 2, ARCHIVE_FILTER_GZIP},
-    {"zstd", "\x28\xb5\x2f\xfd", 4, ARCHIVE_FILTER_ZSTD},
-    {"zstd", "\x50\x2a\x4d\x18", 4, ARCHIVE_FILTER_ZSTD}, /* as pzstd starts it */
-    {"xz", "\xfd\x37zXZ", 5, ARCHIVE_FILTER_XZ},
-    {"bzip2", "BZh", 3, ARCHIVE_FILTER_BZIP2},
-};
-
-void decompress(struct input *input)
+static const struct codec *find_codec(struct input *input)
 {
-    for (const struct compression_format *format = formats;
-         format < formats + ARRAY_LENGTH(formats); format++) {
-        if (!input_starts_with(input, format->magic, format->magic_size))
-            continue;
+    return codec_find(input_peek(input, MAX_CODEC_MAGIC_BYTES));
+}
 
+bool is_compressed(struct input *input)
+{
+    return find_codec(input);
+}
+
+bool decompress(struct input *input)
+{
+    unsigned layers = 0;
+
+    for (const struct codec *codec; layers < MAX_LAYERS && (codec = find_codec(input)); layers++) {
         struct decompressor *decompressor = allocate(1, sizeof *decompressor);
 
-        decompressor->filter.free = free_decompressor;
-        decompressor->format = format->name;
-        decompressor->compressed = *input;
-        *input =
-            (struct input){input->name, -1, input->modified_s, .filter = &decompressor->filter};
-        if (format->filter_code == ARCHIVE_FILTER_GZIP)
-            open_gzip(decompressor);
-        else
-            open_archive(decompressor, format->filter_code);
-        return;
+        decompressor->filter = (struct input_filter){read_unpacked, .free = free_decompressor};
+        decompressor->codec = codec;
+        input_wrap(input, &decompressor->filter, &decompressor->compressed);
     }
+    return layers;
 }

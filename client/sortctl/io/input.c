@@ -24,7 +24,7 @@ const char *input_name(const char *path)
     return strcmp(path, "-") == 0 ? "stdin" : path;
 }
 
-void input_open(struct input *input, const char *path)
+static void open_with_flags(struct input *input, const char *path, int flags)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     struct stat status;
@@ -32,7 +32,7 @@ void input_open(struct input *input, const char *path)
     *input = (struct input){
         .name = input_name(path),
         .fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
+                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags),
     };
     if (input->fd < 0 || fstat(input->fd, &status))
         die_errno(input->name);
@@ -53,6 +53,23 @@ void input_open(struct input *input, const char *path)
         progress_stop(); /* No progress line while reading a terminal: it would erase what the user
                             types. */
     }
+}
+
+void input_open(struct input *input, const char *path)
+{
+    open_with_flags(input, path, 0);
+}
+
+void input_open_live(struct input *input, const char *path)
+{
+    open_with_flags(input, path, O_NONBLOCK);
+    input->live = true;
+}
+
+void input_wrap(struct input *input, struct input_filter *filter, struct input *inner)
+{
+    *inner = *input;
+    *input = (struct input){inner->name, -1, inner->modified_s, .filter = filter};
 }
 
 void input_close(struct input *input)
@@ -86,29 +103,55 @@ void input_read_at(const struct input *input, void *to, uint64_t skip_bytes, siz
     progress_add(size_bytes);
 }
 
+/* Stdin is shared with other processes, so it is polled, and never made non-blocking. */
+static size_t read_descriptor(struct input *input, char *to, size_t size_bytes)
+{
+    struct pollfd readable = {.fd = input->fd, .events = POLLIN};
+
+    while (!input->live || poll(&readable, 1, 0) > 0) {
+        ssize_t got = read(input->fd, to, size_bytes);
+
+        if (got >= 0) {
+            progress_add((size_t)got);
+            return (size_t)got;
+        }
+        if (errno == EAGAIN && !input->live)
+            poll(&readable, 1, -1);
+        else if (errno != EAGAIN && errno != EINTR)
+            die_errno(input->name);
+    }
+    input->waiting = true;
+    return 0;
+}
+
+static size_t read_filter(struct input *input, char *to, size_t size_bytes)
+{
+    size_t got = input->filter->read(input->filter, to, size_bytes);
+
+    input->waiting = !got && input->filter->waiting;
+    return got;
+}
+
 static size_t read_stream(struct input *input, char *to, size_t size_bytes)
 {
     size_t done = 0;
 
-    while (done < size_bytes && !input->ended) {
-        ssize_t got = input->filter ? (ssize_t)input->filter->read(input->filter, to + done,
-                                                                   size_bytes - done)
-                                    : read(input->fd, to + done, size_bytes - done);
+    input->waiting = false;
+    input->ended |= input->stopping && !input->in_line;
+    while (done < size_bytes && !input->ended && !input->waiting) {
+        size_t wanted = input->stopping ? 1 : size_bytes - done;
+        size_t got = (input->filter ? read_filter : read_descriptor)(input, to + done, wanted);
 
-        if (got > 0)
-            done += (size_t)got;
-        else if (got == 0)
-            input->ended = true;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
-            die_errno(input->name);
+        done += got;
+        if (got)
+            input->in_line = to[done - 1] != '\n';
+        input->waiting &= !input->stopping;
+        input->ended = got ? input->stopping && !input->in_line : !input->waiting;
     }
-    progress_add(input->filter ? 0 : done);
     return done;
 }
 
-bool input_starts_with(struct input *input, const char *magic, size_t size_bytes)
+struct substr input_peek(struct input *input, size_t size_bytes)
 {
     size_t have = input->peeked_size;
 
@@ -119,7 +162,14 @@ bool input_starts_with(struct input *input, const char *magic, size_t size_bytes
         have += read_stream(input, input->peeked + have, size_bytes - have);
         input->peeked_size = have;
     }
-    return have >= size_bytes && memcmp(input->peeked, magic, size_bytes) == 0;
+    return (struct substr){input->peeked, input->peeked + MIN(have, size_bytes)};
+}
+
+bool input_starts_with(struct input *input, const char *magic, size_t size_bytes)
+{
+    struct substr head = input_peek(input, size_bytes);
+
+    return substr_size(head) == size_bytes && memcmp(head.begin, magic, size_bytes) == 0;
 }
 
 struct input_read_request {
@@ -134,8 +184,19 @@ static void read_piece(void *context, size_t begin, size_t end)
     input_read_at(request->input, request->to + begin, begin, end - begin);
 }
 
+static void end_after_line(struct input *input)
+{
+    uint64_t size_bytes = 0;
+
+    for (char byte = 0; byte != '\n' && size_bytes < input_unread_bytes(input); size_bytes++)
+        input_read_at(input, &byte, size_bytes, 1);
+    input->end = input->offset + size_bytes;
+}
+
 size_t input_read(struct input *input, void *to, size_t size_bytes)
 {
+    if (input->sized && input->stopping)
+        end_after_line(input);
     if (input->sized) {
         size_bytes = MIN(size_bytes, input_unread_bytes(input));
         parallel_for(size_bytes, THREAD_PIECE_BYTES, read_piece,
@@ -178,34 +239,62 @@ size_t input_load(struct input *input, struct region *region, size_t offset_byte
         region_reserve(region, offset_bytes + done + piece);
         got = input_read(input, region->data + offset_bytes + done, piece);
         done += got;
-    } while (got);
+    } while (got && !input->waiting);
     return done;
 }
 
-static void copy_to_temporary_file(struct input *input, struct substr read_last)
-{
-    struct input copy = {input->name, .modified_s = input->modified_s, .sized = true};
-    char *piece = allocate(STREAM_PIECE_BYTES, 1);
-    struct output scratch;
-    size_t got;
+/* Reads a stream, and keeps a copy of it, which takes the stream's place at the end. */
+struct input_tee {
+    struct input_filter filter; /* first, so that a pointer to it is one to this struct */
+    struct substr read_last;    /* what is left of it */
+    size_t read_last_bytes;
+    struct input *stream;
+    struct output copy;
+    uint64_t copied_bytes;
+};
 
-    output_open_scratch(&scratch);
-    output_write(&scratch, read_last.begin, substr_size(read_last));
-    copy.fd = scratch.fd;
-    copy.offset = copy.end = substr_size(read_last);
-    while ((got = input_read(input, piece, STREAM_PIECE_BYTES))) {
-        output_write(&scratch, piece, got);
-        copy.end += got;
+static size_t read_tee(struct input_filter *filter, char *to, size_t size_bytes)
+{
+    struct input_tee *tee = (struct input_tee *)filter;
+    size_t got = MIN(size_bytes, substr_size(tee->read_last));
+
+    if (got) {
+        memcpy(to, tee->read_last.begin, got);
+        tee->read_last.begin += got;
+    } else {
+        got = input_read(tee->stream, to, size_bytes);
     }
-    free(piece);
-    input_close(input);
-    *input = copy;
+    output_write(&tee->copy, to, got);
+    tee->copied_bytes += got;
+    return got;
+}
+
+static void free_tee(struct input_filter *filter)
+{
+    struct input_tee *tee = (struct input_tee *)filter;
+    struct input *stream = tee->stream;
+
+    input_close(stream);
+    *stream = (struct input){stream->name,
+                             tee->copy.fd,
+                             stream->modified_s,
+                             .sized = true,
+                             .offset = tee->read_last_bytes,
+                             .end = tee->copied_bytes};
+    free(tee);
 }
 
 void input_duplicate(struct input *input, struct substr read_last, struct input *second)
 {
-    if (!input->sized)
-        copy_to_temporary_file(input, read_last);
+    if (!input->sized) {
+        struct input_tee *tee = allocate(1, sizeof *tee);
+
+        *tee = (struct input_tee){
+            {read_tee, .free = free_tee}, read_last, substr_size(read_last), .stream = input};
+        output_open_scratch(&tee->copy);
+        *second = (struct input){input->name, -1, input->modified_s, .filter = &tee->filter};
+        return;
+    }
     *second = *input;
     second->offset -= substr_size(read_last);
     second->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);

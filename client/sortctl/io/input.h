@@ -8,12 +8,13 @@
 #include "client/sortctl/base/util.h"
 #include "client/sortctl/io/file_version.h"
 
-#define MAX_PEEK_BYTES 8
+#define MAX_PEEK_BYTES KIB
 
 /* Supplies an input's bytes in place of a descriptor, as a decompressor does. */
 struct input_filter {
     size_t (*read)(struct input_filter *filter, char *to, size_t size_bytes); /* 0 at the end */
     void (*free)(struct input_filter *filter);
+    bool waiting; /* read() sets this if its 0 means that more may come */
 };
 
 struct input {
@@ -31,6 +32,11 @@ struct input {
     bool ended;
     size_t peeked_size;
     char peeked[MAX_PEEK_BYTES];
+
+    bool live;     /* a read gives what has arrived, and does not wait for more */
+    bool waiting;  /* the last read was cut short in that way */
+    bool stopping; /* set by the caller: end after the current line, or when there is a wait */
+    bool in_line;  /* the last byte was not a newline */
 };
 
 /* The name of a path in messages: "-" is "stdin". */
@@ -40,10 +46,19 @@ const char *input_name(const char *path);
 void input_open(struct input *input, const char *path);
 void input_close(struct input *input);
 
+/* Opens a live input. It does not wait for a FIFO to have a writer either. */
+void input_open_live(struct input *input, const char *path);
+
+/* Moves the input to *inner, and makes it read from the filter instead. */
+void input_wrap(struct input *input, struct input_filter *filter, struct input *inner);
+
+/* The first unread bytes, which stay unread. There are fewer only at the end, or if it is live. */
+struct substr input_peek(struct input *input, size_t size_bytes);
+
 /* Whether the unread bytes start with these, which stay unread. */
 bool input_starts_with(struct input *input, const char *magic, size_t size_bytes);
 
-/* Returns less than size_bytes only at the end. */
+/* Returns less than size_bytes only at the end, or if the input is live. */
 size_t input_read(struct input *input, void *to, size_t size_bytes);
 
 /* Consumes the rest, and returns its size. */
@@ -54,8 +69,9 @@ size_t input_load(struct input *input, struct region *region, size_t offset_byte
                   size_t limit_bytes);
 
 /*
- * Opens a second input, which gives the bytes that were read last and then the unread ones. A
- * stream is first copied to a temporary file.
+ * Opens a second input, which gives the bytes that were read last and then the unread ones. Read it
+ * to its end and close it before the first is used again. A stream is copied to a temporary file
+ * on the way, so the first is sized from then on.
  */
 void input_duplicate(struct input *input, struct substr read_last, struct input *second);
 

@@ -10,7 +10,7 @@
 #define CHUNK_BYTES (256 * KIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static bool is_utf16(const char *bytes, size_t size)
+bool text_is_utf16(const char *bytes, size_t size)
 {
     if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
         return true;
@@ -23,7 +23,7 @@ static bool is_utf16(const char *bytes, size_t size)
     return size >= 4;
 }
 
-static bool has_bare_returns(const char *bytes, size_t size)
+bool text_has_bare_returns(const char *bytes, size_t size)
 {
     return size && !memchr(bytes, '\n', size) && memchr(bytes, '\r', size - 1) &&
            !memchr(bytes, '\0', size);
@@ -123,13 +123,10 @@ static void check_lines(const struct text *text, const struct text_file *file)
     bool overlong = text->loaded_bytes - file->end > text_max_record_bytes(text);
     bool is_checked = !file->continued && !text->verbatim;
 
-    if (is_checked && is_utf16(bytes, size))
-        die(EXIT_REFUSED, "%s:1: this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
-            file->name);
-    if (is_checked && (!file->partial || overlong) && has_bare_returns(bytes, size))
-        die(EXIT_REFUSED,
-            "%s:1: lines end in a carriage return alone; convert them with tr '\\r' '\\n'",
-            file->name);
+    if (is_checked && text_is_utf16(bytes, size))
+        die(EXIT_REFUSED, "%s:1: " TEXT_UTF16_FAULT, file->name);
+    if (is_checked && (!file->partial || overlong) && text_has_bare_returns(bytes, size))
+        die(EXIT_REFUSED, "%s:1: " TEXT_BARE_RETURNS_FAULT, file->name);
     if (overlong)
         die_record_too_long(text, text->bytes.data + file->end);
 }
@@ -141,7 +138,7 @@ static void load_step(struct text *text)
     size_t step = step_bytes(text);
 
     text->loaded_bytes += input_load(&text->input, &text->bytes, fresh, step);
-    file->partial = text->loaded_bytes == fresh + step;
+    file->partial = text->loaded_bytes == fresh + step || text->input.waiting;
 
     char *bytes = region_reserve(&text->bytes, text->loaded_bytes + 1 + TEXT_SLACK_BYTES);
 
@@ -190,7 +187,7 @@ static void carry_over(struct text *text)
 /* Reserves room for all the files at once, so that the buffer need not move as it grows. */
 static void reserve(struct text *text)
 {
-    size_t expected_bytes = input_unread_bytes(&text->input) + 1;
+    size_t expected_bytes = text->expected_bytes + input_unread_bytes(&text->input) + 1;
     struct stat status;
 
     for (char *const *path = text->paths; *path; path++) {
@@ -209,6 +206,8 @@ static bool start_file(struct text *text)
         if (text->on_open)
             text->on_open(text->context, text->files_read, &text->input);
         text->is_open = true;
+    } else if (!text->is_open && text->open_next) {
+        text->is_open = text->open_next(text->context, &text->input);
     }
     text->is_last = !text->is_open;
     if (text->is_last || (text->file_count && is_full(text)))
@@ -232,18 +231,25 @@ static void fill(struct text *text)
         if (!text_last(text)->partial) {
             input_close(&text->input);
             text->is_open = false;
-        } else if (is_full(text)) {
+        } else if (is_full(text) || text->input.waiting) {
             return;
         }
     }
 }
 
+void text_abandon(struct text *text)
+{
+    if (text->is_open)
+        input_close(&text->input);
+    region_deinit(&text->bytes);
+    free(text->files);
+    free(text->chunks);
+}
+
 bool text_next(struct text *text)
 {
     if (text->is_last) {
-        region_deinit(&text->bytes);
-        free(text->files);
-        free(text->chunks);
+        text_abandon(text);
         return false;
     }
 

@@ -1,6 +1,7 @@
 /*
  * Reads text files into one buffer, a batch at a time. A batch holds as many whole lines as the
- * memory budget allows, so it may hold several files, and a file may span several batches.
+ * memory budget allows, so it may hold several files, and a file may span several batches. A batch
+ * also ends where a live input has to wait.
  *
  * Every file that is not empty ends in a newline, and TEXT_SLACK_BYTES past the last one can be
  * read, so a parser may load a whole word at any byte.
@@ -51,6 +52,9 @@ struct text {
     size_t budget_bytes;    /* for the text, and for what its parser needs */
     size_t line_cost_bytes; /* what the parser needs for each line */
     void (*on_open)(void *context, size_t number, struct input *input); /* or NULL */
+    bool (*open_next)(void *context,
+                      struct input *input); /* or NULL; gives files after the paths */
+    uint64_t expected_bytes;                /* of those files, roughly */
     void *context;
     struct input input; /* the file being read; one that is already open comes before the paths */
     bool is_open;
@@ -78,6 +82,9 @@ struct text {
  * last, it frees the buffer and returns false.
  */
 bool text_next(struct text *text);
+
+/* Frees a text that will not be read to its end. */
+void text_abandon(struct text *text);
 
 static inline struct substr text_substr(const struct text *text, size_t begin, size_t end)
 {
@@ -112,6 +119,14 @@ static inline struct substr file_body(const struct text_file *file)
 const struct text_file *text_file_at(const struct text *text, const char *at);
 
 size_t count_newlines(struct substr text);
+
+/* Whether a file with these first bytes is text that cannot be split at newline bytes, and why. */
+bool text_is_utf16(const char *bytes, size_t size);
+bool text_has_bare_returns(const char *bytes, size_t size);
+
+#define TEXT_UTF16_FAULT "this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8"
+#define TEXT_BARE_RETURNS_FAULT \
+    "lines end in a carriage return alone; convert them with tr '\\r' '\\n'"
 
 /* The number of the line that holds this byte, from 1. It is slow, so use it only for messages. */
 size_t file_line_number(const struct text_file *file, const char *at);

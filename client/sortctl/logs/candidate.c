@@ -1,166 +1,103 @@
-/* Tries every layout in each place where a line or a field could have its stamp. */
+/* Tries every layout in each place where a line could have its stamp. */
 #include "client/sortctl/logs/candidate.h"
 
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/line_parser.h"
 
-/* A name may have a plus sign in it, so the whole field is tried first. */
-bool is_stamp_field(struct substr name, const struct log_hints *hints)
-{
-    if (!hints->field)
-        return field_name_is_usual(name);
-    return equals_any_case(name, hints->field) ||
-           (hints->clock && substr_size(name) == (size_t)(hints->clock - 1 - hints->field) &&
-            strncasecmp(name.begin, hints->field, substr_size(name)) == 0);
-}
+/* An epoch or a time of day after more words than this is part of a message. */
+#define MAX_WORDS_BEFORE_EPOCH 2
+#define MAX_WORDS_BEFORE_CLOCK 3
 
-bool is_clock_field(struct substr name, struct substr value, const struct log_hints *hints)
-{
-    if (hints->clock)
-        return equals_any_case(name, hints->clock);
-    return field_is_clock(value) && (!substr_size(name) || field_name_suggests_clock(name));
-}
-
-/* The layout of the stamp that is all of a value. */
-static const struct stamp_layout *find_layout(const struct field_value *value,
-                                              const struct log_hints *hints, bool may_go_on)
-{
-    const struct stamp_layout *first = hints->layout ? hints->layout : layouts;
-    size_t count = hints->layout ? 1 : layout_count;
+/* A stamp in plain text, and where in its line it is. */
+struct text_match {
+    struct word_cursor words;
+    struct substr word_before; /* its letters */
+    const struct stamp_layout *layout;
     struct timestamp stamp;
-
-    for (const struct stamp_layout *layout = first; layout < first + count; layout++) {
-        if (field_value_read(value, layout, false, &stamp) &&
-            (may_go_on ||
-             (is_one_of(*stamp.text.end, "\n[]") && stamp.text.begin <= value->text + 1)))
-            return layout;
-    }
-    return NULL;
-}
-
-static enum candidate_weight weigh_field(const struct candidate_field *field, unsigned traits,
-                                         bool wanted)
-{
-    if (traits & LAYOUT_DATE_ONLY)
-        return field->clock_nearby ? WEIGHT_NONE : WEIGHT_SLIGHT + wanted;
-    if (traits & LAYOUT_WEAK)
-        return wanted ? WEIGHT_SLIGHT : WEIGHT_NONE;
-    if (wanted)
-        return WEIGHT_NAMED;
-    if (!(traits & LAYOUT_EPOCH))
-        return WEIGHT_FULL;
-    if (field_name_suggests_time(field->name))
-        return WEIGHT_FAIR;
-    return field->first ? WEIGHT_SLIGHT : WEIGHT_NONE;
-}
-
-static const struct stamp_layout *find_joined_layout(struct field_value date, struct substr clock,
-                                                     const struct log_hints *hints)
-{
-    if (!substr_size(clock) || !has_clock(clock))
-        return NULL;
-    field_value_append(&date, ' ', clock);
-    return find_layout(&date, hints, false);
-}
-
-struct stamp_candidate candidate_in_field(const struct candidate_field *field,
-                                          const struct log_hints *hints)
-{
-    struct stamp_candidate candidate = {0};
-    struct field_value value;
-
-    field_value_init_nested(&value, field->value);
-
-    const struct stamp_layout *layout = find_layout(&value, hints, hints->field);
-
-    if (layout ? layout->traits & (LAYOUT_DATE_ONLY | LAYOUT_FIELD) : value.size) {
-        bool wants_two_fields = hints->field && hints->clock;
-        const struct stamp_layout *beside =
-            hints->clock ? NULL : find_joined_layout(value, field->next, hints);
-        const struct stamp_layout *joined =
-            beside ? beside : find_joined_layout(value, field->clock, hints);
-
-        candidate.clock_apart = joined && !beside;
-        candidate.format.separator = joined ? ' ' : '\0';
-        if (joined || (wants_two_fields && !equals_any_case(field->name, hints->field)))
-            layout = joined;
-    }
-    if (layout) {
-        candidate.format.layout = layout_for_rest_of_file(layout, true);
-        candidate.weight =
-            hints->field ? (layout->traits & LAYOUT_WEAK ? WEIGHT_FAIR : WEIGHT_NAMED)
-                         : weigh_field(field, layout->traits, is_stamp_field(field->name, hints));
-    }
-    return candidate;
-}
-
-static bool key_fits(struct substr key)
-{
-    return substr_size(key) < MAX_KEY_BYTES && !memchr(key.begin, 0, substr_size(key));
-}
-
-/* The pair that holds the line's only clock. Its value is empty unless there is exactly one. */
-static struct key_values find_clock(struct key_values pairs, const struct log_hints *hints)
-{
-    const struct key_values none = {.key = {pairs.at, pairs.at}, .value = {pairs.at, pairs.at}};
-    struct key_values clock = none;
-    size_t count = 0;
-
-    while (key_values_next(&pairs)) {
-        if (is_clock_field(pairs.key, pairs.value, hints)) {
-            clock = pairs;
-            count++;
-        }
-    }
-    return count == 1 ? clock : none;
-}
-
-/* The pair with the highest weight, or the leftmost of several. */
-static struct stamp_candidate candidate_in_pairs(struct substr line, bool json,
-                                                 const struct log_hints *hints)
-{
-    struct key_values pairs = key_values_start(line, json);
-    struct key_values clock = find_clock(pairs, hints);
-    struct candidate_field field = {
-        .clock = clock.value, .first = true, .clock_nearby = has_clock(line)};
-    struct stamp_candidate best = {0};
-
-    for (; best.weight < WEIGHT_NAMED && key_values_next(&pairs); field.first = false) {
-        struct key_values after = pairs;
-
-        field.name = pairs.key;
-        field.value = pairs.value;
-        field.next = key_values_next(&after) ? after.value : (struct substr){line.end, line.end};
-        if (!key_fits(pairs.key) || (hints->field && !is_stamp_field(pairs.key, hints)))
-            continue;
-
-        struct stamp_candidate candidate = candidate_in_field(&field, hints);
-        struct substr clock_key = candidate.clock_apart ? clock.key : after.key;
-
-        if (candidate.weight <= best.weight || (candidate.format.separator && !key_fits(clock_key)))
-            continue;
-        best = candidate;
-        memcpy(best.format.key, pairs.key.begin, substr_size(pairs.key));
-        if (candidate.format.separator)
-            memcpy(best.format.clock_key, clock_key.begin, substr_size(clock_key));
-    }
-    best.format.container = json ? IN_JSON : IN_LOGFMT;
-    best.too_deep = pairs.too_deep;
-    return best;
-}
+};
 
 /* The first layout that fits here and has none of the traits. */
-static const struct stamp_layout *find_layout_at(const char *at, unsigned excluded)
+static const struct stamp_layout *find_layout_at(const char *at, unsigned excluded,
+                                                 struct timestamp *stamp)
 {
-    struct timestamp stamp;
-
     for (const struct stamp_layout *layout = layouts; layout < layouts + layout_count; layout++) {
-        if (!(layout->traits & excluded) && timestamp_read(layout, false, at, &stamp) &&
-            words_is_whole(stamp.text))
+        if (!(layout->traits & excluded) && timestamp_read(layout, false, at, stamp) &&
+            words_is_whole(stamp->text))
             return layout;
     }
     return NULL;
+}
+
+/* Moves on to the next word that starts a stamp. */
+static bool next_match(struct text_match *match, unsigned excluded)
+{
+    for (match->layout = NULL; !match->layout;) {
+        if (match->words.at)
+            match->word_before = letters_at(match->words.at);
+        if (!words_next(&match->words))
+            return false;
+
+        struct word_position position = match->words.position;
+
+        if (position.words > MAX_WORDS_BEFORE_EPOCH)
+            excluded |= LAYOUT_EPOCH;
+        if (position.words > MAX_WORDS_BEFORE_CLOCK)
+            excluded |= LAYOUT_DATELESS;
+        match->layout =
+            find_layout_at(match->words.at, excluded | (position.mark == ':' ? LAYOUT_DATELESS : 0),
+                           &match->stamp);
+    }
+    return true;
+}
+
+static bool is_in_message(const struct text_match *match)
+{
+    return stamp_is_in_message(match->words.position, match->word_before, match->stamp.text.end);
+}
+
+/* Whether the first is an order's number or a duration, and the later one the record's stamp. */
+static bool gives_way(const struct text_match *first, const struct text_match *later)
+{
+    struct word_position position = later->words.position;
+    unsigned distance = position.words - first->words.position.words;
+
+    if (position.mark == '[' && distance <= MAX_WORDS_BEFORE_EPOCH + 2)
+        return first->layout->traits & LAYOUT_BARE_NUMBER ||
+               later->layout->traits & LAYOUT_ANY_WORD || distance <= 1;
+    if (distance <= 1)
+        return true;
+    return first->layout->traits & LAYOUT_BARE_NUMBER && !is_in_message(later) &&
+           (first->words.position.mark || distance <= 3);
+}
+
+/* The leftmost stamp, unless that is a bare number or a clock and a spelled-out one follows. */
+static bool find_match(const char *line, struct text_match *match)
+{
+    const unsigned vague = LAYOUT_BARE_NUMBER | LAYOUT_DATELESS;
+
+    *match = (struct text_match){words_start(line), .word_before = {line, line}};
+    if (!next_match(match, LAYOUT_WEAK))
+        return false;
+
+    struct text_match later = *match;
+    bool has_fraction = *skip_digits(match->words.at) == '.';
+
+    if (match->layout->traits & vague && !has_fraction && next_match(&later, LAYOUT_WEAK | vague) &&
+        gives_way(match, &later))
+        *match = later;
+    return true;
+}
+
+/* A date alone, or an unlikely epoch, counts only in the first word. */
+static bool find_weak_match(struct substr line, struct text_match *match)
+{
+    *match = (struct text_match){words_start(line.begin), .word_before = {line.begin, line.begin}};
+    if (words_next(&match->words) && !match->words.position.words)
+        match->layout =
+            find_layout_at(match->words.at, LAYOUT_FIELD | (has_clock(line) ? LAYOUT_DATE_ONLY : 0),
+                           &match->stamp);
+    return match->layout;
 }
 
 static enum candidate_weight weigh_text(const struct log_format *format, unsigned traits)
@@ -179,35 +116,46 @@ static enum candidate_weight weigh_text(const struct log_format *format, unsigne
     return position.words == 2 || bracketed ? WEIGHT_FAIR : WEIGHT_SLIGHT;
 }
 
-/* The leftmost stamp. A bare number counts as an epoch only in the first three words. */
 static struct stamp_candidate candidate_in_text(struct substr line)
 {
-    struct word_cursor words = words_start(line.begin);
-    const struct stamp_layout *layout = NULL;
+    struct text_match match;
 
-    while (!layout && words_next(&words))
-        layout =
-            find_layout_at(words.at, LAYOUT_WEAK | (words.position.words > 2 ? LAYOUT_EPOCH : 0));
-    if (!layout) {
-        words = words_start(line.begin);
-        if (words_next(&words) && !words.position.words)
-            layout =
-                find_layout_at(words.at, LAYOUT_FIELD | (has_clock(line) ? LAYOUT_DATE_ONLY : 0));
-    }
-    if (!layout)
+    if (!find_match(line.begin, &match) && !find_weak_match(line, &match))
         return (struct stamp_candidate){0};
 
-    struct log_format format = {IN_TEXT, .layout = layout_for_rest_of_file(layout, false),
-                                .position = words.position};
+    struct log_format format = {IN_TEXT, .layout = layout_for_rest_of_file(match.layout, false),
+                                .spelling = match.stamp.spelling, .position = match.words.position};
+    char mark = format.position.mark;
 
-    if (layout->traits & LAYOUT_ANY_WORD && format.position.mark == '[')
+    if (match.layout->traits & LAYOUT_ANY_WORD && mark == '[')
         format.position.words = MIN(format.position.words, 1);
-    format.mark_count = words_count_marks(&words);
-    format.offset = (size_t)(words.at - line.begin);
-    format.has_level =
-        format.position.mark && words_has_level(line.begin) && words_has_capitals(line.begin);
+    format.mark_count = words_count_marks(&match.words);
+    format.offset = (size_t)(match.words.at - line.begin);
+    format.has_level = mark && words_has_level(line.begin) && words_has_capitals(line.begin);
     format.indented = is_space(*line.begin) && !format.has_level;
-    return (struct stamp_candidate){weigh_text(&format, layout->traits), .format = format};
+    return (struct stamp_candidate){
+        weigh_text(&format, match.layout->traits),
+        format,
+        .in_message = mark && is_in_message(&match),
+        .is_data = mark == '\'' || (mark == 'a' && words_introduces_date(match.word_before)),
+    };
+}
+
+struct stamp_candidate candidate_in_comment(const char *line, const struct log_hints *hints)
+{
+    const char *at = words_skip_comment_mark(line);
+    const struct stamp_layout *layout = hints->layout;
+    struct timestamp stamp;
+
+    if (!layout)
+        layout = find_layout_at(at, LAYOUT_WEAK | LAYOUT_DATELESS, &stamp);
+    else if (!timestamp_read(layout, false, at, &stamp) &&
+             !timestamp_read(layout, false, line, &stamp))
+        layout = NULL;
+    if (!layout || hints->field)
+        return (struct stamp_candidate){0};
+    return (struct stamp_candidate){
+        WEIGHT_FULL, .format = {IN_COMMENT, .layout = layout_for_rest_of_file(layout, false)}};
 }
 
 static struct stamp_candidate candidate_in_two_columns(const char *line,
@@ -218,7 +166,7 @@ static struct stamp_candidate candidate_in_two_columns(const char *line,
     struct field_value value;
 
     if (join_log_columns(line, format.column, format.clock_column, &value))
-        format.layout = find_layout(&value, hints, true);
+        format.layout = candidate_layout_of(&value, hints, true);
     if (!format.layout || format.layout->traits & LAYOUT_WEAK)
         return (struct stamp_candidate){0};
     return (struct stamp_candidate){WEIGHT_FULL, .format = format};
@@ -230,9 +178,10 @@ static struct stamp_candidate candidate_in_column(const char *line, const struct
         return candidate_in_two_columns(line, hints);
 
     const char *at = find_log_column(line, hints->column);
-    const struct stamp_layout *layout = !at             ? NULL
-                                        : hints->layout ? hints->layout
-                                                        : find_layout_at(at, 0);
+    const struct stamp_layout *layout = !at ? NULL
+                                        : hints->layout
+                                            ? hints->layout
+                                            : find_layout_at(at, 0, &(struct timestamp){0});
 
     if (!layout)
         return (struct stamp_candidate){0};
@@ -266,7 +215,7 @@ struct stamp_candidate candidate_in_line(const char *line, const struct log_hint
         text = (struct stamp_candidate){WEIGHT_FULL,
                                         .format = {IN_TEXT, .layout = text.format.layout}};
     if (opens_object(brace)) {
-        pairs = candidate_in_pairs((struct substr){brace, whole.end}, true, hints);
+        pairs = candidate_in_object((struct substr){brace, whole.end}, hints);
         pairs.format.prefixed = brace != skip_spaces(line);
         if (!pairs.format.prefixed && !is_space(*line))
             return pairs;

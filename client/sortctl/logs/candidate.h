@@ -1,45 +1,9 @@
-/*
- * Finds the likeliest timestamp in one line or one field, and weighs it as evidence of the file's
- * format. detect.c and detect_csv.c add up the weights.
- */
+/* Finds the likeliest timestamp in one line, whether in its text or in a field, and weighs it. */
 #pragma once
 
-#include "client/sortctl/logs/log_format.h"
-
-/* How strong the evidence is. A date inside a message weighs less than the stamp of a record. */
-enum candidate_weight {
-    WEIGHT_NONE = 0,
-    WEIGHT_SLIGHT = 1,
-    WEIGHT_FAIR = 4,
-    WEIGHT_GOOD = 6,
-    WEIGHT_FULL = 8,
-    WEIGHT_NAMED = 9, /* in a field that loggers use for the time */
-};
-
-struct stamp_candidate {
-    enum candidate_weight weight;
-    struct log_format format;
-    bool clock_apart; /* the date is joined to the field's clock, not to the next field */
-    bool too_deep;
-};
+#include "client/sortctl/logs/field_candidate.h"
 
 struct stamp_candidate candidate_in_line(const char *line, const struct log_hints *hints);
 
-struct candidate_field {
-    struct substr name; /* may be empty */
-    struct substr value;
-    struct substr next;  /* the value after it, which may be its clock */
-    struct substr clock; /* or else this, the one clock among the fields; may be empty */
-    bool first;
-    bool clock_nearby; /* so a date alone is not the whole stamp */
-};
-
-/* Of the candidate's format, it sets only the layout and the separator. */
-struct stamp_candidate candidate_in_field(const struct candidate_field *field,
-                                          const struct log_hints *hints);
-
-/* Whether this is the name in --field, or without one, a usual name for the time. */
-bool is_stamp_field(struct substr name, const struct log_hints *hints);
-
-/* Whether this is the CLOCK in --field, or without one, a time of day that a date could go with. */
-bool is_clock_field(struct substr name, struct substr value, const struct log_hints *hints);
+/* For a line that starts with "#". Only a stamp that opens the comment counts. */
+struct stamp_candidate candidate_in_comment(const char *line, const struct log_hints *hints);

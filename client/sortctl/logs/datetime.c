@@ -27,11 +27,40 @@ static const char *read_name(const char *at, const char *const *names, int count
     return NULL;
 }
 
+/* What French, German, Spanish, Italian, Portuguese and Dutch locales write instead. */
+static const struct {
+    const char *name;
+    int month;
+} local_months[] = {
+    {"janv", 1}, {"jän", 1},  {"ene", 1},  {"gen", 1},  {"févr", 2},  {"fev", 2},  {"mars", 3},
+    {"mär", 3},  {"märz", 3}, {"mrt", 3},  {"avr", 4},  {"avril", 4}, {"abr", 4},  {"mai", 5},
+    {"mag", 5},  {"mei", 5},  {"juin", 6}, {"juni", 6}, {"giu", 6},   {"juil", 7}, {"juli", 7},
+    {"lug", 7},  {"août", 8}, {"ago", 8},  {"set", 9},  {"okt", 10},  {"ott", 10}, {"out", 10},
+    {"déc", 12}, {"dez", 12}, {"dic", 12},
+};
+
+static const char *read_local_month(const char *at, struct datetime *datetime)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(local_months); i++) {
+        const char *name = local_months[i].name;
+        const char *end = (*at | 0x20) == *name ? skip_word(at, name) : NULL;
+
+        if (end && !is_letter(*end)) {
+            datetime->month = local_months[i].month;
+            return end;
+        }
+    }
+    return NULL;
+}
+
 const char *datetime_read_month(const char *at, struct datetime *datetime)
 {
-    at = read_name(at, months, ARRAY_LENGTH(months), &datetime->month);
+    const char *end = read_name(at, months, ARRAY_LENGTH(months), &datetime->month);
+
     datetime->month++;
-    return at;
+    if (is_letter(*at) && (!end || is_letter(*end)))
+        end = read_local_month(at, datetime);
+    return end && end[0] == '.' && end[1] == ' ' ? end + 1 : end;
 }
 
 const char *datetime_read_weekday(const char *at)
@@ -49,53 +78,111 @@ static const char *skip_meridiem(const char *at)
     return (*at | 0x20) == 'm' ? at + 1 : NULL;
 }
 
+/* Chinese, Japanese and Korean locales write these before the hour. */
+static const char *read_asian_meridiem(const char *at, struct datetime *datetime)
+{
+    static const char *const words[] = {"上午", "下午", "午前", "午後", "오전", "오후"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+        const char *end = skip_word(at, words[i]);
+
+        if (end) {
+            datetime->meridiem = i % 2 ? MERIDIEM_PM : MERIDIEM_AM;
+            return end;
+        }
+    }
+    return NULL;
+}
+
+/* As in "pm-01.example" and "am=1", but not in "PM-0600". */
+static bool continues_name(const char *at)
+{
+    const char *digits_end = *at == '-' ? skip_digits(at + 1) : at;
+    bool is_offset = digits_end == at + 5 || (digits_end == at + 3 && *digits_end == ':' &&
+                                              skip_digits(digits_end + 1) == at + 6);
+
+    return is_alphanumeric(*at) || (is_one_of(*at, "-_.=") && is_alphanumeric(at[1]) && !is_offset);
+}
+
 const char *datetime_read_am_pm(const char *at, struct datetime *datetime)
 {
     bool afternoon = (*at | 0x20) == 'p';
     const char *end = afternoon || (*at | 0x20) == 'a' ? skip_meridiem(at + 1) : NULL;
 
-    if (!end || is_alphanumeric(*end) || (is_one_of(*end, "-_.=") && is_alphanumeric(end[1])) ||
-        datetime->hour > 12)
+    if (datetime->hour > 12 || datetime->meridiem)
         return NULL;
-    datetime->hour = datetime->hour % 12 + (afternoon ? 12 : 0);
+    if (*at & 0x80)
+        return read_asian_meridiem(at, datetime);
+    if (!end || continues_name(end))
+        return NULL;
+    datetime->meridiem = afternoon ? MERIDIEM_PM : MERIDIEM_AM;
     return end;
 }
 
 /* Java and spreadsheets write a no-break space here, which may be a narrow one. */
-static const char *skip_blank(const char *at)
+static const char *skip_blanks(const char *at)
 {
     if (*at == '\xe2')
         return skip_word(at, "\xe2\x80\xaf");
-    return *at == '\xc2' ? skip_word(at, "\xc2\xa0") : at + (*at == ' ');
+    return *at == '\xc2' ? skip_word(at, "\xc2\xa0") : skip_spaces(at);
 }
 
-static const char *skip_am_pm(const char *at, struct datetime *datetime)
+const char *datetime_skip_am_pm(const char *at, struct datetime *datetime)
 {
-    const char *word = skip_blank(at);
+    const char *word = skip_blanks(at);
     const char *end = word ? datetime_read_am_pm(word, datetime) : NULL;
 
     return end ? end : at;
 }
 
+const char *datetime_read_grouped_fraction(const char *at, struct datetime *datetime)
+{
+    const char *end = datetime_read_fraction(at, datetime);
+
+    if (end != at + 3)
+        return end;
+    for (int64_t unit_ns = 1000; unit_ns && is_one_of(*end, "._'"); unit_ns /= 1000) {
+        int group;
+
+        if (skip_digits(end + 1) != end + 4)
+            break;
+        end = datetime_read_number(end + 1, 3, 3, &group);
+        datetime->fraction_ns += group * unit_ns;
+    }
+    return end;
+}
+
+/* Up to three digits count milliseconds. Four or five are more likely a process's number. */
+static const char *read_fraction_after_colon(const char *colon, struct datetime *datetime)
+{
+    const char *end = skip_digits(colon + 1);
+    long digits = end - colon - 1;
+    int milliseconds;
+
+    if (digits == 6 || digits == 7 || digits == 9)
+        return datetime_read_fraction(colon + 1, datetime);
+    if (!digits || digits > 3 || *end == '.' ||
+        (is_letter(*end) && (digits < 3 || !is_one_of(*end, "ZAP"))))
+        return colon;
+    datetime_read_number(colon + 1, 1, 3, &milliseconds);
+    datetime->fraction_ns = milliseconds * (SECOND_NS / 1000);
+    return end;
+}
+
 const char *datetime_read_clock_tail(const char *at, struct datetime *datetime)
 {
-    if ((*at == '.' || *at == ',') && is_digit(at[1])) {
-        at = datetime_read_fraction(at + 1, datetime);
-    } else if (*at == ':') {
-        int milliseconds;
-        const char *end = datetime_read_number(at + 1, 1, 3, &milliseconds);
-
-        if (end && !is_alphanumeric(*end) && *end != '.') {
-            datetime->fraction_ns = milliseconds * (SECOND_NS / 1000);
-            at = end;
-        }
-    }
-    return skip_am_pm(at, datetime);
+    if ((*at == '.' || *at == ',') && is_digit(at[1]))
+        at = datetime_read_grouped_fraction(at + 1, datetime);
+    else if (*at == ':')
+        at = read_fraction_after_colon(at, datetime);
+    return datetime_skip_am_pm(at, datetime);
 }
 
 const char *datetime_read_clock(const char *at, struct datetime *datetime)
 {
-    at = datetime_read_number(at, 1, 2, &datetime->hour);
+    const char *meridiem_end = *at & 0x80 ? read_asian_meridiem(at, datetime) : NULL;
+
+    at = datetime_read_number(meridiem_end ? skip_spaces(meridiem_end) : at, 1, 2, &datetime->hour);
     if (!at || !is_one_of(*at, ":.-"))
         return NULL;
 
@@ -106,7 +193,7 @@ const char *datetime_read_clock(const char *at, struct datetime *datetime)
     if (!at)
         return NULL;
     if (*at != mark || !is_digit(at[1]))
-        return mark == ':' && at == minute + 2 ? skip_am_pm(at, datetime) : NULL;
+        return mark == ':' && at == minute + 2 ? datetime_skip_am_pm(at, datetime) : NULL;
     return datetime_read_clock_tail(datetime_read_number(at + 1, 1, 2, &datetime->second),
                                     datetime);
 }
@@ -126,6 +213,25 @@ const char *datetime_read_separator(const char *at)
             return skip_colours(skip_spaces(end));
     }
     return next > at ? skip_colours(next) : NULL;
+}
+
+/* daemontools adds 2^62 and ten seconds to the system's clock, and knows no later leap seconds. */
+const char *datetime_read_tai64n(const char *at, struct datetime *datetime)
+{
+    static const char start[] = "40000000";
+    const char *digit = at + strlen(start);
+    uint64_t value = 0;
+
+    if (*at != *start || strncmp(at, start, strlen(start)) != 0)
+        return NULL;
+    for (const char *end = digit + 16; digit < end; digit++) {
+        if (!is_digit(*digit) && !is_one_of(*digit, "abcdef"))
+            return NULL;
+        value = value << 4 | (uint64_t)(is_digit(*digit) ? *digit - '0' : *digit - 'a' + 10);
+    }
+    datetime->is_epoch = true;
+    datetime->epoch_ns = ((__int128)(value >> 32) - 10) * SECOND_NS + (uint32_t)value;
+    return digit;
 }
 
 /* The decimal places of a nanosecond in the unit of a count with this many whole digits. */

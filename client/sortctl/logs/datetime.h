@@ -14,6 +14,11 @@ struct datetime {
     int minute;
     int second;
     int64_t fraction_ns;
+    enum {
+        MERIDIEM_NONE,
+        MERIDIEM_AM,
+        MERIDIEM_PM
+    } meridiem; /* not yet applied to the hour */
     designator zone;
 
     bool is_epoch;
@@ -30,7 +35,7 @@ static inline const char *datetime_read_number(const char *at, int min_digits, i
     return count >= min_digits ? at + count : NULL;
 }
 
-/* Names are English, short or long, in any case. */
+/* Names are short or long, in any case. Months may be in a few languages besides English. */
 const char *datetime_read_month(const char *at, struct datetime *datetime);
 const char *datetime_read_weekday(const char *at);
 
@@ -47,8 +52,14 @@ static inline const char *datetime_read_fraction(const char *at, struct datetime
     return skip_digits(at + count);
 }
 
-/* AM or PM, once the hour has been read. */
+/* The same, and any further groups of three digits, as in ".427.722". */
+const char *datetime_read_grouped_fraction(const char *at, struct datetime *datetime);
+
+/* AM or PM, before the hour or after it. */
 const char *datetime_read_am_pm(const char *at, struct datetime *datetime);
+
+/* Blanks and then AM or PM, if that is there. Never NULL. */
+const char *datetime_skip_am_pm(const char *at, struct datetime *datetime);
 
 /* Hours and minutes, with seconds, a fraction and AM or PM if they are there. */
 const char *datetime_read_clock(const char *at, struct datetime *datetime);
@@ -58,6 +69,9 @@ const char *datetime_read_clock_tail(const char *at, struct datetime *datetime);
 
 /* What stands between a date and a clock. */
 const char *datetime_read_separator(const char *at);
+
+/* The 24 hexadecimal digits of daemontools' stamps. */
+const char *datetime_read_tai64n(const char *at, struct datetime *datetime);
 
 /* A count since 1970, whose size gives its unit. Unless whole, it may have a fraction. */
 const char *datetime_read_epoch(const char *at, bool whole, struct datetime *datetime);

@@ -1,10 +1,7 @@
 /* Detects a log's format and headers from its first lines. It is thread-safe, and never exits. */
 #pragma once
 
-#include "client/sortctl/logs/log_format.h"
-
-/* The first stamp must be among so many lines. */
-#define MAX_DETECT_LINES 100000
+#include "client/sortctl/logs/votes.h"
 
 /* The text is whole lines, or empty. */
 struct log_detection detect_format(struct substr text, const struct log_hints *given);

@@ -5,8 +5,9 @@
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/candidate.h"
 
+#define DELIMITERS "\t;,|"
 #define SAMPLE_ROWS 32
-#define MAX_COLUMNS 1024
+#define MAX_BLANK_ROWS 1000
 
 struct csv_sample_row {
     struct substr text;
@@ -29,7 +30,9 @@ struct csv_sample {
 static void take_sample(struct csv_sample *sample, struct substr text,
                         const struct log_hints *hints)
 {
-    while (text.begin < text.end && sample->count < SAMPLE_ROWS) {
+    for (size_t seen = 0; text.begin < text.end && sample->count < SAMPLE_ROWS &&
+                          seen < SAMPLE_ROWS + MAX_BLANK_ROWS;
+         seen++) {
         struct table_row row = row_start(text, sample->delimiter);
         struct csv_sample_row taken = {.opens_with_digit = is_digit(*text.begin)};
         struct substr cell;
@@ -184,7 +187,7 @@ static struct stamp_candidate choose_column(const struct csv_sample *sample, siz
     struct csv_column_cursor cursor;
 
     column_cursor_init(&cursor, sample, first, count, header, hints);
-    for (size_t number = 1; number <= MIN(sample->usual_cells, MAX_COLUMNS); number++) {
+    for (size_t number = 1; number <= sample->usual_cells; number++) {
         struct candidate_field field = {.first = number == 1};
 
         row_next(&names, &field.name);
@@ -204,6 +207,7 @@ static struct stamp_candidate choose_column(const struct csv_sample *sample, siz
             break;
     }
     best.format.container = IN_CSV;
+    best.format.width = sample->usual_cells;
     best.format.delimiter = sample->delimiter;
     return best;
 }
@@ -279,9 +283,38 @@ static bool try_without_header(const struct csv_sample *sample, const struct log
     return true;
 }
 
+/* A name has few words, and is no number. One of them must be a name for a time. */
+static bool has_names(struct table_row row, const struct log_hints *hints)
+{
+    bool names_time = false;
+    size_t count = 0;
+
+    for (struct substr cell; row_next(&row, &cell); count++) {
+        bool is_one_of_several = count || row.at;
+        size_t blanks = 0;
+
+        for (const char *at = cell.begin; at < cell.end; at++)
+            blanks += *at == ' ';
+        if (blanks > 2 || (substr_size(cell) && is_digit(*cell.begin)))
+            return false;
+        names_time |=
+            is_stamp_field(cell, hints) || (is_one_of_several && field_name_suggests_time(cell));
+    }
+    return names_time;
+}
+
+bool is_csv_header(struct substr line, const struct log_hints *hints)
+{
+    for (const char *delimiter = DELIMITERS; *delimiter && *line.begin != '{'; delimiter++) {
+        if (has_names(row_start(line, *delimiter), hints))
+            return !has_clock(line);
+    }
+    return false;
+}
+
 bool detect_csv(struct substr text, const struct log_hints *hints, struct log_detection *detection)
 {
-    for (const char *delimiter = "\t;,|"; *delimiter; delimiter++) {
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         struct csv_sample sample = {.delimiter = *delimiter};
 
         take_sample(&sample, text, hints);

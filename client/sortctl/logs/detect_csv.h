@@ -5,3 +5,6 @@
 
 /* If it is one, sets the detection's format and header. */
 bool detect_csv(struct substr text, const struct log_hints *hints, struct log_detection *detection);
+
+/* Whether a line, with its newline, looks like a header even though no row follows it. */
+bool is_csv_header(struct substr line, const struct log_hints *hints);

@@ -8,6 +8,7 @@
 
 struct explain_counts {
     uint64_t lines;
+    uint64_t records;
     uint64_t zoneless;
     uint64_t backward_steps;
     int64_t previous_ns;
@@ -19,11 +20,13 @@ static void count_batch(struct explain_counts *counts, const struct log_file *lo
 {
     const struct log_file_batch *batch = &log->batch;
 
-    for (size_t i = batch->first; i < batch->first + batch->count; i++) {
-        int64_t ns = record_times(batch->records)[i];
-        designator zone = record_zones(batch->records)[i];
+    for (size_t i = 0; i < batch->count; i++) {
+        int64_t ns = entry_times(batch)[i];
+        designator zone = entry_details(batch)[i].zone;
 
-        if (i == batch->first && log->record_count == batch->count)
+        if (entry_details(batch)[i].kind != ENTRY_RECORD)
+            continue;
+        if (!counts->records++)
             counts->previous_ns = counts->min_ns = counts->max_ns = ns;
         counts->zoneless += zone != DESIGNATOR_APPLIED && !designator_is_offset(zone);
         counts->backward_steps += ns < counts->previous_ns;
@@ -48,50 +51,80 @@ static void print_instant(FILE *stream, int64_t ns)
     fprintf(stream, "%s%s%.*" PRId64 "Z", text, digits ? "." : "", digits, fraction);
 }
 
+/* Names, keys and patterns come from files and from the command line. */
+static void print_escaped(FILE *stream, const char *before, const char *text)
+{
+    fputs(before, stream);
+    escape_print(stream, text, ESCAPE_TERMINAL);
+}
+
+static void print_keys(FILE *stream, const struct log_format *format)
+{
+    fprintf(stream, ", in %s key%s", format->container == IN_JSON ? "JSON" : "logfmt",
+            format->separator ? "s" : "");
+    if (format->event_key)
+        fprintf(stream, " %s or else", format->event_key);
+    print_escaped(stream, " ", format->key);
+    if (format->separator)
+        print_escaped(stream, " and ", format->clock_key);
+}
+
 static void print_format(FILE *stream, const struct log_format *format)
 {
-    const char *pairs = format->container == IN_JSON ? "JSON" : "logfmt";
     const char *table = format->container == IN_CSV ? "CSV " : "";
-    bool has_keys = format->container == IN_JSON || format->container == IN_LOGFMT;
 
-    fputs(format->layout->name, stream);
+    print_escaped(stream, "", format->layout->name);
     if (format->layout->traits & LAYOUT_AMBIGUOUS_DATE)
         fputs(format->month_first ? " (month first)" : " (day first)", stream);
 
     if (format->container == IN_TEXT && format->fallback == FALLBACK_ANY)
         fputs(", in any word", stream);
     else if (format->container == IN_TEXT)
-        fprintf(stream, ", in word %u", format->position.words + 1);
+        fprintf(stream, ", in word %u%s", format->position.words + 1,
+                format->has_origins ? " after the container's name" : "");
     else if (format->container == IN_ANYWHERE)
         fputs(", anywhere in the line", stream);
-    else if (has_keys && format->separator)
-        fprintf(stream, ", in %s keys %s and %s", pairs, format->key, format->clock_key);
-    else if (has_keys)
-        fprintf(stream, ", in %s key %s", pairs, format->key);
+    else if (format->container == IN_COMMENT)
+        fputs(", at the start of a comment", stream);
+    else if (format->container == IN_JSON || format->container == IN_LOGFMT)
+        print_keys(stream, format);
     else if (format->separator)
         fprintf(stream, ", in %scolumns %zu and %zu", table, format->column, format->clock_column);
     else
         fprintf(stream, ", in %scolumn %zu", table, format->column);
 }
 
+static void print_year(FILE *stream, const struct log_file *log)
+{
+    fputs("\n  year:            ", stream);
+    if (log_file_traits(log) & LAYOUT_DATELESS)
+        fputs("from --date\n", stream);
+    else if (log_file_traits(log) & LAYOUT_YEARLESS)
+        fprintf(stream, "%d, from %s\n", log->progress.first_year,
+                log->settings.year ? "--year" : "the modification time");
+    else
+        fputs("in the stamps\n", stream);
+}
+
 static void print_log(FILE *stream, const struct log_file *log, const struct explain_counts *counts)
 {
-    fprintf(stream, "%s\n  layout:          ", log->name);
-    if (!log->detected) {
-        fputs("none; the file is empty\n  records:         0\n", stream);
+    const char *lack = log->warned[WARNING_SKIPPED] ? "is skipped"
+                       : counts->lines              ? "has only a header"
+                                                    : "is empty";
+
+    print_escaped(stream, "", log->location.name);
+    fputs("\n  layout:          ", stream);
+    if (!counts->records) {
+        fprintf(stream, "none; the file %s\n  records:         0\n", lack);
         return;
     }
-    print_format(stream, &log->format);
-    fprintf(stream, "\n  zone:            %s\n",
-            counts->zoneless ? zone_name(log->wall_clock.zone) : "in the stamps");
-    if (log->wall_clock.yearless)
-        fprintf(stream, "  year:            %d, from %s\n", log->year,
-                log->prescanned ? "the modification time" : "--year");
-    else
-        fputs("  year:            in the stamps\n", stream);
-    fprintf(stream, "  records:         %" PRIu64 "\n", log->record_count);
+    print_format(stream, &log->progress.format);
+    print_escaped(stream, "\n  zone:            ",
+                  counts->zoneless ? zone_name(log->progress.zone) : "in the stamps");
+    print_year(stream, log);
+    fprintf(stream, "  records:         %" PRIu64 "\n", counts->records);
     fprintf(stream, "  stampless lines: %" PRIu64 "\n",
-            counts->lines - log->header_lines - log->record_count);
+            counts->lines - log->progress.header_lines - counts->records);
     fprintf(stream, "  backward steps:  %" PRIu64 "\n", counts->backward_steps);
     fputs("  time span:       ", stream);
     print_instant(stream, counts->min_ns);
@@ -100,26 +133,29 @@ static void print_log(FILE *stream, const struct log_file *log, const struct exp
     fputc('\n', stream);
 }
 
-void explain_logs(struct log_source *source, size_t log_count, struct output *output)
+void explain_logs(struct log_list *list, size_t budget_bytes, struct output *output)
 {
-    struct explain_counts *counts = allocate(log_count, sizeof *counts);
-    const struct text *text = &source->text;
-
-    for (struct record_batch batch; log_source_next(source, &batch);) {
-        for (const struct text_file *file = text->files; file <= text_last(text); file++)
-            count_batch(&counts[file->number], &source->logs[file->number]);
-        records_deinit(&batch.records);
-    }
-
+    struct log_source source = {list, .end = SIZE_MAX};
+    struct explain_counts counts = {0};
     char *report;
     size_t size_bytes;
     FILE *stream = open_memstream(&report, &size_bytes);
 
-    for (size_t i = 0; stream && i < log_count; i++)
-        print_log(stream, &source->logs[i], &counts[i]);
+    log_source_init(&source, budget_bytes);
+    for (struct record_batch batch; stream && log_source_next(&source, &batch);) {
+        for (size_t i = 0; i < source.text.file_count; i++) {
+            const struct log_file *log = log_source_logs(&source)[i];
+
+            count_batch(&counts, log);
+            if (!log->batch.file->partial) {
+                print_log(stream, log, &counts);
+                counts = (struct explain_counts){0};
+            }
+        }
+        records_deinit(&batch.records);
+    }
     if (!stream || fclose(stream))
         die(EXIT_REFUSED, "out of memory");
     output_write(output, report, size_bytes);
     free(report);
-    free(counts);
 }

@@ -4,4 +4,4 @@
 #include "client/sortctl/io/output.h"
 #include "client/sortctl/logs/source.h"
 
-void explain_logs(struct log_source *source, size_t log_count, struct output *output);
+void explain_logs(struct log_list *list, size_t budget_bytes, struct output *output);

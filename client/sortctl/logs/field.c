@@ -151,6 +151,8 @@ bool field_name_is_usual(struct substr name)
         "logtime",
         "instant",
         "__realtime_timestamp",
+        "timeunixnano",
+        "time_unix_nano",
     };
 
     return is_listed(name, usual, ARRAY_LENGTH(usual));
@@ -165,17 +167,55 @@ static bool contains_any(struct substr name, const char *const *words, size_t co
     return false;
 }
 
+const struct time_keys *field_find_time_keys(struct substr name)
+{
+    static const struct time_keys known[] = {
+        {"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP"}, /* journald */
+        {"timeUnixNano", "observedTimeUnixNano"}, /* OpenTelemetry, as its exporters spell it */
+        {"time_unix_nano", "observed_time_unix_nano"},
+        {"Timestamp", "ObservedTimestamp"},
+        {"timestamp", "observed_timestamp"},
+    };
+
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        if (equals_any_case(name, known[i].observed))
+            return &known[i];
+    }
+    return NULL;
+}
+
+bool field_name_suggests_observation(struct substr name)
+{
+    static const char *const words[] = {"observ", "receiv", "ingest", "collected", "indexed"};
+
+    return contains_any(name, words, ARRAY_LENGTH(words));
+}
+
+bool field_name_suggests_duration(struct substr name)
+{
+    static const char *const words[] = {
+        "elapsed", "duration", "latency", "took",  "taken", "spent",   "uptime", "runtime",
+        "timeout", "lifetime", "total",   "cpu",   "wait",  "idle",    "delay",  "interval",
+        "exec",    "process",  "respon",  "query", "lock_", "monoton", "offset", "ttl",
+    };
+
+    return contains_any(name, words, ARRAY_LENGTH(words)) && !contains_any_case(name, "_at") &&
+           !contains_any_case(name, "edat") && !contains_any_case(name, "clock") &&
+           !contains_any_case(name, "start") &&
+           (!contains_any_case(name, "stamp") || contains_any_case(name, "monoton"));
+}
+
 bool field_name_suggests_time(struct substr name)
 {
     static const char *const words[] = {"time", "date", "epoch", "stamp", "creat",
                                         "_at",  "_ts",  "when",  "start", "unix"};
 
-    return contains_any(name, words, ARRAY_LENGTH(words));
+    return contains_any(name, words, ARRAY_LENGTH(words)) && !field_name_suggests_duration(name);
 }
 
 bool field_name_suggests_clock(struct substr name)
 {
     static const char *const words[] = {"time", "clock", "zeit", "heure", "hora"};
 
-    return contains_any(name, words, ARRAY_LENGTH(words));
+    return contains_any(name, words, ARRAY_LENGTH(words)) && !field_name_suggests_duration(name);
 }

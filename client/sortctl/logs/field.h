@@ -28,6 +28,19 @@ bool field_is_clock(struct substr origin);
 /* Whether loggers use this name, in any case, for the time of a record. */
 bool field_name_is_usual(struct substr name);
 
-/* Whether it suggests some instant, or a time of day. */
+/* The keys for an event's own time and for when a collector saw it, in one kind of JSON record. */
+struct time_keys {
+    const char *event;
+    const char *observed;
+};
+
+/* The pair that has this name for the observed time, or NULL. */
+const struct time_keys *field_find_time_keys(struct substr name);
+
+/* Whether it suggests when a record was collected, rather than when its event happened. */
+bool field_name_suggests_observation(struct substr name);
+
+/* Whether it suggests a length of time, some instant, or a time of day. */
+bool field_name_suggests_duration(struct substr name);
 bool field_name_suggests_time(struct substr name);
 bool field_name_suggests_clock(struct substr name);

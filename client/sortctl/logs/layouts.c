@@ -8,6 +8,7 @@
 #define DATE (LAYOUT_DATE_ONLY | LAYOUT_WEAK)
 #define SHORT (LAYOUT_AMBIGUOUS_DATE | LAYOUT_SHORT_YEAR)
 #define COMPACT (LAYOUT_PADDED | LAYOUT_PLAUSIBLE_YEAR)
+#define PADDED_YEARLESS (LAYOUT_PADDED | LAYOUT_YEARLESS)
 
 const struct stamp_layout layouts[] = {
     {"ISO 8601", "%Y%/%m%/%d%_%~", LAYOUT_RFC_3339},
@@ -15,22 +16,35 @@ const struct stamp_layout layouts[] = {
     {"day, month name, year", "%?%d%-%b%-%Y%_%~", 0},
     {"day, month name, short year", "%?%d%/%b%/%y%_%~", 0},
     {"month name, day, year", "%?%b%-%d%-%Y%_%~", 0},
-    {"year, month name, day", "%Y%-%b%-%d%_%~", LAYOUT_PLAUSIBLE_YEAR},
+    {"year, month name, day", "%Y%-%b%-%d%_%?%~", LAYOUT_PLAUSIBLE_YEAR},
     {"ctime", "%?%b %d %~%^ %#%Y", LAYOUT_PLAUSIBLE_YEAR},
     {"syslog", "%?%b %d %~", LAYOUT_YEARLESS},
+    {"month name, day", "%b%/%d %:", LAYOUT_YEARLESS},
     {"day, month name", "%?%d%-%b %~", LAYOUT_YEARLESS},
     {"day and month, year", "%?%d%/%m%/%Y%_%~", LAYOUT_AMBIGUOUS_DATE},
+    {"ISO 8601, short year", "%y-%m-%dT%:", LAYOUT_PADDED},
     {"day and month, short year", "%d%/%m%/%y%_%~", SHORT},
-    {"klog", "%!%m%d %~", LAYOUT_PADDED | LAYOUT_YEARLESS},
+    {"ISO 8601 ordinal date", "%Y-%jT%:", COMPACT},
+    {"Chinese or Japanese date", "%Y年%m月%d日%_%~", 0},
+    {"Korean date", "%Y. %m. %d. %:", 0},
+    {"klog", "%!%m%d %~", PADDED_YEARLESS},
     {"glog", "%!%Y%m%d %~", COMPACT},
-    {"logcat", "%m-%d %~", LAYOUT_PADDED | LAYOUT_YEARLESS},
+    {"logcat", "%m-%d %~", PADDED_YEARLESS},
+    {"day and month", "%d%/%m %:", PADDED_YEARLESS | LAYOUT_AMBIGUOUS_DATE},
+    {"Chromium", "%m%d/%H%M%S%.", PADDED_YEARLESS},
     {"compact date", "%Y%m%d%_%~", COMPACT},
     {"ISO 8601 basic", "%Y%m%d%_%H%M%S%.", COMPACT},
-    {"fourteen digits", "%Y%m%d%H%M%S%.", COMPACT},
-    {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_PLAUSIBLE_YEAR},
+    {"compact date and clock", "%Y%m%d%/%H%M%S%.", COMPACT},
+    {"compact date, short year", "%y%m%d %:", LAYOUT_PADDED | LAYOUT_VALID},
+    {"compact date and clock, short year", "%y%m%d %H%M%S%.", LAYOUT_PADDED | LAYOUT_VALID},
+    {"fourteen digits", "%Y%m%d%H%M%S%+%.", COMPACT | LAYOUT_BARE_NUMBER},
+    {"twelve digits", "%Y%m%d%H%M", COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},
+    {"TAI64N", "%@", 0},
+    {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_PLAUSIBLE_YEAR | LAYOUT_BARE_NUMBER},
     {"clock, ISO 8601 date", "%~%^%_%Y%/%m%/%d%$", LAYOUT_PLAUSIBLE_YEAR},
     {"clock, day and month, year", "%~%^%_%d%/%m%/%Y%$",
      LAYOUT_PLAUSIBLE_YEAR | LAYOUT_AMBIGUOUS_DATE},
+    {"time of day", "%:", LAYOUT_YEARLESS | LAYOUT_DATELESS},
 
     {"ISO 8601 date", "%Y%/%m%/%d", DATE | LAYOUT_PLAUSIBLE_YEAR},
     {"date: day, month name, year", "%?%d%-%b%-%Y", DATE},
@@ -98,6 +112,14 @@ static bool has_directive(const char *pattern, const char *letters)
     return false;
 }
 
+/* Seconds, a fraction, and AM or PM count, even if a pattern stops short of them. */
+static const char *pattern_ending(const char *end)
+{
+    if (end[-2] == '%' && end[-1] == 'S')
+        return "%.";
+    return end[-2] == '%' && end[-1] == 'M' ? "%;" : "%&";
+}
+
 struct stamp_layout *layout_new(const char *format)
 {
     struct stamp_layout *layout =
@@ -116,11 +138,13 @@ struct stamp_layout *layout_new(const char *format)
     if (!has_directive(pattern, "YymbdjHMSs") || strchr(pattern, '\n'))
         die(EXIT_USAGE, "--format takes a pattern such as '%%d/%%m/%%Y %%H:%%M:%%S', not '%s'",
             format);
-    if (strcmp(end - 2, "%S") == 0)
-        stpcpy(end, "%."); /* A fraction counts, even if the pattern leaves it out. */
+    if (has_directive(pattern, "H"))
+        stpcpy(end, pattern_ending(end));
 
     *layout = (struct stamp_layout){format, pattern, LAYOUT_FROM_OPTION};
     if (!has_directive(pattern, "Yys"))
         layout->traits |= LAYOUT_YEARLESS;
+    if (!has_directive(pattern, "Yysmbdj"))
+        layout->traits |= LAYOUT_DATELESS;
     return layout;
 }

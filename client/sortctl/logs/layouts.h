@@ -8,6 +8,9 @@
  *     %_  what joins a date to a clock      %?  perhaps a weekday
  *     %!  klog's level letter               %^  perhaps a zone
  *     %#  no IPv6 address starts here       %$  no clock follows
+ *     %:  a clock with colons and seconds   %+  perhaps 3, 6 or 9 digits of a fraction
+ *     %&  perhaps AM or PM                  %;  perhaps seconds, and all that %. allows
+ *     %@  a TAI64N label's hexadecimal digits
  */
 #pragma once
 
@@ -28,6 +31,9 @@ enum layout_trait {
     LAYOUT_RFC_3339 = 1 << 11,
     LAYOUT_FROM_OPTION = 1 << 12, /* by --format */
     LAYOUT_SLOW_LOG = 1 << 13,    /* MySQL's, whose other lines are SQL with any dates in it */
+    LAYOUT_DATELESS = 1 << 14,    /* a time of day alone; such a layout is yearless too */
+    LAYOUT_BARE_NUMBER = 1 << 15, /* nothing but digits, as an order's number is */
+    LAYOUT_VALID = 1 << 16,       /* an impossible date means that it is not a stamp */
 };
 
 /* A layout with any of these cannot be read on its own, but only as the layout of a whole file. */
@@ -49,6 +55,16 @@ const struct stamp_layout *layout_of_slow_log(const char *line);
 /* Detection accepts only plausible epochs. Once one is found, the file may have any others. */
 const struct stamp_layout *layout_for_rest_of_file(const struct stamp_layout *layout,
                                                    bool in_field);
+
+/* Where a field is known to hold a stamp, a date such as 9999-12-31 is one too. */
+static inline struct stamp_layout layout_with_any_year(const struct stamp_layout *layout)
+{
+    struct stamp_layout copy = *layout;
+
+    if (!(copy.traits & LAYOUT_BARE_NUMBER))
+        copy.traits &= ~(unsigned)LAYOUT_PLAUSIBLE_YEAR;
+    return copy;
+}
 
 /* The layout for --format, which is freed with free(). A bad pattern is a usage error. */
 struct stamp_layout *layout_new(const char *format);

@@ -4,6 +4,7 @@
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/key_values.h"
+#include "client/sortctl/logs/origin.h"
 
 /* More words than this before a stamp are a sentence, not a prefix. */
 #define MAX_PREFIX_WORDS 8
@@ -64,20 +65,17 @@ static bool find_leftmost(const struct log_format *format, const char *line,
 }
 
 /* As in "expired at STAMP", "until=STAMP" and "Deadline: STAMP" with nothing after it. */
+bool stamp_is_in_message(struct word_position position, struct substr word_before, const char *end)
+{
+    while (*end != '\n' && !is_alphanumeric(*end))
+        end++;
+    return *end == '\n' || position.words > MAX_PREFIX_WORDS || is_one_of(position.mark, "=\"'") ||
+           words_introduces_date(word_before);
+}
+
 static bool is_in_message(const struct stamp_match *match)
 {
-    static const char *const introducers[] = {
-        "at",  "on",     "since",   "until", "till", "from", "to",
-        "by",  "before", "after",   "of",    "for",  "and",  "is",
-        "was", "than",   "between", "date",  "time", "got",  "expected",
-    };
-    const char *rest = match->stamp.text.end;
-
-    while (*rest != '\n' && !is_alphanumeric(*rest))
-        rest++;
-    return *rest == '\n' || match->words.position.words > MAX_PREFIX_WORDS ||
-           is_one_of(match->words.position.mark, "=\"'") ||
-           is_listed(match->word_before, introducers, ARRAY_LENGTH(introducers));
+    return stamp_is_in_message(match->words.position, match->word_before, match->stamp.text.end);
 }
 
 /* Whether the prefix ends as the file's do, or opens with a level as they do. */
@@ -142,25 +140,19 @@ static inline void read_text_line(const struct log_format *format, const char *t
 static bool read_value(const struct log_format *format, const struct field_value *value,
                        unsigned excluded, struct timestamp *stamp)
 {
-    unsigned traits = format->layout->traits;
-    bool found =
-        !(traits & excluded) && field_value_read(value, format->layout, format->month_first, stamp);
+    struct stamp_layout own = layout_with_any_year(format->layout);
+    unsigned traits = own.traits;
+    bool found = !(traits & excluded) && field_value_read(value, &own, format->month_first, stamp);
     size_t others = traits & (LAYOUT_FROM_OPTION | LAYOUT_YEARLESS) ? 0 : layout_count;
 
-    for (size_t i = 0; i < others && !found; i++)
-        found = !(layouts[i].traits & (LAYOUT_NEEDS_CONTEXT | excluded)) &&
-                field_value_read(value, &layouts[i], false, stamp);
+    for (size_t i = 0; i < others && !found; i++) {
+        struct stamp_layout other = layout_with_any_year(&layouts[i]);
+
+        found = !(other.traits & (LAYOUT_NEEDS_CONTEXT | excluded)) &&
+                field_value_read(value, &other, false, stamp);
+    }
     stamp->text = value->origin;
     return found;
-}
-
-static bool seek_key(struct key_values *pairs, const char *key)
-{
-    while (key_values_next(pairs)) {
-        if (equals_any_case(pairs->key, key))
-            return true;
-    }
-    return false;
 }
 
 static bool may_be_stamp(const struct key_values *pairs)
@@ -195,36 +187,94 @@ static void read_other_keys(const struct log_format *format, struct key_values p
     }
 }
 
-/* JSON or logfmt. The text is one line. */
-static void read_key_values(const struct log_format *format, struct substr text,
-                            struct log_line *line)
+/* A collector writes 0, or nothing, for an event whose own time it does not know. */
+static bool read_event_time(const struct log_format *format, struct key_values pairs,
+                            struct timestamp *stamp)
 {
-    bool json = format->container == IN_JSON;
-    bool like_record = json ? !is_space(*text.begin) : starts_with_logfmt_key(text.begin);
+    struct field_value value;
 
-    if (json && format->prefixed)
-        text.begin = memchr(text.begin, '{', substr_size(text));
-    else if (json)
-        text.begin = skip_spaces(text.begin);
-    if (json ? !text.begin || *text.begin != '{' : !format->prefixed && !like_record)
-        return;
+    if (!key_values_seek(&pairs, substr_of(format->event_key)))
+        return false;
+    field_value_init_nested(&value, pairs.value);
+    return read_value(format, &value, 0, stamp) && stamp->ns > 0;
+}
 
-    const struct key_values start = key_values_start(text, json);
+static bool read_nested_key(const struct log_format *format, struct substr object,
+                            struct timestamp *stamp)
+{
+    struct field_value value;
+    struct substr found;
+
+    if (!json_find_path(object, substr_of(format->key), &found))
+        return false;
+    field_value_init_nested(&value, found);
+    if (format->separator && json_find_path(object, substr_of(format->clock_key), &found))
+        field_value_append(&value, format->separator, found);
+    return read_value(format, &value, 0, stamp);
+}
+
+static void read_pairs(const struct log_format *format, const struct key_values start,
+                       struct log_line *line)
+{
     struct key_values pairs = start;
     struct field_value value;
 
-    while (!line->stamped && seek_key(&pairs, format->key)) {
+    line->stamped = format->event_key && read_event_time(format, start, &line->stamp);
+    while (!line->stamped && key_values_seek(&pairs, substr_of(format->key))) {
         struct key_values clock = start;
 
         field_value_init_nested(&value, pairs.value);
-        if (format->separator && seek_key(&clock, format->clock_key))
+        if (format->separator && key_values_seek(&clock, substr_of(format->clock_key)))
             field_value_append(&value, format->separator, clock.value);
         line->stamped = read_value(format, &value, 0, &line->stamp);
     }
     line->too_deep = pairs.too_deep;
-    if (!line->stamped &&
-        (format->fallback == FALLBACK_SIMILAR ? like_record : format->fallback == FALLBACK_ANY))
-        read_other_keys(format, start, line);
+}
+
+static bool may_have_other_keys(const struct log_format *format, bool like_record)
+{
+    return format->fallback == FALLBACK_SIMILAR ? like_record : format->fallback == FALLBACK_ANY;
+}
+
+static void read_logfmt(const struct log_format *format, struct substr text, struct log_line *line)
+{
+    bool like_record = starts_with_logfmt_key(text.begin);
+
+    if (!format->prefixed && !like_record)
+        return;
+    read_pairs(format, key_values_start(text, false), line);
+    if (!line->stamped && may_have_other_keys(format, like_record))
+        read_other_keys(format, key_values_start(text, false), line);
+}
+
+/* The object starts in the first line. If it is pretty-printed, it may take up more of the text. */
+static void read_json(const struct log_format *format, struct substr first, const char *text_end,
+                      struct log_line *line)
+{
+    struct substr object = {format->prefixed ? memchr(first.begin, '{', substr_size(first))
+                                             : skip_spaces(first.begin),
+                            first.end};
+
+    if (!object.begin || *object.begin != '{')
+        return;
+    if (object.begin == first.begin && !format->has_origins && json_goes_on(first)) {
+        const char *end = json_object_end((struct substr){first.begin, text_end});
+
+        line->unfinished = !end;
+        object.end = end ? end : text_end - 1;
+    }
+    read_pairs(format, key_values_start(object, true), line);
+    if (!line->stamped && format->fallback == FALLBACK_NONE && strchr(format->key, '.'))
+        line->stamped = read_nested_key(format, object, &line->stamp);
+    if (!line->stamped && may_have_other_keys(format, !is_space(*first.begin)))
+        read_other_keys(format, key_values_start(object, true), line);
+    line->joined = json_has_second_object(object);
+
+    /* A line that was only cut short must not take the lines of another layout with it. */
+    if (object.end > first.end && (is_space(*line->next) || is_one_of(*line->next, "\"}")))
+        line->next = object.end + 1;
+    else
+        line->unfinished &= line->next == text_end;
 }
 
 /* A row of CSV, which may take several lines of the text. */
@@ -237,6 +287,7 @@ static void read_csv_row(const struct log_format *format, struct substr text, st
     struct substr cell;
     struct field_value value;
 
+    row.width = format->width;
     for (size_t column = 1; column <= last && row_next(&row, &cell); column++) {
         if (column == format->column)
             date = cell;
@@ -251,7 +302,7 @@ static void read_csv_row(const struct log_format *format, struct substr text, st
     }
     line->next = row_finish(&row);
     line->stray_quote = row.bad_quote;
-    line->open_quote = row.open_quote;
+    line->unfinished = row.open_quote;
 }
 
 const char *find_log_column(const char *line, size_t column)
@@ -312,6 +363,10 @@ static bool read_column(const struct log_format *format, const char *line, struc
 
 void parse_log_line(const struct log_format *format, struct substr text, struct log_line *line)
 {
+    /* A pattern, or the number of a column, may take the origin into account. */
+    if (format->has_origins && format->container != IN_ANYWHERE && format->container != IN_COLUMN)
+        text.begin = origin_read(text.begin).rest;
+
     const char *begin = is_alphanumeric(*text.begin) ? text.begin : words_skip_preamble(text.begin);
     const char *end = rawmemchr(begin, '\n');
 
@@ -320,10 +375,15 @@ void parse_log_line(const struct log_format *format, struct substr text, struct 
         read_text_line(format, begin, line);
     else if (format->container == IN_ANYWHERE)
         line->stamped = timestamp_search(format->layout, text.begin, &line->stamp);
+    else if (format->container == IN_COMMENT)
+        line->stamped =
+            *begin == '#' && read_whole_stamp(format, words_skip_comment_mark(begin), &line->stamp);
     else if (format->container == IN_COLUMN)
         line->stamped = read_column(format, begin, &line->stamp);
     else if (format->container == IN_CSV)
         read_csv_row(format, (struct substr){begin, text.end}, line);
+    else if (format->container == IN_JSON)
+        read_json(format, (struct substr){begin, end}, text.end, line);
     else
-        read_key_values(format, (struct substr){begin, end}, line);
+        read_logfmt(format, (struct substr){begin, end}, line);
 }

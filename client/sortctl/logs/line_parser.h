@@ -9,14 +9,19 @@ struct log_line {
     bool stamped; /* it has a stamp, which may be an impossible date */
     struct timestamp stamp;
 
-    bool displaced; /* it has a stamp in a place that does not count, but may be a record */
+    bool displaced;  /* it has a stamp in a place that does not count, but may be a record */
+    bool unreadable; /* it has one of another layout, whose day could be its month */
     bool too_deep;
     bool stray_quote; /* it has an unclosed quote, and was ended at its newline */
-    bool open_quote;  /* more text might close that quote */
+    bool unfinished;  /* more text might close that quote, or its JSON object */
+    bool joined;      /* it has a second JSON object */
 };
 
-/* Reads the line, or CSV row, at the start of text. */
+/* Reads the line, CSV row or JSON object at the start of text. */
 void parse_log_line(const struct log_format *format, struct substr text, struct log_line *line);
+
+/* Whether a stamp reads like a part of a message. word_before is the letters of that word. */
+bool stamp_is_in_message(struct word_position position, struct substr word_before, const char *end);
 
 /* Column number column of a line, from 1, from its first letter or digit on; or NULL. */
 const char *find_log_column(const char *line, size_t column);

@@ -9,6 +9,7 @@
 enum stamp_container {
     IN_TEXT,     /* after a prefix of a known form */
     IN_ANYWHERE, /* wherever --format fits */
+    IN_COMMENT,  /* at the start of a # line, perhaps after "Time:" */
     IN_COLUMN,   /* in a word that is counted from the start */
     IN_JSON,
     IN_LOGFMT,
@@ -27,14 +28,18 @@ struct log_format {
     enum stamp_fallback fallback;
     const struct stamp_layout *layout;
     bool month_first;
-    char separator; /* if the stamp goes on in a second field, what to put between the two */
+    char separator;   /* if the stamp goes on in a second field, what to put between the two */
+    bool has_origins; /* each line starts with the name of the container or pod that wrote it */
 
     /* JSON and logfmt */
     char key[MAX_KEY_BYTES];
     char clock_key[MAX_KEY_BYTES]; /* of the second field */
-    bool prefixed;                 /* something else comes first on the line */
+    const char *event_key; /* or NULL: it wins over the key, which is for the time of observation */
+    bool pretty;           /* the first object takes several lines */
+    bool prefixed;         /* something else comes first on the line */
 
     /* Text */
+    uint8_t spelling; /* of the first record's stamp */
     bool indented;
     bool has_level; /* a level comes first, so a line that starts with prose has no stamp */
     struct word_position position;
@@ -44,6 +49,7 @@ struct log_format {
     /* Columns and CSV */
     size_t column;       /* from 1 */
     size_t clock_column; /* of the second field, or 0 */
+    size_t width;        /* how many cells a row has */
     char delimiter;
 };
 
@@ -55,18 +61,25 @@ struct log_hints {
     const char *clock;                 /* the field's end, if that may be DATE+CLOCK */
     size_t clock_column;
     bool anywhere; /* --field any, which leaves the field unset */
+    bool has_date; /* --date */
 };
 
 struct log_detection {
     enum {
         DETECTED,
         DETECTED_NOTHING,
-        DETECTED_MULTILINE_JSON, /* one value on many lines, or many values on one */
+        DETECTED_HEADER_ONLY,
+        DETECTED_JSON_ARRAY,  /* the records are in an array, at the path in the format's key */
+        DETECTED_NESTED_JSON, /* there is a stamp only at the path in the format's key */
         DETECTED_DEEP_JSON,
     } status;
     const char *fault; /* the line that a failure is about */
 
     struct log_format format;
+    bool tentative;         /* it rests on one line */
+    bool mostly_dateless;   /* most lines have only a time of day, and are not records */
+    bool in_messages;       /* the stamps read like parts of sentences */
+    bool names_columns;     /* a comment does, as in W3C and Zeek logs */
     bool utc;               /* it is a W3C log, whose times are UTC */
     struct substr comments; /* its leading # lines, and a table's title */
     struct substr header;   /* a table's names, which follow those */

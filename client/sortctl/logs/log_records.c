@@ -1,30 +1,38 @@
 /*
- * A record ends where the next begins, so the last record of a chunk gets its place only when the
+ * An entry ends where the next begins, so the last entry of a chunk gets its place only when the
  * chunks are joined.
  */
 #include "client/sortctl/logs/log_records.h"
 
 #include "client/sortctl/base/ascii.h"
+#include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/candidate.h"
-#include "client/sortctl/logs/line_parser.h"
+#include "client/sortctl/logs/mixed_layouts.h"
+#include "client/sortctl/logs/origin.h"
 
 /*
- * Trying every layout on a line is slow. It is done for a chunk's first lines without a stamp, and
- * for two lines in each long series of them.
+ * Trying every layout on a line is slow. Where it can only lead to a warning, it is done for a
+ * chunk's first lines without a stamp, and for two lines in each long series of them.
  */
 #define MAX_PROBES 48
 #define LONG_SERIES_LINES 32
 
 _Static_assert(LINE_KIND_COUNT <= MAX_LINE_KINDS, "a chunk can note each kind of line");
-_Static_assert(sizeof(designator) == RECORD_DETAIL_BYTES, "a zone is a record's detail");
+_Static_assert(sizeof(struct entry_detail) == RECORD_DETAIL_BYTES, "it is a record's detail");
 
 struct log_records_parser {
     struct records *records;
-    struct log_file *logs;
+    struct log_file *const *logs;
 };
 
-/* Looks at the lines that have no stamp for signs that they are records of another layout. */
-struct layout_probe {
+/* One thread's state, as it goes through a chunk. */
+struct chunk_parser {
+    const struct log_progress *progress;
+    struct record_chunk *chunk;
+    bool mixes_layouts;
+    struct recent_formats recent;
+
+    /* For the warning that a file which cannot mix layouts seems to. */
     unsigned probes;
     size_t stampless_lines; /* since the last record */
     const char *suspect;    /* the line before, if it looked fairly like a record */
@@ -33,24 +41,25 @@ struct layout_probe {
 static struct log_file *log_of(const struct log_records_parser *parser,
                                const struct text_file *file)
 {
-    return &parser->logs[file - file->text->files];
+    return parser->logs[file - file->text->files];
 }
 
-static void probe_line(struct layout_probe *probe, const char *line, const char **first_line)
+static void probe_line(struct chunk_parser *parser, const char *line)
 {
-    bool in_long_series = ++probe->stampless_lines / 2 == LONG_SERIES_LINES / 2;
+    const char **found = &parser->chunk->first_line[LINE_OTHER_LAYOUT];
+    bool in_long_series = ++parser->stampless_lines / 2 == LONG_SERIES_LINES / 2;
 
-    if (first_line[LINE_OTHER_LAYOUT] || is_one_of(*line, " \t\r\n#") ||
-        (++probe->probes > MAX_PROBES && !in_long_series))
+    if (*found || is_one_of(*line, " \t\r\n#") ||
+        (++parser->probes > MAX_PROBES && !in_long_series))
         return;
 
     enum candidate_weight weight = candidate_in_line(line, &(struct log_hints){0}).weight;
 
-    if (weight >= WEIGHT_FAIR && probe->stampless_lines > 1 && probe->suspect)
-        first_line[LINE_OTHER_LAYOUT] = probe->suspect;
+    if (weight >= WEIGHT_FAIR && parser->stampless_lines > 1 && parser->suspect)
+        *found = parser->suspect;
     else if (weight >= WEIGHT_FULL)
-        first_line[LINE_OTHER_LAYOUT] = line;
-    probe->suspect = weight >= WEIGHT_FAIR ? line : NULL;
+        *found = line;
+    parser->suspect = weight >= WEIGHT_FAIR ? line : NULL;
 }
 
 static void note_unusual_line(const struct log_line *line, const char *at, const char **first_line)
@@ -61,49 +70,106 @@ static void note_unusual_line(const struct log_line *line, const char *at, const
         note_first_line(first_line, LINE_STRAY_QUOTE, at);
     if (line->displaced)
         note_first_line(first_line, LINE_DISPLACED, at);
+    if (line->joined)
+        note_first_line(first_line, LINE_JOINED, at);
+    if (line->unreadable)
+        note_first_line(first_line, LINE_OTHER_LAYOUT, at);
     if (line->stamped && line->stamp.evidence)
         note_first_line(first_line, LINE_EVIDENCE + line->stamp.evidence, at);
     if (line->stamped && line->stamp.impossible)
         note_first_line(first_line, LINE_IMPOSSIBLE, at);
 }
 
+static bool repeats_header(const char *header, const char *line)
+{
+    return substr_compare(trim_blanks(line_at(words_skip_preamble(line))), substr_of(header)) == 0;
+}
+
+static enum entry_kind classify_stamped(const struct log_format *format,
+                                        const struct log_line *line)
+{
+    if (line->stamp.impossible)
+        return ENTRY_CONTINUATION;
+    return line->stamp.spelling == format->spelling || format->container != IN_TEXT ||
+                   format->layout->traits & LAYOUT_SLOW_LOG
+               ? ENTRY_RECORD
+               : ENTRY_OTHER_SPELLING;
+}
+
+static enum entry_kind classify_stampless(struct chunk_parser *parser, struct substr text,
+                                          struct log_line *line)
+{
+    const struct log_progress *progress = parser->progress;
+
+    if (progress->header && repeats_header(progress->header, text.begin))
+        return ENTRY_HEADER;
+    if (parser->mixes_layouts)
+        return mixed_layouts_read(&parser->recent, &progress->format, text, line);
+    if (!line->displaced && !(progress->format.layout->traits & LAYOUT_SLOW_LOG))
+        probe_line(parser, text.begin);
+    return ENTRY_CONTINUATION;
+}
+
+/* Whether lines that start no record need an entry, as they may not belong to the one before. */
+static bool stands_apart(const struct chunk_parser *parser, const char *line)
+{
+    return line == file_body(parser->chunk->file).begin ||
+           (parser->progress->format.has_origins && substr_size(origin_read(line).name));
+}
+
+static void add_entry(struct records *records, struct record_chunk *chunk, const char *at,
+                      enum entry_kind kind, const struct log_line *line)
+{
+    size_t slot = chunk->first_slot + chunk->count++;
+    bool stamped = kind != ENTRY_CONTINUATION && kind != ENTRY_HEADER;
+    designator zone = stamped ? line->stamp.zone : DESIGNATOR_APPLIED;
+
+    if (chunk->last_record)
+        records_set(records, slot - 1, (struct substr){chunk->last_record, at});
+    else
+        chunk->first_line[LINE_ENTRY] = at;
+    if (stamped)
+        note_first_line(chunk->first_line, LINE_STAMPED, at);
+    if (kind != ENTRY_RECORD)
+        note_first_line(chunk->first_line, LINE_ODD_ENTRY, at);
+    if (zone != DESIGNATOR_APPLIED)
+        note_first_line(chunk->first_line, LINE_WALL_TIME, at);
+    chunk->last_record = at;
+    records->words[slot] = stamped ? (uint64_t)line->stamp.ns : 0;
+    ((struct entry_detail *)records->details)[slot] = (struct entry_detail){zone, kind};
+}
+
 static void parse_chunk(void *context, struct record_chunk *chunk)
 {
-    const struct log_records_parser *parser = context;
-    const struct log_file *log = log_of(parser, chunk->file);
-    struct records *records = parser->records;
-    const char *file_end = file_lines(chunk->file).end;
-    const char *at = chunk->lines.begin;
-    const char *last_record = NULL;
-    size_t slot = chunk->first_slot;
-    struct layout_probe probe = {0};
+    const struct log_records_parser *shared = context;
+    const struct log_progress *progress = &log_of(shared, chunk->file)->progress;
+    struct substr text = {chunk->lines.begin, file_lines(chunk->file).end};
+    struct chunk_parser parser = {progress, chunk,
+                                  .mixes_layouts = progress->detected &&
+                                                   mixed_layouts_are_allowed(&progress->format)};
 
-    for (struct log_line line; log->detected && at < chunk->lines.end; at = line.next) {
-        parse_log_line(&log->format, (struct substr){at, file_end}, &line);
-        if (line.open_quote && chunk->file->partial) {
+    for (struct log_line line; progress->detected && text.begin < chunk->lines.end;
+         text.begin = line.next) {
+        if (*text.begin == '\n' && text.begin > chunk->lines.begin) {
+            line.next = text.begin + 1;
+            continue;
+        }
+        parse_log_line(&progress->format, text, &line);
+        if (line.unfinished && chunk->file->partial) {
             chunk->incomplete = true;
             break;
         }
-        note_unusual_line(&line, at, chunk->first_line);
-        if (!line.stamped && !line.displaced && !(log->format.layout->traits & LAYOUT_SLOW_LOG))
-            probe_line(&probe, at, chunk->first_line);
-        if (!line.stamped || line.stamp.impossible)
-            continue;
 
-        if (last_record)
-            records_set(records, slot - 1, (struct substr){last_record, at});
-        else
-            chunk->first_line[LINE_RECORD] = at;
-        if (line.stamp.zone != DESIGNATOR_APPLIED)
-            note_first_line(chunk->first_line, LINE_WALL_TIME, at);
-        last_record = at;
-        probe.stampless_lines = 0;
-        record_times(records)[slot] = line.stamp.ns;
-        record_zones(records)[slot++] = line.stamp.zone;
+        enum entry_kind kind = line.stamped ? classify_stamped(&progress->format, &line)
+                                            : classify_stampless(&parser, text, &line);
+
+        note_unusual_line(&line, text.begin, chunk->first_line);
+        if (kind != ENTRY_CONTINUATION)
+            parser.stampless_lines = 0;
+        if (kind != ENTRY_CONTINUATION || stands_apart(&parser, text.begin))
+            add_entry(shared->records, chunk, text.begin, kind, &line);
     }
-    chunk->count = slot - chunk->first_slot;
-    chunk->last_record = last_record;
-    chunk->stop = at;
+    chunk->stop = text.begin;
 }
 
 static void join_chunk(void *context, struct record_chunk *chunk)
@@ -119,39 +185,50 @@ static void join_chunk(void *context, struct record_chunk *chunk)
 
     if (batch->count)
         records_set(records, records->count - 1,
-                    (struct substr){batch->last_record, chunk->first_line[LINE_RECORD]});
+                    (struct substr){batch->last_entry, chunk->first_line[LINE_ENTRY]});
     else
         batch->first = records->count;
     batch->count += chunk->count;
-    if (batch->count > 1)
-        batch->last_record = chunk->last_record;
+    batch->last_entry = chunk->last_record;
 }
 
-/* Extends a file's first and last records to the ends of its body, so that no line is lost. */
-static void close_file(struct records *records, struct log_file_batch *batch)
+/* Ends a file's last entry, and returns the start of the lines that must be parsed again. */
+static const char *close_file(struct log_file *log, bool eager)
 {
+    struct log_file_batch *batch = &log->batch;
+    struct records *records = batch->records;
     struct substr body = file_body(batch->file);
+    const char *stamped = batch->first_line[LINE_STAMPED];
+    const char *end = batch->file->partial ? records->text->leftover : body.end;
 
-    records_set(records, batch->first + batch->count - 1,
-                (struct substr){batch->last_record, body.end});
-    records_set(records, batch->first,
-                (struct substr){body.begin, records_get(records, batch->first).end});
-    if (batch->file->partial) {
+    if (!batch->count)
+        return log->progress.ignored ? body.end : body.begin;
+    records_set(records, batch->first + batch->count - 1, (struct substr){batch->last_entry, end});
+    if (!batch->file->partial)
+        return end;
+    if (!eager) {
+        end = batch->last_entry;
         batch->count--;
-        records->count--;
     }
+
+    /* Lines before the first record must wait for its time. */
+    if (!log->progress.record_count && (!stamped || stamped >= end)) {
+        batch->count = 0;
+        return body.begin;
+    }
+    return end;
 }
 
-void log_records_parse(struct records *records, struct text *text, struct log_file *logs)
+void log_records_parse(struct records *records, struct text *text, struct log_file *const *logs,
+                       bool eager)
 {
+    const char *leftover = text->leftover = text->bytes.data + text->size_bytes;
+
     for (size_t i = 0; i < text->file_count; i++)
-        logs[i].batch = (struct log_file_batch){&text->files[i], records,
-                                                .last_record = file_body(&text->files[i]).begin};
+        logs[i]->batch = (struct log_file_batch){&text->files[i], .records = records};
     records_parse(records, text, parse_chunk, join_chunk,
                   &(struct log_records_parser){records, logs});
-    for (size_t i = 0; i < text->file_count; i++) {
-        if (logs[i].batch.count)
-            close_file(records, &logs[i].batch);
-    }
-    text->leftover = logs[text->file_count - 1].batch.last_record;
+    for (size_t i = 0; i < text->file_count; i++)
+        leftover = close_file(logs[i], eager);
+    text->leftover = leftover;
 }

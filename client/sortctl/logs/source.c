@@ -1,63 +1,68 @@
 /*
- * For each batch: detect the format of new files, split the text into records, and turn their times
- * into instants. A file's year, and whether its day or its month comes first, can depend on its
- * last line. If such a file does not fit one batch, it is prescanned to its end first.
+ * For each batch: detect the formats of new files, split the text into entries, settle what depends
+ * on whole files, and turn the entries' times into instants.
  */
 #include "client/sortctl/logs/source.h"
 
 #include <stdlib.h>
 
 #include "client/sortctl/base/parallel.h"
-#include "client/sortctl/io/decompress.h"
 #include "client/sortctl/logs/detect.h"
 #include "client/sortctl/logs/log_records.h"
-
-/* Bytes for a record: its offset, time and zone here, and its key and index in the daemon. */
-#define LINE_COST_BYTES 34
-
-/* A prescan runs while a full batch is held, so it gets only this fraction of the budget. */
-#define PRESCAN_SHARE 16
+#include "client/sortctl/logs/messages.h"
+#include "client/sortctl/logs/prescan.h"
+#include "client/sortctl/logs/stream/follow.h"
 
 struct log_source_detections {
     const struct text *text;
-    const struct log_file *logs;
+    struct log_file *const *logs;
     struct log_detection *results;
 };
 
 static bool needs_detection(const struct log_file *log, const struct text_file *file)
 {
-    return !log->detected && file->begin < file->end;
+    return !log->progress.detected && !log->progress.ignored && file->begin < file->end;
 }
 
 static void detect_files(void *context, size_t index, size_t end)
 {
     for (const struct log_source_detections *batch = context; index < end; index++) {
         const struct text_file *file = &batch->text->files[index];
+        const struct log_file *log = batch->logs[index];
 
-        if (needs_detection(&batch->logs[index], file))
-            batch->results[index] = detect_format(file_lines(file), &batch->logs[index].hints);
+        if (needs_detection(log, file))
+            batch->results[index] = detect_format(file_lines(file), &log->settings.hints);
     }
 }
 
-/* Reads the batch's last file a second time, from its start to its end. */
-static void prescan_whole_file(struct text *text, struct log_file *log)
+static bool needs_more_lines(const struct log_source *source, const struct text_file *file,
+                             const struct log_detection *detection)
 {
-    struct text copy = {(char *[]){NULL}, text->budget_bytes / PRESCAN_SHARE, LINE_COST_BYTES,
-                        .is_open = true};
-    struct records records;
+    if (!file->partial || file->line_count >= MAX_DETECT_LINES)
+        return false;
+    if (detection->status == DETECTED)
+        return detection->tentative && source->text.input.waiting && !source->is_quiet;
 
-    input_duplicate(&text->input, text_substr(text, text_last(text)->begin, text->loaded_bytes),
-                    &copy.input);
-    while (text_next(&copy)) {
-        log_records_parse(&records, &copy, log);
-        log_file_prescan_batch(log);
-        records_deinit(&records);
+    /* The stamp of a pretty-printed object may be yet to come. */
+    return detection->status != DETECTED_DEEP_JSON;
+}
+
+static void start_file(struct log_source *source, struct log_file *log, struct text_file *file,
+                       const struct log_detection *detection)
+{
+    bool has_records = messages_check_detection(log, file, detection);
+
+    if (has_records)
+        log_file_set_format(log, file, detection);
+    log->progress.ignored = !has_records;
+    if (source->headers && !log->warned[WARNING_SKIPPED]) {
+        headers_add_comments(source->headers, file, detection->comments);
+        headers_add_table(source->headers, file, detection->header);
     }
-    log_file_end_prescan(log);
 }
 
 /* Detects the formats of the files that are new in this batch, and sets their headers aside. */
-static void start_new_files(struct log_source *source, struct log_file *logs)
+static void start_new_files(struct log_source *source, struct log_file *const *logs)
 {
     struct text *text = &source->text;
     struct log_detection *detections = allocate(text->file_count, sizeof *detections);
@@ -66,71 +71,93 @@ static void start_new_files(struct log_source *source, struct log_file *logs)
                  &(struct log_source_detections){text, logs, detections});
     for (size_t i = 0; i < text->file_count; i++) {
         struct text_file *file = &text->files[i];
-        const struct log_detection *detection = &detections[i];
-        bool needs_more_lines = file->partial && detection->status == DETECTED_NOTHING &&
-                                file->line_count < MAX_DETECT_LINES;
 
-        if (!needs_detection(&logs[i], file) || needs_more_lines)
-            continue;
-        log_file_set_format(&logs[i], file, detection);
-        headers_add_comments(source->headers, file, detection->comments);
-        headers_add_table(source->headers, file, detection->header);
-        file->body = (size_t)(detection->header.end - text->bytes.data);
-        if (file->partial && log_file_needs_prescan(&logs[i]))
-            prescan_whole_file(text, &logs[i]);
+        if (needs_detection(logs[i], file) && !needs_more_lines(source, file, &detections[i]))
+            start_file(source, logs[i], file, &detections[i]);
     }
     free(detections);
 }
 
-/* For a file that lies wholly in the batch, the first parse serves as its prescan. */
-static void parse_files(struct records *records, struct text *text, struct log_file *logs)
+static bool open_next(void *context, struct input *input)
 {
-    bool misread = false;
+    struct log_source *source = context;
 
-    log_records_parse(records, text, logs);
-    for (size_t i = 0; i < text->file_count; i++) {
-        if (log_file_needs_prescan(&logs[i])) {
-            log_file_prescan_batch(&logs[i]);
-            misread |= log_file_end_prescan(&logs[i]);
-        }
+    if (source->next == MIN(source->end, source->list->count))
+        return false;
+
+    size_t index = source->next++;
+    struct log_file *log = source->list->logs[index];
+
+    if (source->mode == SOURCE_FOLLOWING && source->next == source->end &&
+        follow_is_possible(&log->location))
+        follow_open(log->location.name, input);
+    else
+        log_list_open(source->list, index, source->mode >= SOURCE_LIVE, input);
+
+    const char *fault = location_fault(input);
+
+    if (fault) {
+        messages_refuse_or_skip(log, 1, fault);
+        input->sized = false;
+        input->ended = true;
+        input->peeked_size = 0;
     }
-    if (misread) {
-        records_deinit(records);
-        log_records_parse(records, text, logs);
-    }
+    return true;
 }
 
-static void open_log(void *logs, size_t number, struct input *input)
+void log_source_init(struct log_source *source, size_t budget_bytes)
 {
-    struct log_file *log = (struct log_file *)logs + number;
+    static char *const no_paths[] = {NULL};
 
-    log->name = input->name;
-    log->modified_s = input->modified_s;
-    decompress(input);
+    source->next = source->first;
+    source->text = (struct text){no_paths, budget_bytes, LOG_LINE_COST_BYTES,
+                                 .open_next = open_next, .context = source};
+    for (size_t i = source->first; i < MIN(source->end, source->list->count); i++)
+        source->text.expected_bytes += source->list->logs[i]->location.size_bytes + 1;
 }
 
-void log_source_init(struct log_source *source, char *const *paths, struct log_file *logs,
-                     size_t budget_bytes, struct output_headers *headers)
+/* Moves a file's entries down, to follow those that are counted. */
+static void append_entries(struct records *records, struct log_file_batch *batch)
 {
-    *source = (struct log_source){
-        logs, headers, {paths, budget_bytes, LINE_COST_BYTES, open_log, .context = logs}};
+    const struct log_file_batch old = *batch;
+
+    batch->first = records->count;
+    records->count += batch->count;
+    if (!batch->count || batch->first == old.first)
+        return;
+    memmove(records->places + batch->first, records->places + old.first,
+            batch->count * sizeof *records->places);
+    memmove(entry_times(batch), entry_times(&old), batch->count * sizeof(int64_t));
+    memmove(entry_details(batch), entry_details(&old), batch->count * sizeof(struct entry_detail));
 }
 
 bool log_source_next(void *context, struct record_batch *batch)
 {
     struct log_source *source = context;
     struct text *text = &source->text;
+    struct records *records = &batch->records;
+    bool eager = source->mode >= SOURCE_EAGER;
+    bool live = source->mode >= SOURCE_LIVE;
 
     if (!text_next(text))
         return false;
 
-    struct log_file *logs = &source->logs[text->files->number];
+    struct log_file *const *logs = log_source_logs(source);
 
     start_new_files(source, logs);
-    parse_files(&batch->records, text, logs);
+    log_records_parse(records, text, logs, eager);
+    if (prescan_date_order(text, logs, live)) {
+        records_deinit(records);
+        log_records_parse(records, text, logs, eager);
+    }
+    if (!live)
+        prescan_years(text, logs);
+
+    records->count = 0;
     for (size_t i = 0; i < text->file_count; i++) {
-        if (logs[i].detected)
-            log_file_finish_batch(&logs[i]);
+        if (logs[i]->progress.detected)
+            log_file_finish_batch(logs[i], live);
+        append_entries(records, &logs[i]->batch);
     }
     batch->precedes_rest = text->is_last;
     return true;

@@ -31,9 +31,9 @@ static const char *read_milliseconds(const char *at, struct datetime *datetime)
     return at;
 }
 
-static const char *read_day_of_year(const char *at, struct datetime *datetime)
+static const char *read_day_of_year(const char *at, bool padded, struct datetime *datetime)
 {
-    at = datetime_read_number(at, 1, 3, &datetime->day_of_year);
+    at = datetime_read_number(at, padded ? 3 : 1, 3, &datetime->day_of_year);
     return datetime->day_of_year ? at : NULL;
 }
 
@@ -48,6 +48,36 @@ static bool is_ipv6_address(const char *at)
     for (size_t i = 0; i + 1 < sizeof text && (is_alphanumeric(at[i]) || at[i] == ':'); i++)
         text[i] = at[i];
     return inet_pton(AF_INET6, text, &address) == 1;
+}
+
+static const char *read_full_clock(const char *at, struct datetime *datetime)
+{
+    const char *hour = at;
+
+    while (*hour & 0x80 && hour - at < 8) /* AM or PM in an Asian locale */
+        hour++;
+
+    const char *colon = skip_digits(hour + (hour > at && *hour == ' '));
+
+    if (colon[0] != ':' || skip_digits(colon + 1) != colon + 3 || colon[3] != ':' ||
+        skip_digits(colon + 4) != colon + 6)
+        return NULL;
+    return datetime_read_clock(at, datetime);
+}
+
+static const char *skip_seconds(const char *at, struct datetime *datetime)
+{
+    if (*at != ':' || skip_digits(at + 1) != at + 3)
+        return datetime_skip_am_pm(at, datetime);
+    return datetime_read_clock_tail(datetime_read_number(at + 1, 2, 2, &datetime->second),
+                                    datetime);
+}
+
+static const char *skip_bare_fraction(const char *at, struct datetime *datetime)
+{
+    long digits = skip_digits(at) - at;
+
+    return digits == 3 || digits == 6 || digits == 9 ? datetime_read_fraction(at, datetime) : at;
 }
 
 /* The directives that only the table of layouts uses. layouts.h describes them. */
@@ -67,6 +97,16 @@ static const char *match_extension(char directive, const char *at, struct dateti
         return datetime_read_clock(at, datetime);
     case '.':
         return datetime_read_clock_tail(at, datetime);
+    case ':':
+        return read_full_clock(at, datetime);
+    case ';':
+        return skip_seconds(at, datetime);
+    case '&':
+        return datetime_skip_am_pm(at, datetime);
+    case '+':
+        return skip_bare_fraction(at, datetime);
+    case '@':
+        return datetime_read_tai64n(at, datetime);
     case '?':
         end = datetime_read_weekday(at);
         return end ? skip_spaces(end + (*end == ',')) : at;
@@ -103,7 +143,7 @@ static const char *match_directive(const char *rest, unsigned traits, const char
         return datetime_read_number(at + (*at == ' ' && traits & LAYOUT_FROM_OPTION), min, 2,
                                     &datetime->day);
     case 'j':
-        return read_day_of_year(at, datetime);
+        return read_day_of_year(at, traits & LAYOUT_PADDED, datetime);
     case 'a':
         return datetime_read_weekday(at);
     case 'H':
@@ -113,7 +153,8 @@ static const char *match_directive(const char *rest, unsigned traits, const char
     case 'S':
         return datetime_read_number(at, min, 2, &datetime->second);
     case 'f':
-        return datetime_read_fraction(at, datetime);
+        return (rest[1] == '.' ? datetime_read_fraction : datetime_read_grouped_fraction)(at,
+                                                                                          datetime);
     case 'L':
         return read_milliseconds(at, datetime);
     case 'p':
@@ -213,8 +254,12 @@ static inline void set_time(const struct datetime *datetime, bool yearless, stru
 
     int64_t days =
         calendar_days(datetime->year, datetime->month, MAX(datetime->day, datetime->day_of_year));
-    int64_t seconds =
-        ((days * 24 + datetime->hour) * 60 + datetime->minute) * 60 + datetime->second;
+    int hour = datetime->hour;
+
+    if (datetime->meridiem && hour <= 12)
+        hour = hour % 12 + (datetime->meridiem == MERIDIEM_PM ? 12 : 0);
+
+    int64_t seconds = ((days * 24 + hour) * 60 + datetime->minute) * 60 + datetime->second;
 
     stamp->zone = datetime->zone;
     if (designator_is_offset(datetime->zone) && !yearless) {
@@ -243,6 +288,15 @@ static bool is_likely(const struct stamp_layout *layout, const struct datetime *
     return !(layout->traits & LAYOUT_NINE_DIGITS) || skip_digits(text.begin) - text.begin >= 9;
 }
 
+static inline uint8_t spelling_of(const char *rfc_3339, designator zone)
+{
+    uint8_t spelling = rfc_3339[10] == 'T' ? SPELT_WITH_T : 0;
+
+    if (zone != DESIGNATOR_NONE) /* Many writers of zones leave out a fraction that is zero. */
+        return spelling | SPELT_WITH_ZONE;
+    return spelling | (rfc_3339[19] == '.' || rfc_3339[19] == ',' ? SPELT_WITH_FRACTION : 0);
+}
+
 bool timestamp_read(const struct stamp_layout *layout, bool month_first, const char *at,
                     struct timestamp *stamp)
 {
@@ -254,6 +308,7 @@ bool timestamp_read(const struct stamp_layout *layout, bool month_first, const c
         return false;
 
     const char *end = traits & LAYOUT_RFC_3339 ? read_rfc_3339(at, &datetime) : NULL;
+    bool is_rfc_3339 = end;
 
     if (!end)
         end = match(layout->pattern, traits, at, &datetime);
@@ -269,15 +324,25 @@ bool timestamp_read(const struct stamp_layout *layout, bool month_first, const c
         stamp->text.end = or_else(designator_read(end, false, &datetime.zone), end);
     if (traits & LAYOUT_AMBIGUOUS_DATE)
         stamp->evidence = resolve_day_and_month(&datetime, month_first);
+    if (is_rfc_3339)
+        stamp->spelling = spelling_of(at, datetime.zone);
     set_time(&datetime, traits & LAYOUT_YEARLESS, stamp);
-    return true;
+    return !stamp->impossible || !(traits & LAYOUT_VALID);
+}
+
+/* A pattern's blank matches a whole run of them, so the inside of a run need not be tried. */
+static const char *next_start(const char *at)
+{
+    if (is_space(at[0]) && is_space(at[1]))
+        return skip_spaces(at) - 1;
+    return is_digit(*at) ? skip_digits(at) : at + 1;
 }
 
 bool timestamp_search(const struct stamp_layout *layout, const char *text, struct timestamp *stamp)
 {
     bool found = false;
 
-    for (const char *at = text; *at != '\n'; at = is_digit(*at) ? skip_digits(at) : at + 1) {
+    for (const char *at = text; *at != '\n'; at = next_start(at)) {
         struct timestamp next;
 
         if ((*at == '-' && at > text && is_alphanumeric(at[-1]) && *layout->pattern != '-') ||

@@ -19,11 +19,19 @@ enum date_evidence {
     DATE_EVIDENCE_COUNT,
 };
 
+/* The ways in which stamps of the ISO 8601 layout differ from one writer to another. */
+enum stamp_spelling {
+    SPELT_WITH_T = 1 << 0,
+    SPELT_WITH_ZONE = 1 << 1,
+    SPELT_WITH_FRACTION = 1 << 2,
+};
+
 struct timestamp {
     struct substr text;
     int64_t ns; /* the instant if the zone has been applied, else the wall-clock time */
     designator zone;
     bool impossible; /* it looks like a stamp, but there is no such day or time */
+    uint8_t spelling;
     enum date_evidence evidence;
 };
 

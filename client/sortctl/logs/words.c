@@ -115,14 +115,38 @@ static bool is_in_capitals(struct substr word)
     return word.begin == word.end;
 }
 
+bool words_introduces_date(struct substr word)
+{
+    static const char *const introducers[] = {
+        "at",    "on",  "since",    "until",   "till",    "from",   "to",   "by",       "before",
+        "after", "of",  "for",      "and",     "is",      "was",    "than", "between",  "date",
+        "time",  "got", "expected", "expires", "expired", "expiry", "due",  "deadline",
+    };
+
+    return is_listed(word, introducers, ARRAY_LENGTH(introducers));
+}
+
+const char *words_skip_comment_mark(const char *line)
+{
+    const char *at = skip_spaces(line + 1 + (line[1] == '+'));
+    const char *label_end = skip_word(at, "Time:");
+
+    return label_end ? skip_spaces(label_end) : at + (*at == '[');
+}
+
+bool words_is_any_level(struct substr word)
+{
+    return is_listed(word, levels, ARRAY_LENGTH(levels));
+}
+
 bool words_is_level(struct substr word)
 {
-    return is_in_capitals(word) && is_listed(word, levels, ARRAY_LENGTH(levels));
+    return is_in_capitals(word) && words_is_any_level(word);
 }
 
 bool words_has_level(const char *line)
 {
-    return is_listed(first_word(line), levels, ARRAY_LENGTH(levels));
+    return words_is_any_level(first_word(line));
 }
 
 bool words_has_capitals(const char *line)

@@ -38,11 +38,20 @@ size_t words_count_marks(const struct word_cursor *words);
 /* Whether a stamp ends there, and is not the start of a longer word or of a file name. */
 bool words_is_whole(struct substr stamp);
 
+/* Whether the word makes a date after it part of a sentence, as "until" does. */
+bool words_introduces_date(struct substr word);
+
+/* What follows the "#", "#+" or "# Time:" at the start of a comment line. */
+const char *words_skip_comment_mark(const char *line);
+
 /* Whether it is a level in capitals. */
 bool words_is_level(struct substr word);
 
 /* Whether the first word of a line is a level, such as WARN, in any case. */
 bool words_has_level(const char *line);
+
+/* Whether this is a level, in any case. */
+bool words_is_any_level(struct substr word);
 
 /* Whether it has no small letters. */
 bool words_has_capitals(const char *line);

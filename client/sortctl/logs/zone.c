@@ -1,7 +1,11 @@
-/* Loads time zones, and caches the UTC offsets of each day that is asked for. */
+/*
+ * GLib checks a zone's name, which the C library does not. The C library gives the offsets, since
+ * GLib misreads some rules for future years, such as Dublin's.
+ */
 #include "client/sortctl/logs/zone.h"
 
 #include <glib.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/sortctl/base/ascii.h"
@@ -33,6 +37,7 @@ struct zone_day {
 struct time_zone {
     struct time_zone *next; /* among those that are loaded */
     GTimeZone *rules;
+    char *setting; /* the value of $TZ that selects it, or NULL for none */
     struct zone_day days[CACHED_DAYS];
 };
 
@@ -40,6 +45,18 @@ struct time_zone {
 static bool is_bare_rule(const char *name)
 {
     return is_letter(*name) && !strpbrk(name, "/,") && is_digit(name[strlen(name) - 1]);
+}
+
+/* $TZ counts hours west. */
+static char *make_setting(const struct time_zone *zone, const char *name)
+{
+    if (!is_one_of(*name, "+-"))
+        return allocate_string("%s", name);
+
+    int offset_s = g_time_zone_get_offset(zone->rules, 0);
+
+    return allocate_string("UTC%c%d:%02d:%02d", offset_s < 0 ? '+' : '-', abs(offset_s) / 3600,
+                           abs(offset_s) / 60 % 60, abs(offset_s) % 60);
 }
 
 struct time_zone *zone_get(const char *name)
@@ -59,6 +76,8 @@ struct time_zone *zone_get(const char *name)
         die(EXIT_USAGE, "--tz takes a zone such as Europe/Berlin, UTC or +05:30, not '%s'", name);
     if (!name)
         local = zone;
+    if (name || getenv("TZ"))
+        zone->setting = make_setting(zone, name ? name : getenv("TZ"));
     zone->next = loaded;
     loaded = zone;
     return zone;
@@ -69,14 +88,25 @@ const char *zone_name(const struct time_zone *zone)
     return g_time_zone_get_identifier(zone->rules);
 }
 
-static int interval_at(const struct time_zone *zone, int64_t instant_s)
+/* The C library has one zone at a time. */
+static struct tm local_time(const struct time_zone *zone, time_t instant_s)
 {
-    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, instant_s);
+    static const struct time_zone *selected;
+    struct tm local = {.tm_zone = ""};
+
+    if (zone != selected) {
+        if (zone->setting ? setenv("TZ", zone->setting, true) : unsetenv("TZ"))
+            die(EXIT_REFUSED, "out of memory");
+        tzset();
+        selected = zone;
+    }
+    localtime_r(&instant_s, &local);
+    return local;
 }
 
 static int offset_at(const struct time_zone *zone, int64_t instant_s)
 {
-    return g_time_zone_get_offset(zone->rules, interval_at(zone, instant_s));
+    return (int)local_time(zone, instant_s).tm_gmtoff;
 }
 
 static struct zone_day compute_day(const struct time_zone *zone, int64_t number)
@@ -127,12 +157,11 @@ bool zone_find_abbreviation(struct time_zone *zone, int64_t wall_s, designator a
 
     for (int step = 0; step < 2 * SEARCH_STEPS && day->abbreviation != abbreviation; step++) {
         int64_t distance_s = (step + 1) / 2 * SEARCH_STEP_S;
-        int interval = interval_at(zone, wall_s + (step % 2 ? -distance_s : distance_s));
+        struct tm local = local_time(zone, wall_s + (step % 2 ? -distance_s : distance_s));
 
-        if (strcmp(g_time_zone_get_abbreviation(zone->rules, interval),
-                   designator_abbreviation(abbreviation)) == 0) {
+        if (strcmp(local.tm_zone, designator_abbreviation(abbreviation)) == 0) {
             day->abbreviation = abbreviation;
-            day->abbreviation_s = g_time_zone_get_offset(zone->rules, interval);
+            day->abbreviation_s = (int)local.tm_gmtoff;
         }
     }
     *offset_s = day->abbreviation_s;

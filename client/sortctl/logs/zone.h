@@ -1,6 +1,6 @@
 /*
- * The rules of a time zone, from GLib. They are cached a day at a time, so that a stamp costs one
- * table look-up. One thread at a time.
+ * The rules of a time zone. They are cached a day at a time, so that a stamp costs one
+ * table look-up. One thread at a time. A look-up changes $TZ, so get the local zone first.
  */
 #pragma once
 

@@ -43,15 +43,16 @@ static const char *read_offset(const char *at, bool may_be_message, designator *
     const char *end = skip_digits(digits);
     size_t count = (size_t)(end - digits);
     int minutes = 0;
+    bool has_colon = end[0] == ':' && skip_digits(end + 1) == end + 3;
 
-    if (count != 2 && count != 4 && (count != 1 || may_be_message))
+    if (count != 2 && count != 4 && (count != 1 || (may_be_message && !has_colon)))
         return NULL;
 
     int hours = count == 1 ? *digits - '0' : two_digits(digits);
 
     if (count == 4) {
         minutes = two_digits(digits + 2);
-    } else if (end[0] == ':' && skip_digits(end + 1) == end + 3) {
+    } else if (has_colon) {
         minutes = two_digits(end + 1);
         end += 3;
     } else if (may_be_message && !ends_bare_hours(end)) {
@@ -77,30 +78,46 @@ static bool continues_name(const char *at)
     return is_digit(*at) || is_one_of(*at, "_=") || (is_one_of(*at, "-.") && is_letter(at[1]));
 }
 
+/* The offset in "GMT+2", "GMT -05:00" and "CEST +0200", or NULL. */
+static const char *read_offset_after_name(const char *at, bool is_utc, designator *zone)
+{
+    const char *sign = skip_spaces(at);
+
+    return is_one_of(*sign, "+-") ? read_offset(sign, sign > at || !is_utc, zone) : NULL;
+}
+
 static const char *read_name(const char *at, designator *zone)
 {
-    struct substr word = letters_at(at);
     char name[sizeof *abbreviations] = "";
+    size_t length = 0;
 
-    if (substr_size(word) < 3 || substr_size(word) >= sizeof name || continues_name(word.end))
+    while (length < sizeof name && is_letter(at[length]))
+        length++;
+
+    const char *end = at + length;
+
+    if (length < 3 || length == sizeof name || continues_name(end))
         return NULL;
-    memcpy(name, at, substr_size(word));
-    if (strcasecmp(name, "UTC") == 0 || strcasecmp(name, "GMT") == 0) {
-        const char *end = is_one_of(*word.end, "+-") ? read_offset(word.end, false, zone) : NULL;
+    memcpy(name, at, length);
 
-        if (end)
-            return end;
-        *zone = DESIGNATOR_UTC;
-        return word.end;
-    }
-
+    bool is_utc = strcasecmp(name, "UTC") == 0 || strcasecmp(name, "GMT") == 0;
     const char(*found)[sizeof name] =
-        bsearch(name, abbreviations, ARRAY_LENGTH(abbreviations), sizeof name, compare_names);
+        is_utc
+            ? NULL
+            : bsearch(name, abbreviations, ARRAY_LENGTH(abbreviations), sizeof name, compare_names);
 
-    if (!found || (*word.end == '-' && is_digit(word.end[1])))
+    if (!is_utc && !found)
         return NULL;
-    *zone = (designator)(DESIGNATOR_ABBREVIATION + (found - abbreviations));
-    return word.end;
+
+    const char *offset_end = read_offset_after_name(end, is_utc, zone);
+
+    if (offset_end)
+        return offset_end;
+    if (!is_utc && *end == '-' && is_digit(end[1]))
+        return NULL;
+    *zone =
+        is_utc ? DESIGNATOR_UTC : (designator)(DESIGNATOR_ABBREVIATION + (found - abbreviations));
+    return end;
 }
 
 /* As in "(UTC+02:00)". Anything else in parentheses may be a thread's name or a count. */
@@ -117,17 +134,22 @@ static const char *read_enclosed(const char *at, designator *zone)
 
 const char *designator_read(const char *at, bool expected, designator *zone)
 {
-    bool apart = *at == ' ';
+    const char *begin = at;
+    bool apart = is_space(*at);
 
-    at += apart;
+    at = skip_spaces(at);
     if (*at == '(')
         return read_enclosed(at + 1, zone);
     if (*at == '+' || *at == '-')
         return read_offset(at, apart && !expected, zone);
-    if ((*at == 'Z' || (*at == 'z' && !apart)) && !is_alphanumeric(at[1])) {
+    if ((*at == 'Z' || (*at == 'z' && !apart)) && !is_alphanumeric(at[1]) &&
+        (!apart || (*begin == ' ' && at == begin + 1))) {
         *zone = DESIGNATOR_UTC;
         return at + 1;
     }
+    /* After a tab, a word such as CAT or PST is another column's. */
+    if (*begin == '\t' && !expected && !skip_word(at, "UTC") && !skip_word(at, "GMT"))
+        return NULL;
     return read_name(at, zone);
 }
 

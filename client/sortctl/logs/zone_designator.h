@@ -29,7 +29,7 @@ static inline int designator_offset_s(designator zone)
 const char *designator_abbreviation(designator zone);
 
 /*
- * Returns the end of the designator, or NULL if there is none. A blank may come first. Unless one
+ * Returns the end of the designator, or NULL if there is none. Blanks may come first. Unless one
  * is expected here, what could as well be the start of a message is left alone.
  */
 const char *designator_read(const char *at, bool expected, designator *zone);

@@ -13,7 +13,7 @@
 #define RECORD_LONG (((size_t)1 << RECORD_SIZE_BITS) - 1)
 
 #define RECORD_DETAIL_BYTES 2
-#define MAX_LINE_KINDS 12
+#define MAX_LINE_KINDS 16
 
 /* How many items ahead to prefetch, so that the data has arrived when it is needed. */
 #define FETCH_AHEAD ((size_t)24)

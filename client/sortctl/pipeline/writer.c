@@ -9,42 +9,38 @@ struct writer_batch {
     const struct sort_result *result;
 };
 
-/* label is NULL for none. */
-static void write_lines(struct output_block *block, const char *label, struct substr lines)
-{
-    while (label && lines.begin < lines.end) {
-        const char *next = next_line(lines.begin);
-
-        block_write(block, label, strlen(label));
-        block_write(block, ": ", 2);
-        block_write(block, lines.begin, (size_t)(next - lines.begin));
-        lines.begin = next;
-    }
-    block_write(block, lines.begin, substr_size(lines));
-}
-
 static void fill_headers(const void *context, struct output_block *block, size_t begin, size_t end)
 {
     const struct record_writer *writer = context;
     const struct output_headers *headers = &writer->headers;
 
     for (size_t i = begin; i < end; i++) {
+        size_t index = writer->comments_written + i;
         const struct header_lines *header =
-            i < headers->comment_count ? &headers->comments[i] : &headers->table;
+            index < headers->comment_count ? &headers->comments[index] : &headers->table;
 
-        if (i == 0) /* A byte-order mark is only valid at the very start of the output. */
+        /* A byte-order mark is only valid at the very start of the output. */
+        if (i == 0 && !writer->wrote_anything)
             block_write(block, header->bytes, (size_t)(header->lines.begin - header->bytes));
-        write_lines(block, writer->label_paths ? header->file_name : NULL, header->lines);
+        if (writer->annotator)
+            writer->annotator->write_header(writer->annotator, block, header);
+        else
+            block_write(block, header->lines.begin, substr_size(header->lines));
     }
 }
 
+/* A source that streams may add headers after some records have been written. */
 static void write_headers(struct record_writer *writer)
 {
-    size_t count = writer->headers.comment_count + (writer->headers.table.file_name != NULL);
+    bool has_table = writer->headers.table.file_name;
+    size_t count = writer->headers.comment_count - writer->comments_written +
+                   (has_table && !writer->wrote_table);
 
-    if (count && !writer->positions && !writer->wrote_headers)
+    if (count && !writer->positions)
         write_blocks(&writer->output, count, KIB, fill_headers, writer);
-    writer->wrote_headers = true;
+    writer->comments_written = writer->headers.comment_count;
+    writer->wrote_table = has_table;
+    writer->wrote_anything = true;
 }
 
 static void fill_records(const void *context, struct output_block *block, size_t begin, size_t end)
@@ -52,13 +48,14 @@ static void fill_records(const void *context, struct output_block *block, size_t
     const struct writer_batch *sorted = context;
     const struct records *records = &sorted->batch->records;
     const struct permutation permutation = sorted->result->permutation;
-    bool has_labels = sorted->writer->label_paths;
+    const struct annotator *annotator = sorted->writer->annotator;
 
     for (size_t rank = begin; rank < end; rank++) {
         struct substr record = records_at_rank(&permutation, records, rank, end);
 
-        if (has_labels)
-            write_lines(block, text_file_at(records->text, record.begin)->name, record);
+        if (annotator)
+            annotator->write_record(annotator, block, sorted->batch,
+                                    permutation_get(&permutation, rank));
         else
             block_write_padded(block, record.begin, substr_size(record));
     }
@@ -106,7 +103,7 @@ void writer_write_batch(struct record_writer *writer, const struct record_batch 
 {
     struct writer_batch sorted = {writer, batch, result};
     size_t count = result->permutation.count;
-    size_t item_bytes = records_mean_bytes(&batch->records) * (writer->label_paths ? 2 : 1);
+    size_t item_bytes = records_mean_bytes(&batch->records) * (writer->annotator ? 2 : 1);
 
     if (writer->value_size_bytes)
         write_blocks(&writer->values_output, count, writer->value_size_bytes, fill_values, &sorted);
@@ -126,8 +123,8 @@ static void emit_record(const void *context, struct output_block *block,
 
     if (writer->positions)
         block_write_integer(block, false, header->tag);
-    else if (writer->label_paths)
-        write_lines(block, input_name(writer->label_paths[header->tag]), record);
+    else if (writer->annotator)
+        writer->annotator->write_merged(writer->annotator, block, header, record);
     else
         block_write(block, record.begin, substr_size(record));
 }

@@ -6,15 +6,29 @@
 #include "client/sortctl/pipeline/source.h"
 #include "client/sortctl/pipeline/spill.h"
 
+/* Writes lines in the writer's place, to put something before each. Any thread may call it. */
+struct annotator {
+    void (*write_header)(const struct annotator *annotator, struct output_block *block,
+                         const struct header_lines *header);
+    void (*write_record)(const struct annotator *annotator, struct output_block *block,
+                         const struct record_batch *batch, size_t position);
+
+    /* The header's tag is the number of the record's file. */
+    void (*write_merged)(const struct annotator *annotator, struct output_block *block,
+                         const struct spill_header *header, struct substr record);
+};
+
 struct record_writer {
-    bool positions;           /* write each record's position in the input instead of it */
-    char *const *label_paths; /* unless NULL, put the name of its file before each line */
-    size_t value_size_bytes;  /* unless 0, write each record's value to values_output */
+    bool positions;                    /* write each record's position in the input instead of it */
+    const struct annotator *annotator; /* or NULL */
+    size_t value_size_bytes;           /* unless 0, write each record's value to values_output */
     struct output output;
     struct output values_output;
 
-    struct output_headers headers; /* added by the source, and written before the first record */
-    bool wrote_headers;
+    struct output_headers headers; /* added by the source, and written before the next record */
+    size_t comments_written;
+    bool wrote_table;
+    bool wrote_anything;
 };
 
 void writer_write_batch(struct record_writer *writer, const struct record_batch *batch,
@@ -24,12 +38,10 @@ void writer_write_batch(struct record_writer *writer, const struct record_batch 
 static inline uint64_t writer_tag(const struct record_writer *writer,
                                   const struct record_batch *batch, size_t position)
 {
-    const struct records *records = &batch->records;
-
     if (writer->value_size_bytes)
         return word_get(batch->values, writer->value_size_bytes, position);
-    if (writer->label_paths)
-        return text_file_at(records->text, records_get(records, position).begin)->number;
+    if (writer->annotator)
+        return batch_file_number(batch, position);
     return batch->first_position + position;
 }
 

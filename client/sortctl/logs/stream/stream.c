@@ -1,0 +1,281 @@
+/*
+ * In each round, every feed that has something and is not far ahead reads a batch into the reorder
+ * buffer. The slowest feed then says what is due.
+ */
+#include "client/sortctl/logs/stream/stream.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "client/sortctl/base/progress.h"
+#include "client/sortctl/logs/continuations.h"
+#include "client/sortctl/logs/stream/wait.h"
+#include "client/sortctl/logs/stream/window.h"
+
+/* The feeds share this much for their batches. More would not stay in the cache. */
+#define READ_BYTES (8 * MIB)
+#define MAX_FEED_BYTES (4 * MIB)
+
+/* Followed files are polled, since inotify misses what other hosts write to a network share. */
+#define FOLLOW_INTERVAL_MS 10
+#define FOLLOW_MS_PER_FILE 0.1
+
+struct stream {
+    struct pipeline *pipeline;
+    const struct logs_options *options;
+    bool is_merge;
+    struct feed *feeds;
+    size_t feed_count;
+    size_t feed_bytes;
+    struct pollfd *fds;
+
+    struct window window; /* a merge uses only its slowest feed */
+    struct reorder_buffer buffer;
+    uint64_t record_count;
+    bool has_ended;
+};
+
+/* The stream that is in the middle of reading, for write_held(). */
+static struct stream *reading_stream;
+
+static void note_record(struct stream *stream, struct feed *feed, const struct log_file *log,
+                        int64_t instant_ns)
+{
+    feed->record_bytes = 0;
+    if (!stream->is_merge)
+        window_add(&stream->window, feed, instant_ns);
+    else if (instant_ns >= feed->clock.ns)
+        feed->clock = (struct feed_clock){true, .ns = instant_ns};
+    else
+        die(EXIT_REFUSED, "%s: the file changed while it was being read", log->location.name);
+}
+
+static void hold_entries(struct stream *stream, struct feed *feed, const struct log_file *log)
+{
+    const struct log_file_batch *batch = &log->batch;
+    const uint64_t *owners = continuations_owners(log);
+    uint64_t ordinal = log->progress.record_count - batch->record_count;
+    struct held_entry entry = {.file_number = feed->source.first + batch->file->number};
+
+    stream->buffer.is_interleaved |= owners != NULL;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct substr lines = entry_lines(batch, i);
+
+        entry.instant_ns = entry_times(batch)[i];
+        entry.is_record = entry_details(batch)[i].kind == ENTRY_RECORD;
+        if (entry.is_record)
+            note_record(stream, feed, log, entry.instant_ns);
+        ordinal += entry.is_record;
+        entry.ordinal = (uint32_t)(owners ? owners[i] + 1 : ordinal);
+        entry.key =
+            stream->is_merge ? entry.instant_ns : MAX(entry.instant_ns, stream->window.horizon_ns);
+        feed->record_bytes += stream->is_merge ? 0 : substr_size(lines);
+        if (logs_options_keep(stream->options, entry.instant_ns)) {
+            reorder_buffer_add(&stream->buffer, entry, lines);
+            stream->record_count += entry.is_record;
+        }
+    }
+}
+
+static void read_feed(struct stream *stream, struct feed *feed)
+{
+    const struct text *text = &feed->source.text;
+    struct record_batch batch = {0};
+
+    if (feed == stream->window.slowest || stream->window.slowest_ns > feed->lead_start_ns) {
+        feed->lead_start_ns = feed->clock.ns;
+        feed->lead_bytes = 0;
+    }
+    reading_stream = stream;
+    feed_read(feed, &batch);
+    reading_stream = NULL;
+    for (size_t i = 0; i < text->file_count; i++)
+        hold_entries(stream, feed, log_source_logs(&feed->source)[i]);
+    feed->lead_bytes += text->size_bytes;
+    records_deinit(&batch.records);
+    if (feed->has_ended)
+        feed_deinit(feed);
+}
+
+static bool may_read(const struct stream *stream, const struct feed *feed)
+{
+    return !feed->has_ended &&
+           (feed == stream->window.slowest || stream->window.slowest_ns > feed->lead_start_ns ||
+            feed->lead_bytes < stream->feed_bytes / 2 || feed->source.is_quiet ||
+            feed->is_stopping);
+}
+
+static double quiet_in_ms(const struct stream *stream, const struct feed *feed)
+{
+    return feed->last_read_ms + (double)stream->window.length_ns / 1e6 - now_ms();
+}
+
+/* Returns whether anything has changed. */
+static bool visit_feed(struct stream *stream, struct feed *feed)
+{
+    feed->is_stopping = wait_is_stopped();
+    if (!may_read(stream, feed))
+        return false;
+    if (feed->is_stopping || feed_is_ready(feed)) {
+        if (feed->source.is_quiet) {
+            feed->source.is_quiet = false;
+            window_update(&stream->window, stream->feeds, stream->feed_count);
+        }
+        read_feed(stream, feed);
+        feed->last_read_ms = now_ms();
+        return true;
+    }
+    if (feed->source.is_quiet || quiet_in_ms(stream, feed) > 0)
+        return false;
+    feed->source.is_quiet = true;
+    if (feed_is_undecided(feed)) {
+        read_feed(stream, feed);
+        feed->source.is_quiet = !feed_is_ready(feed);
+    }
+    return true;
+}
+
+static void wait_for_feeds(struct stream *stream)
+{
+    double poll_ms = FOLLOW_INTERVAL_MS + FOLLOW_MS_PER_FILE * (double)stream->feed_count;
+    double timeout_ms = INFINITY;
+    size_t count = 0;
+
+    for (struct feed *feed = stream->feeds; feed < stream->feeds + stream->feed_count; feed++) {
+        if (!may_read(stream, feed))
+            continue;
+        if (feed->fd >= 0)
+            stream->fds[count++] = (struct pollfd){feed->fd, .events = POLLIN};
+        else
+            timeout_ms = MIN(timeout_ms, poll_ms);
+        if (!feed->source.is_quiet)
+            timeout_ms = MIN(timeout_ms, quiet_in_ms(stream, feed));
+    }
+    wait_for_input(stream->fds, count, timeout_ms);
+}
+
+/* In a merge, the later files' records at the slowest feed's instant wait for the rest of its own.
+ */
+static struct reorder_limit find_limit(const struct stream *stream)
+{
+    const struct window *window = &stream->window;
+
+    if (!window->slowest)
+        return (struct reorder_limit){INT64_MAX, SIZE_MAX};
+    if (stream->is_merge)
+        return (struct reorder_limit){window->slowest_ns, window->slowest->source.end};
+    return (struct reorder_limit){window->horizon_ns,
+                                  window->horizon_ns > INT64_MIN ? SIZE_MAX : 0};
+}
+
+static bool next_batch(void *context, struct record_batch *batch)
+{
+    struct stream *stream = context;
+
+    while (!stream->has_ended) {
+        bool has_changed = false;
+
+        reorder_buffer_compact(&stream->buffer);
+        stream->has_ended = true;
+        for (struct feed *feed = stream->feeds; feed < stream->feeds + stream->feed_count; feed++) {
+            has_changed |= visit_feed(stream, feed);
+            stream->has_ended &= feed->has_ended;
+        }
+        if (!has_changed && !stream->has_ended) {
+            wait_for_feeds(stream);
+            continue;
+        }
+        window_update(&stream->window, stream->feeds, stream->feed_count);
+        reorder_buffer_take(&stream->buffer, find_limit(stream), batch);
+        if (!stream->is_merge)
+            window_count_late(&stream->window, &stream->buffer);
+        window_report(&stream->window, stream->has_ended);
+        batch->precedes_rest = true;
+        if (batch->records.count || stream->has_ended)
+            return true;
+    }
+    return false;
+}
+
+/* The keyer's sort. The reorder buffer has done the work. */
+static struct sort_result sort_batch(const struct keyer *keyer, struct job_runner *runner,
+                                     sortd_job job, const struct records *records,
+                                     bool keys_suffice)
+{
+    const struct radix_order *order = keyer->context;
+
+    (void)runner;
+    (void)job;
+    (void)keys_suffice;
+    return (struct sort_result){
+        .permutation = {order->positions, sizeof *order->positions, records->count}};
+}
+
+/* A pipe cannot be read again, so bad input in one feed must not cost the records that are held. */
+static void write_held(void)
+{
+    struct stream *stream = reading_stream;
+    struct record_batch batch = {0};
+
+    if (!stream)
+        return;
+    reading_stream = NULL;
+    reorder_buffer_take(&stream->buffer, (struct reorder_limit){INT64_MAX, SIZE_MAX}, &batch);
+
+    struct sort_result result = sort_batch(&(struct keyer){.context = &stream->buffer.order}, NULL,
+                                           (sortd_job){0}, &batch.records, false);
+
+    writer_write_batch(&stream->pipeline->writer, &batch, &result);
+}
+
+static void run(struct stream *stream, struct log_source source)
+{
+    struct log_list *list = source.list;
+    struct keyer keyer = {.context = &stream->buffer.order, .sort = sort_batch};
+
+    stream->feed_count = log_list_count_series(list);
+    stream->feeds = allocate(stream->feed_count, sizeof *stream->feeds);
+    stream->fds = allocate(stream->feed_count + 1, sizeof *stream->fds);
+    stream->feed_bytes = MIN(READ_BYTES / MAX(stream->feed_count, 1), MAX_FEED_BYTES);
+    stream->feed_bytes = MAX(stream->feed_bytes, MIN_TEXT_STEP_BYTES);
+    for (size_t i = 0; i < stream->feed_count; i++, source.first = source.end) {
+        source.end = log_list_series_end(list, source.first);
+        feed_init(&stream->feeds[i], source, stream->feed_bytes);
+    }
+    window_update(&stream->window, stream->feeds, stream->feed_count);
+    pipeline_sort(stream->pipeline, next_batch, stream, &keyer, 0);
+
+    stream->pipeline->runner.count = stream->record_count;
+    stream->pipeline->runner.outcome.backend = SORTD_BACKEND_CPU;
+    stream->pipeline->runner.outcome.algorithm = SORTD_ALGORITHM_CPU;
+    reorder_buffer_deinit(&stream->buffer);
+    free(stream->fds);
+    free(stream->feeds);
+}
+
+void stream_reorder(struct pipeline *pipeline, struct log_list *list,
+                    const struct logs_options *options)
+{
+    struct stream stream = {pipeline, .options = options};
+    struct rlimit files;
+
+    /* Every feed may need a descriptor at once. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    progress_stop();
+    wait_catch_signals();
+    at_quick_exit(write_held);
+    window_init(&stream.window, options->window_ns);
+    run(&stream, (struct log_source){list, .mode = options->follow ? SOURCE_FOLLOWING : SOURCE_LIVE,
+                                     .headers = &pipeline->writer.headers});
+}
+
+void stream_merge(struct pipeline *pipeline, struct log_list *list,
+                  const struct logs_options *options)
+{
+    struct stream stream = {pipeline, options, .is_merge = true};
+
+    window_init(&stream.window, 0);
+    run(&stream, (struct log_source){list, .mode = SOURCE_EAGER});
+}
