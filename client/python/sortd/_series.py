@@ -115,9 +115,18 @@ def as_series(a: Any) -> Series | None:
         a, (pandas.Series, pandas.Index, pandas.DataFrame, pandas.api.extensions.ExtensionArray)
     ):
         return PandasSeries(a)
-    if is_instance(a, "polars", "Series") and a.dtype == sys.modules["polars"].Object:
-        raise TypeError("sortd cannot sort polars' objects, which it exports as their addresses")
+    if is_instance(a, "polars", "Series"):
+        return ArrowSeries(a, _import_polars(a))
     return ArrowSeries(a, import_arrow(a)) if is_arrow(a) else None
+
+
+def _import_polars(series: Any) -> ChunkedArray:
+    """polars 1.20 exports times only from a data frame, and does not mark an Enum as ordered."""
+    polars = sys.modules["polars"]
+    if series.dtype == polars.Object:
+        raise TypeError("sortd cannot sort polars' objects, which it exports as their addresses")
+    array = import_arrow(series.to_frame()).child(0)
+    return replace(array, field=replace(array.field, is_ordered=series.dtype == polars.Enum))
 
 
 def sort_series(series: Series, request: Request) -> Any:
