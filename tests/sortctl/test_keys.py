@@ -1,5 +1,6 @@
 """submit with several keys, text keys and tabs, against a model, in memory and beyond it."""
 
+import gzip
 import itertools
 import random
 import unittest
@@ -129,6 +130,13 @@ class Spelling(DaemonTest):
             with self.subTest(options=options, data=data):
                 self.assertEqual(self.sortctl("submit", *options.split(), data=data), wanted)
 
+    def test_compressed_text_is_unpacked(self):
+        self.write("a.gz", gzip.compress(b"c\na\n"))
+        got = self.sortctl("submit", "--by=1:text", "a.gz", "-", data=gzip.compress(b"b"))
+        self.assertEqual(got, b"a\nb\nc\n")
+        cut = gzip.compress(b"b\na\n")[:-9]
+        self.assertIn("stdin: the gzip", self.refusal(1, "submit", "--by=1:text", data=cut))
+
     def test_refusals(self):
         for options, data, *wanted in (
             (["--by", "n", "--by", "a b:desc"], b"n,a b\n1,x\n", "stdin:2: 'x'", "'a b:text:desc'"),
@@ -167,7 +175,7 @@ class Spelling(DaemonTest):
 
     def test_lone_quotes_across_chunks_and_batches(self):
         rng = random.Random(1)
-        rows = []
+        rows = [b'5\t"%s"\n' % (b"longer than a batch\n" * 20000)]
         for _ in range(60000):
             note = rng.choice([b'"', b'"', b'"two\nlines"', b"plain"])
             rows.append(b"%d\t%s\n" % (rng.randrange(999), note))

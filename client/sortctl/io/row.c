@@ -164,12 +164,12 @@ struct table_row row_start_first(struct substr text, char delimiter)
     return row;
 }
 
-size_t row_count(struct table_row row)
+size_t row_count(struct table_row *row)
 {
     struct substr cell;
     size_t count = 0;
 
-    while (row_next(&row, &cell))
+    while (row_next(row, &cell))
         count++;
     return count;
 }

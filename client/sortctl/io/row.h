@@ -34,8 +34,8 @@ struct table_row row_start(struct substr text, char delimiter);
 /* The same for a header or a table's first row, which is itself the measure of a whole row. */
 struct table_row row_start_first(struct substr text, char delimiter);
 
-/* How many cells are left. */
-size_t row_count(struct table_row row);
+/* Skips the other cells, and returns how many they were. */
+size_t row_count(struct table_row *row);
 
 /* The next cell, without blanks or quotes around it. False if there is none. */
 bool row_next(struct table_row *row, struct substr *cell);

@@ -180,9 +180,7 @@ void die_bad_record(const struct text_file *file, const struct table_text *text,
     enum number_status status = number_record_parse(text, format, &parsed);
 
     if (contains_byte(parsed.record, '\0')) {
-        append(&message,
-               "%s is not text; raw keys need --binary and --type, and a compressed file must be "
-               "unpacked first",
+        append(&message, "%s is not text; raw keys need --binary and --type",
                quote(parsed.cell).text);
     } else {
         describe_error(&message, status, &parsed, format);

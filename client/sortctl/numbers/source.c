@@ -2,6 +2,7 @@
 #include "client/sortctl/numbers/source.h"
 
 #include "client/sortctl/arrays/npy.h"
+#include "client/sortctl/io/decompress.h"
 #include "client/sortctl/numbers/errors.h"
 #include "client/sortctl/numbers/table_header.h"
 
@@ -21,8 +22,7 @@ enum number_line_kind {
     LINE_MAYBE_MISSING, /* a blank line that may stand for a missing value */
 };
 
-/* Takes each new file's header, and its width. False if the last header may go on in the next
- * batch. */
+/* Takes each new file's header and width. False if the last header may go on in the next batch. */
 static bool start_files(struct number_source *source)
 {
     struct text *text = &source->text;
@@ -182,12 +182,13 @@ static void join_chunk(void *context, struct record_chunk *chunk)
     }
 }
 
-static void refuse_npy(void *context, size_t number, struct input *input)
+static void on_open(void *context, size_t number, struct input *input)
 {
     (void)context;
     (void)number;
     if (npy_is_next(input))
         die(EXIT_REFUSED, "%s: a .npy array cannot be sorted together with text", input->name);
+    decompress(input);
 }
 
 /* Text keys are copied for the daemon, and long decimals are too, at half their size. */
@@ -212,10 +213,11 @@ void number_source_init(struct number_source *source, const struct number_format
         .text = {.paths = other_paths,
                  .budget_bytes = text_share(format, budget_bytes),
                  .line_cost_bytes = text_share(format, line_cost_bytes),
-                 .on_open = refuse_npy,
+                 .on_open = on_open,
                  .input = *first,
                  .is_open = true},
     };
+    decompress(&source->text.input);
 }
 
 bool number_source_next(void *context, struct record_batch *batch)

@@ -96,8 +96,11 @@ size_t table_first_row_width(struct substr lines, char delimiter)
     while (substr_size(lines)) {
         struct table_row row = row_start_first(lines, delimiter);
 
-        if (!row_is_blank(&row))
-            return row_count(row);
+        if (!row_is_blank(&row)) {
+            size_t width = row_count(&row);
+
+            return row.open_quote ? 0 : width;
+        }
         lines.begin = row.line_end + 1;
     }
     return 0;

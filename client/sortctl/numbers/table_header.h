@@ -13,5 +13,5 @@
 bool table_header_take(struct text_file *file, struct number_format *format,
                        struct output_headers *headers, size_t *width);
 
-/* The number of cells in the first row that is not blank, or 0 if there is none. */
+/* The number of cells in the first row that is not blank, or 0 if there is no whole one. */
 size_t table_first_row_width(struct substr lines, char delimiter);
