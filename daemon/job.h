@@ -191,6 +191,10 @@ struct outcome {
     bool is_wrong; /* it failed the check that --verify makes */
     uint64_t sort_ns;
     uint64_t output_count; /* of a top-k with segments; otherwise zero */
+
+    /* For tests: how often daemon/columns took each of its short cuts for strings. */
+    uint32_t ranked_columns;
+    uint32_t prefix_trees;
 };
 
 /* The array's first byte, or NULL if it is absent or lives on a GPU. */

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <endian.h>
+
 #include "daemon/cpu/record.h"
 
 struct column_view {
@@ -30,6 +32,16 @@ struct column_view column_view_of(const struct column *column,
 /* Refuses the job if any of these rows, of row_count in all, has offsets that are not sound. */
 bool column_check_offsets(const struct column_view *column, unsigned index, struct span rows,
                           uint64_t row_count, struct error *error);
+
+INLINE uint64_t load_bytes(const unsigned char *bytes)
+{
+    return word_get((const char *)bytes, sizeof(uint64_t));
+}
+
+INLINE uint64_t load_big_endian(const unsigned char *bytes)
+{
+    return be64toh(load_bytes(bytes));
+}
 
 INLINE bool column_is_null(const struct column_view *column, uint32_t row)
 {

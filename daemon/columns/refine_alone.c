@@ -19,8 +19,8 @@ static void plan_words(const struct table *table, const struct run *run, struct 
 {
     const struct column_view *column;
 
-    words_plan_begin(table, run, plan);
-    while (!plan->is_string && (column = number_plan_wanted(&plan->numbers)))
+    words_plan_begin(table, table->columns, run, plan);
+    while ((column = words_plan_wanted(plan)))
         number_plan_add(&plan->numbers,
                         number_range_measure(column, table->rows + run->first, run->count));
 }
@@ -45,9 +45,13 @@ static void sort_words(const struct table *table, unsigned worker, struct span s
 {
     uint64_t *words = table->words + span.first;
 
+    if (words_ascend(words, span.count))
+        return;
     if (span.count <= MAX_INSERTED_ROWS) {
         insertion_sort(words, table->rows + span.first, span.count);
-    } else if (!words_ascend(words, span.count)) {
+    } else if (span.count <= table->work.cache_records) {
+        words_sort_in_cache(table, worker, words, table->rows + span.first, span.count);
+    } else {
         struct workspace part = workspace_part_alone(&table->work, span, worker);
 
         radix_sort(&part, table->pool);
@@ -64,12 +68,15 @@ static struct run run_of_tie(struct table *table, unsigned worker, const struct 
         .wanted = (uint32_t)min_u64(tie.count, sorted->first + sorted->wanted - tie.first),
     };
 
-    if (!plan->is_string) {
+    if (plan->kind == WORDS_OF_NUMBERS) {
         run.column = plan->numbers.next_column;
         return run;
     }
 
-    uint64_t advance_bytes = string_word_advance(&plan->string, table->words[tie.first]);
+    uint64_t word = table->words[tie.first];
+    uint64_t advance_bytes = plan->kind == WORDS_OF_TREE ? prefix_tree_advance(plan->tree, word)
+                                                         : string_word_advance(&plan->string, word);
+
     run.column = sorted->column + (advance_bytes == 0);
     run.depth_bytes = advance_bytes ? sorted->depth_bytes + advance_bytes : 0;
 

@@ -1,7 +1,5 @@
 #include "daemon/columns/refine_together.h"
 
-#include <stdlib.h>
-
 #include "daemon/columns/refine_alone.h"
 #include "daemon/cpu/radix_sort.h"
 #include "daemon/cpu/segment_offsets.h"
@@ -12,6 +10,14 @@
 /* A top-k first drops the rows that cannot be in it, if it wants under one row in this many. */
 #define MIN_DROPPED_RATIO 8
 #define SAMPLED_WORDS 1024
+
+/* A run of strings is sampled for a tree at so many rows a task, if that makes enough. */
+#define TREE_SAMPLES_PER_TASK 16
+#define MIN_TREE_SAMPLES 64
+#define MAX_TREE_SAMPLES 4096
+
+/* Of the runs that are left to single workers, those over this share of the limit start first. */
+#define FIRST_RUNS_RATIO 8
 
 /* What one task of a step finds, or is given. */
 union task_note {
@@ -32,10 +38,11 @@ struct refinement {
     /* The run that all workers are on. */
     struct run run;
     struct word_plan plan;
+    struct prefix_tree *tree;
     uint64_t max_kept_word;
 };
 
-static size_t task_rows_for(const struct cpu_settings *settings)
+size_t refine_task_rows(const struct cpu_settings *settings)
 {
     return max_u64(settings->cache_bytes / TASKS_PER_CACHE / sizeof(uint64_t), 2);
 }
@@ -43,12 +50,13 @@ static size_t task_rows_for(const struct cpu_settings *settings)
 /* The long runs that wait do not overlap, and none is shorter than a task. */
 static size_t list_length(const struct cpu_settings *settings, uint64_t row_count)
 {
-    return row_count / task_rows_for(settings) + 2;
+    return row_count / refine_task_rows(settings) + 2;
 }
 
 uint64_t refine_lists_bytes(const struct cpu_settings *settings, uint64_t row_count)
 {
-    return list_length(settings, row_count) * (sizeof(union task_note) + sizeof(struct run));
+    return sizeof(struct prefix_tree) +
+           list_length(settings, row_count) * (sizeof(union task_note) + sizeof(struct run));
 }
 
 static size_t task_count(const struct refinement *refinement)
@@ -79,9 +87,8 @@ static void measure_task(void *context, unsigned worker, size_t task)
     struct span span = task_span(refinement, task);
 
     (void)worker;
-    refinement->notes[task].range =
-        number_range_measure(number_plan_wanted(&refinement->plan.numbers),
-                             refinement->table->rows + span.first, span.count);
+    refinement->notes[task].range = number_range_measure(
+        words_plan_wanted(&refinement->plan), refinement->table->rows + span.first, span.count);
 }
 
 static void encode_task(void *context, unsigned worker, size_t task)
@@ -92,12 +99,40 @@ static void encode_task(void *context, unsigned worker, size_t task)
     words_encode(refinement->table, &refinement->plan, task_span(refinement, task));
 }
 
-static void encode(struct refinement *refinement)
+static void sort_sample(const void *table, uint64_t *words, uint32_t *rows, size_t count)
+{
+    words_sort_in_cache(table, 0, words, rows, count);
+}
+
+static bool build_tree(struct refinement *refinement, const struct column_view *column)
+{
+    const struct table *table = refinement->table;
+    const struct run *run = &refinement->run;
+    size_t count = min_u64(min_u64(task_count(refinement) * TREE_SAMPLES_PER_TASK, run->count),
+                           min_u64(MAX_TREE_SAMPLES, table->work.cache_records));
+    uint32_t rows[MAX_TREE_SAMPLES];
+    struct tree_sample sample = {rows, table->words + run->first, 0, sort_sample, table};
+
+    if (count < MIN_TREE_SAMPLES)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        rows[sample.count] = table->rows[run->first + sample_position(i, count, run->count)];
+        sample.count += !column_is_null(column, rows[sample.count]);
+    }
+    return prefix_tree_build(refinement->tree, column, run->depth_bytes, &sample);
+}
+
+static void encode(struct refinement *refinement, const struct column_view *columns)
 {
     struct word_plan *plan = &refinement->plan;
 
-    words_plan_begin(refinement->table, &refinement->run, plan);
-    while (!plan->is_string && number_plan_wanted(&plan->numbers)) {
+    words_plan_begin(refinement->table, columns, &refinement->run, plan);
+    if (plan->kind == WORDS_OF_STRINGS && build_tree(refinement, plan->string.column)) {
+        plan->kind = WORDS_OF_TREE;
+        plan->tree = refinement->tree;
+        refinement->memory->outcome.prefix_trees++;
+    }
+    while (words_plan_wanted(plan)) {
         struct number_range range = EMPTY_RANGE;
 
         run_tasks(refinement, task_count(refinement), measure_task);
@@ -110,22 +145,18 @@ static void encode(struct refinement *refinement)
 
 /* Dropping rows that cannot be in a top-k ----------------------------------------------------- */
 
-static int compare_words(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* A word that the last wanted row very probably does not exceed. */
 static uint64_t estimate_limit(const struct table *table, const struct run *run)
 {
     uint64_t sample[SAMPLED_WORDS];
-    size_t expected = (uint64_t)run->wanted * SAMPLED_WORDS / run->count;
+    uint32_t unused[SAMPLED_WORDS] = {0};
+    size_t count = min_u64(SAMPLED_WORDS, table->work.cache_records);
+    size_t expected = (uint64_t)run->wanted * count / run->count;
 
-    for (size_t i = 0; i < SAMPLED_WORDS; i++)
-        sample[i] = table->words[run->first + i * run->count / SAMPLED_WORDS];
-    qsort(sample, SAMPLED_WORDS, sizeof *sample, compare_words);
-    return sample[expected + expected / 2 + 8];
+    for (size_t i = 0; i < count; i++)
+        sample[i] = table->words[run->first + sample_position(i, count, run->count)];
+    words_sort_in_cache(table, 0, sample, unused, count);
+    return sample[min_u64(expected + expected / 2 + 8, count - 1)];
 }
 
 static void count_kept_task(void *context, unsigned worker, size_t task)
@@ -227,7 +258,8 @@ static bool sort_words(struct refinement *refinement, struct error *error)
 
     if (words_ascend(table->words + refinement->run.first, job.count))
         return true;
-    if (backend->kind != BACKEND_CPU && (is_whole_job || job.count >= backend->worthwhile_count)) {
+    if (backend->kind != BACKEND_CPU && !table->stays_on_cpu &&
+        (is_whole_job || job.count >= backend->worthwhile_count)) {
         if (host_memory_sort(refinement->memory, backend, &job, error))
             return true;
         if (!error_allows_cpu(error) || job.algorithm != ALGORITHM_AUTO)
@@ -267,10 +299,11 @@ static void split(struct refinement *refinement)
     run_tasks(refinement, count, ties_task);
 }
 
-static bool refine_once(struct refinement *refinement, struct run run, struct error *error)
+static bool refine_once(struct refinement *refinement, const struct column_view *columns,
+                        struct run run, struct error *error)
 {
     refinement->run = run;
-    encode(refinement);
+    encode(refinement, columns);
     drop_unwanted(refinement);
     if (!sort_words(refinement, error))
         return false;
@@ -303,34 +336,49 @@ static void segments_task(void *context, unsigned worker, size_t task)
                             &refinement->long_runs);
 }
 
-static int compare_lengths(const void *a, const void *b)
+/* Takes the longest out of the list, which is not empty. */
+static struct run take_longest(struct long_runs *long_runs)
 {
-    const struct run *first = a, *second = b;
+    struct run *runs = long_runs->runs;
+    size_t last = --long_runs->count, longest = 0;
 
-    return (first->count > second->count) - (first->count < second->count);
+    for (size_t i = 1; i <= last; i++)
+        longest = runs[i].count > runs[longest].count ? i : longest;
+
+    struct run run = runs[longest];
+    runs[longest] = runs[last];
+    return run;
 }
 
-/* The longest go first, so that the workers end together. */
+/* Each run has two tasks, one in each half. The longer runs go first, so the workers end together.
+ */
 static void long_run_task(void *context, unsigned worker, size_t task)
 {
     struct refinement *refinement = context;
     const struct long_runs *long_runs = &refinement->long_runs;
+    struct run run = long_runs->runs[task % long_runs->count];
+    bool goes_first = run.count > refine_max_alone(refinement->table) / FIRST_RUNS_RATIO;
 
-    refine_alone(refinement->table, worker, long_runs->runs[long_runs->count - 1 - task]);
+    if (goes_first == (task < long_runs->count))
+        refine_alone(refinement->table, worker, run);
 }
 
 static bool refine_long_runs(struct refinement *refinement, struct error *error)
 {
+    struct table *table = refinement->table;
     struct long_runs *long_runs = &refinement->long_runs;
 
     while (long_runs->count > 0) {
-        qsort(long_runs->runs, long_runs->count, sizeof *long_runs->runs, compare_lengths);
-        if (long_runs->runs[long_runs->count - 1].count <= refine_max_alone(refinement->table))
+        struct run run = take_longest(long_runs);
+
+        if (run.count <= refine_max_alone(table)) {
+            long_runs->runs[long_runs->count++] = run;
             break;
-        if (!refine_once(refinement, long_runs->runs[--long_runs->count], error))
+        }
+        if (!refine_once(refinement, table->columns, run, error))
             return false;
     }
-    run_tasks(refinement, long_runs->count, long_run_task);
+    run_tasks(refinement, 2 * long_runs->count, long_run_task);
     return true;
 }
 
@@ -338,9 +386,10 @@ bool refine_table(struct table *table, const struct job *job, const uint64_t *se
                   struct host_memory *memory, void *lists, struct error *error)
 {
     const struct cpu_settings *settings = memory->resources->settings;
-    struct refinement refinement = {table,         job, segments, memory, task_rows_for(settings),
-                                    .notes = lists};
+    struct refinement refinement = {table,        job, segments, memory, refine_task_rows(settings),
+                                    .tree = lists};
 
+    refinement.notes = (union task_note *)(refinement.tree + 1);
     refinement.long_runs.min_count = refinement.task_rows;
     refinement.long_runs.runs =
         (struct run *)(refinement.notes + list_length(settings, job->count));
@@ -349,7 +398,7 @@ bool refine_table(struct table *table, const struct job *job, const uint64_t *se
         return true;
     if (segments)
         run_tasks(&refinement, divide_up(job->count, refinement.task_rows), segments_task);
-    else if (!refine_once(&refinement, first_run(job, 0, job->count), error))
+    else if (!refine_once(&refinement, table->first_columns, first_run(job, 0, job->count), error))
         return false;
     return refine_long_runs(&refinement, error);
 }

@@ -8,6 +8,9 @@
 #include "daemon/columns/host_memory.h"
 #include "daemon/columns/table.h"
 
+/* The rows that one task of a shared step takes. */
+size_t refine_task_rows(const struct cpu_settings *settings);
+
 /* The memory that it needs for its lists. */
 uint64_t refine_lists_bytes(const struct cpu_settings *settings, uint64_t row_count);
 

@@ -10,8 +10,10 @@
 
 #include <stdatomic.h>
 
+#include "daemon/columns/dictionary.h"
 #include "daemon/columns/number_words.h"
-#include "daemon/columns/string_words.h"
+#include "daemon/columns/prefix_tree.h"
+#include "daemon/columns/sorted_words.h"
 #include "daemon/cpu/workspace.h"
 
 struct run {
@@ -22,12 +24,19 @@ struct run {
     uint64_t depth_bytes; /* that its strings in that column share */
 };
 
+enum word_kind {
+    WORDS_OF_NUMBERS,
+    WORDS_OF_STRINGS,
+    WORDS_OF_TREE,
+};
+
 /* How a run's words are made. */
 struct word_plan {
-    bool is_string;
+    enum word_kind kind;
     union {
         struct string_plan string;
         struct number_plan numbers;
+        const struct prefix_tree *tree;
     };
 };
 
@@ -37,10 +46,13 @@ struct table_worker {
      * the limit keeps a client that changes them from making the job endless.
      */
     _Alignas(LINE_BYTES) uint64_t passed_bytes;
+
+    struct dictionary_chunk chunk;
 };
 
 struct table {
     struct column_view columns[MAX_COLUMNS];
+    struct column_view first_columns[MAX_COLUMNS]; /* in the same order; for the first word only */
     uint32_t column_count;
     uint64_t data_bytes; /* of all columns */
 
@@ -50,17 +62,24 @@ struct table {
     struct thread_pool *pool;
     struct workspace work; /* of a CPU job that sorts the words in place, with the rows as values */
     struct table_worker *workers;
+    bool stays_on_cpu;       /* its words never go to the back end */
     atomic_bool has_changed; /* a worker has passed more bytes than there are */
 };
 
-/* A plan of numbers may then want columns measured; see number_plan_wanted(). */
-void words_plan_begin(const struct table *table, const struct run *run, struct word_plan *plan);
+void table_reset_workers(struct table *table);
+
+/* The column to measure next, for number_plan_add(), or NULL once the plan is complete. */
+const struct column_view *words_plan_wanted(const struct word_plan *plan);
+
+/* A plan of numbers may then want columns measured. `columns` are the table's, or its first. */
+void words_plan_begin(const struct table *table, const struct column_view *columns,
+                      const struct run *run, struct word_plan *plan);
 
 void words_encode(const struct table *table, const struct word_plan *plan, struct span span);
-bool words_ascend(const uint64_t *words, size_t count);
+
+/* Sorts at least one word, and no more than fit in the cache, with a row beside each. */
+void words_sort_in_cache(const struct table *table, unsigned worker, uint64_t *words,
+                         uint32_t *rows, size_t count);
 
 /* Whether rows with equal words may still differ. */
 bool words_leave_key(const struct table *table, const struct word_plan *plan);
-
-/* The position after the last of the sorted words that equal words[first]. It is `end` at most. */
-size_t words_tie_end(const uint64_t *words, size_t first, size_t end);

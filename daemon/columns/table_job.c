@@ -1,6 +1,7 @@
 #include "daemon/columns/table_job.h"
 
 #include "daemon/columns/refine_together.h"
+#include "daemon/columns/string_ranks.h"
 #include "daemon/cpu/segment_offsets.h"
 
 #define ROWS_PER_TASK (64 * KIB)
@@ -139,6 +140,7 @@ static bool view_column(struct table_job *sort, unsigned index, struct error *er
             return false;
     }
     sort->table.columns[index] = column_view_of(&job->columns[index], arrays);
+    sort->table.first_columns[index] = sort->table.columns[index];
     sort->table.data_bytes += job->columns[index].data.size_bytes;
     return true;
 }
@@ -157,7 +159,7 @@ static bool table_init(struct table_job *sort, struct error *error)
     table->work = workspace_init(resources->settings, &sort->word_job,
                                  host_memory_at(&sort->memory, layout->scratch_bytes));
     table->workers = host_memory_at(&sort->memory, layout->workers_bytes);
-    memset(table->workers, 0, table->work.worker_count * sizeof *table->workers);
+    table_reset_workers(table);
 
     for (unsigned i = 0; i < table->column_count; i++)
         if (!view_column(sort, i, error))
@@ -243,6 +245,15 @@ static bool start_rows(struct table_job *sort, struct error *error)
            (check_offsets(sort, sort->first_bad_task, error) && refuse_change(error));
 }
 
+static bool order_rows(struct table_job *sort, struct error *error)
+{
+    void *lists = host_memory_at(&sort->memory, sort->layout.lists_bytes);
+
+    string_ranks_assign(&sort->table, sort->job, &sort->memory, lists);
+    return refine_table(&sort->table, sort->job, sort->segments, &sort->memory, lists, error) &&
+           (!sort->table.has_changed || refuse_change(error));
+}
+
 /* Output -------------------------------------------------------------------------------------- */
 
 static void write_rows(const struct table_job *sort, uint64_t to, uint64_t from, size_t count)
@@ -306,11 +317,9 @@ bool table_job_run(const struct host_resources *resources, unsigned lane, const 
     if (!host_memory_init(&sort.memory, resources, lane, &sort.layout.whole, NULL, error))
         return false;
 
-    void *lists = host_memory_at(&sort.memory, sort.layout.lists_bytes);
     bool sorted = table_init(&sort, error) && read_segments(&sort, error) &&
-                  start_rows(&sort, error) &&
-                  refine_table(&sort.table, job, sort.segments, &sort.memory, lists, error) &&
-                  (!sort.table.has_changed || refuse_change(error)) && write_output(&sort, error);
+                  start_rows(&sort, error) && order_rows(&sort, error) &&
+                  write_output(&sort, error);
 
     *outcome = sort.memory.outcome;
     if (outcome->algorithm == ALGORITHM_AUTO)

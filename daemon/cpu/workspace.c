@@ -166,6 +166,17 @@ struct workspace workspace_part_alone(const struct workspace *work, struct span 
     return part;
 }
 
+struct workspace workspace_within(const struct workspace *work, const struct job *job, char *arrays)
+{
+    struct workspace other = workspace_part(work, (struct span){0, job->count});
+
+    other.job = job;
+    other.array_bytes = round_up(job->count * work->format.width_bytes, LINE_BYTES);
+    other.arrays[0] = arrays;
+    other.arrays[1] = arrays + other.array_bytes;
+    return other;
+}
+
 struct worker_scratch *workspace_worker(const struct workspace *work, unsigned worker)
 {
     return (struct worker_scratch *)(work->workers + worker * work->worker_bytes);

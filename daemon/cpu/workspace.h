@@ -86,6 +86,13 @@ struct workspace workspace_part(const struct workspace *work, struct span span);
 struct workspace workspace_part_alone(const struct workspace *work, struct span span,
                                       unsigned worker);
 
+/*
+ * For a job with the same records and no more of them. It has the same workers, and its two arrays
+ * lie in `arrays`, which starts a line.
+ */
+struct workspace workspace_within(const struct workspace *work, const struct job *job,
+                                  char *arrays);
+
 struct worker_scratch *workspace_worker(const struct workspace *work, unsigned worker);
 char *workspace_spare(const struct workspace *work, unsigned worker, unsigned which);
 

@@ -16,6 +16,7 @@
 
 #define TINY_CACHE_BYTES 2048
 #define SMALL_TYPE_COUNT 6
+#define MEDDLED_ROWS 1200
 #define NO_TOP UINT64_MAX
 
 static struct backend *columns_with(unsigned thread_count, uint32_t cache_bytes)
@@ -103,7 +104,7 @@ static void table_fixture_free(struct table_fixture *fixture)
     free(fixture);
 }
 
-static void table_check_and_free(struct table_fixture *fixture, struct backend *backend)
+static struct outcome table_check_and_free(struct table_fixture *fixture, struct backend *backend)
 {
     const struct job *job = &fixture->job;
     uint64_t *expected = table_argsort(fixture->table, fixture->segments);
@@ -122,6 +123,7 @@ static void table_check_and_free(struct table_fixture *fixture, struct backend *
                          fixture->seed, i, job->count);
     free(expected);
     table_fixture_free(fixture);
+    return outcome;
 }
 
 /* Tables -------------------------------------------------------------------------------------- */
@@ -141,13 +143,18 @@ START_TEST(test_long_tables)
 {
     static const uint32_t caches_bytes[] = {TINY_CACHE_BYTES, 16 * KIB, MIB};
     struct backend *backend = columns_with(1 + _i % 4, caches_bytes[_i % 3]);
+    unsigned ranked_columns = 0, prefix_trees = 0;
 
     for (uint64_t i = 0; i < 40; i++) {
         uint64_t seed = 10000 + 40 * _i + i;
         uint64_t count = i % 20 == 0 ? 40000 : random_word(seed, 0) % 3000;
+        struct outcome outcome =
+            table_check_and_free(table_fixture_new(count, CUT_NONE, NO_TOP, seed), backend);
 
-        table_check_and_free(table_fixture_new(count, CUT_NONE, NO_TOP, seed), backend);
+        ranked_columns += outcome.ranked_columns;
+        prefix_trees += outcome.prefix_trees;
     }
+    ck_assert(caches_bytes[_i % 3] != TINY_CACHE_BYTES || (ranked_columns > 0 && prefix_trees > 0));
     backend->ops->free(backend);
 }
 END_TEST
@@ -232,7 +239,8 @@ START_TEST(test_columns_that_change_during_the_job)
     struct backend *backend = columns_with(2, TINY_CACHE_BYTES);
 
     for (uint64_t seed = 0; seed < 60; seed++) {
-        struct table_fixture *fixture = table_fixture_new(300, CUT_NONE, NO_TOP, seed);
+        struct table_fixture *fixture =
+            table_fixture_new(seed % 2 ? 300 : MEDDLED_ROWS, CUT_NONE, NO_TOP, seed);
         const struct job *job = &fixture->job;
         struct meddler meddler = {job, false};
         struct outcome outcome;
@@ -240,15 +248,14 @@ START_TEST(test_columns_that_change_during_the_job)
         pthread_t thread;
 
         ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
-        for (unsigned round = 0; round < 30; round++) {
-            bool is_seen[300] = {false};
+        for (unsigned round = 0; round < 15; round++) {
+            bool is_seen[MEDDLED_ROWS] = {false};
             bool sorted = backend->ops->run(backend, 0, job, &outcome, &error);
 
             for (uint64_t i = 0; sorted && i < job->count; i++)
-                is_seen[element_get(array_host(&job->values_out), job->value_size_bytes, i) % 300] =
-                    true;
-            ck_assert(sorted ? !memchr(is_seen, false, sizeof is_seen)
-                             : error.code == ERROR_INVALID);
+                is_seen[element_get(array_host(&job->values_out), job->value_size_bytes, i) %
+                        job->count] = true;
+            ck_assert(sorted ? !memchr(is_seen, false, job->count) : error.code == ERROR_INVALID);
         }
         meddler.stop = true;
         pthread_join(thread, NULL);
