@@ -28,11 +28,11 @@ struct client_array {
     size_t message_offset; /* of the pointer to it in a struct sort_message */
     uint32_t element_bytes;
     bool is_output;
-    bool follows_input;     /* the array before it in the list is its own input */
-    const char *size_field; /* that element_bytes came from, if the caller chose it */
-    bool has_fixed_count;   /* rather than an element for each key */
+    bool follows_input;   /* the array before it in the list is its own input */
+    bool is_duplicate;    /* of an earlier input, whose place in the staging buffer it shares */
+    bool has_fixed_count; /* rather than an element for each key */
     uint64_t fixed_count;
-    bool is_duplicate; /* of an earlier input, whose place in the staging buffer it shares */
+    const char *size_field;        /* that element_bytes came from, if the caller chose it */
     uint64_t staging_offset_bytes; /* if it is not in a buffer; see staging_layout.h */
 };
 

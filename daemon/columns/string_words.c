@@ -74,27 +74,27 @@ INLINE struct span fetch_string(const struct string_plan *plan, const struct col
     return string;
 }
 
-void string_words_encode(const struct string_plan *given, const uint32_t *rows, size_t count,
+void string_words_encode(const struct string_plan *plan, const uint32_t *rows, size_t count,
                          uint64_t *words)
 {
-    const struct string_plan plan = *given;
-    const struct column_view column = *plan.column;
+    const struct string_plan own = *plan; /* which no store to the words can change */
+    const struct column_view column = *own.column;
     struct span ahead[PREFETCH_ROWS];
 
     for (size_t i = 0; i < min_u64(count, PREFETCH_ROWS); i++)
-        ahead[i] = fetch_string(&plan, &column, rows[i]);
+        ahead[i] = fetch_string(&own, &column, rows[i]);
     for (size_t i = 0; i < count; i++) {
         struct span string = ahead[i % PREFETCH_ROWS];
 
         if (i + 2 * PREFETCH_ROWS < count)
             column_prefetch(&column, rows[i + 2 * PREFETCH_ROWS]);
         if (i + PREFETCH_ROWS < count)
-            ahead[i % PREFETCH_ROWS] = fetch_string(&plan, &column, rows[i + PREFETCH_ROWS]);
-        words[i] = directed(&column, string_word(&plan, &column, string));
+            ahead[i % PREFETCH_ROWS] = fetch_string(&own, &column, rows[i + PREFETCH_ROWS]);
+        words[i] = directed(&column, string_word(&own, &column, string));
     }
 
     /* Rows that share some bytes are not null. */
-    for (size_t i = 0; column.validity && plan.depth_bytes == 0 && i < count; i++)
+    for (size_t i = 0; column.validity && own.depth_bytes == 0 && i < count; i++)
         words[i] = column_is_null(&column, rows[i]) ? NULL_WORD : words[i];
 }
 
