@@ -111,6 +111,15 @@ class Table(DaemonTest):
         keys = [("url", False), ("wide", True)]
         self.check(keys, self.model(keys, range(5000)), "--type=i64", *SPILL)
 
+    def test_one_small_key_beyond_memory(self):
+        rng = random.Random(2)
+        numbers = [rng.randrange(-128, 128) for _ in range(9000)]
+        data = b"".join(b"%30d\n" % number for number in numbers)
+        for name, down in (("i8", True), ("i16", False), ("f16", True), ("bf16", False)):
+            order = sorted(range(len(numbers)), key=numbers.__getitem__, reverse=down)
+            words = ("submit", "--argsort", "--type", name, *SPILL, *["-r"] * down)
+            self.assert_same(self.sortctl(*words, data=data), b"".join(b"%d\n" % i for i in order))
+
 
 class Spelling(DaemonTest):
     def test_options(self):
