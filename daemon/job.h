@@ -192,7 +192,8 @@ struct outcome {
     uint64_t sort_ns;
     uint64_t output_count; /* of a top-k with segments; otherwise zero */
 
-    /* For tests: how often daemon/columns took each of its short cuts for strings. */
+    /* For tests: which short cuts daemon/columns took, and how often. */
+    bool was_counted;
     uint32_t ranked_columns;
     uint32_t prefix_trees;
 };

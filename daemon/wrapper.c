@@ -1,18 +1,10 @@
 #include "daemon/wrapper.h"
 
-#include <stdlib.h>
-
 #include "daemon/util.h"
 
 static struct backend *inner_of(struct backend *backend)
 {
     return CONTAINER_OF(backend, struct wrapper, backend)->inner;
-}
-
-static void wrapper_free(struct backend *backend)
-{
-    inner_of(backend)->ops->free(inner_of(backend));
-    free(CONTAINER_OF(backend, struct wrapper, backend));
 }
 
 static bool wrapper_attach(struct backend *backend, struct buffer *buffer, struct error *error)
@@ -53,7 +45,6 @@ void wrapper_init(struct wrapper *wrapper, struct backend *inner)
 {
     wrapper->inner = inner;
     wrapper->ops = (struct backend_ops){
-        .free = wrapper_free,
         .attach = wrapper_attach,
         .detach = wrapper_detach,
         .footprint = inner->ops->footprint,

@@ -11,7 +11,6 @@ struct wrapper {
 
 /*
  * Takes the inner back end's properties, and passes its operations on to it. The caller must then
- * set its own `accepts`, `run` and `trim`. The wrapper must start an allocation: `free` frees that,
- * and the inner back end.
+ * set its own `accepts`, `run`, `trim` and `free`.
  */
 void wrapper_init(struct wrapper *wrapper, struct backend *inner);

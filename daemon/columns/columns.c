@@ -1,6 +1,7 @@
 #include "daemon/columns/columns.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "daemon/columns/small_keys.h"
 #include "daemon/columns/table_job.h"
@@ -80,6 +81,15 @@ static void columns_trim(struct backend *backend)
         arena_trim(columns->resources.arena);
 }
 
+static void columns_free(struct backend *backend)
+{
+    struct columns *columns = columns_of(backend);
+
+    arena_trim(columns->resources.arena); /* which detaches its blocks */
+    columns->wrapper.inner->ops->free(columns->wrapper.inner);
+    free(columns);
+}
+
 struct backend *columns_backend_new(struct backend *inner, struct backend *cpu, struct error *error)
 {
     struct columns *columns = error_calloc(sizeof *columns, error);
@@ -94,5 +104,6 @@ struct backend *columns_backend_new(struct backend *inner, struct backend *cpu, 
     columns->wrapper.ops.run = columns_run;
     columns->wrapper.ops.batches = columns_batches;
     columns->wrapper.ops.trim = columns_trim;
+    columns->wrapper.ops.free = columns_free;
     return &columns->wrapper.backend;
 }

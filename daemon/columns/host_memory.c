@@ -21,44 +21,49 @@ void host_layout_end_attached(struct host_layout *layout)
     layout->attached_bytes = layout->size_bytes;
 }
 
+/* The CPU needs no attachment, and leaves in place any that a GPU made for an earlier job. */
+static bool attach(struct host_memory *memory, uint64_t size_bytes, struct error *error)
+{
+    const struct host_resources *resources = memory->resources;
+    struct arena_block *block = memory->block;
+
+    if (resources->backend == resources->cpu)
+        return true;
+
+    /* Otherwise the driver would fault the pages in, on one thread. */
+    if (!block->warm)
+        clear_in_parallel(resources->pool, block->memory, size_bytes);
+    if (!arena_attach(block, resources->backend, size_bytes, error))
+        return false;
+    memory->buffer = block->buffer;
+    return true;
+}
+
 bool host_memory_init(struct host_memory *memory, const struct host_resources *resources,
                       unsigned lane, const struct host_layout *layout, void *reserved,
                       struct error *error)
 {
-    struct backend *backend = resources->backend;
-    struct arena_block *block = NULL;
-
-    if (!reserved) {
-        block = arena_acquire(resources->arena, BLOCK_SCRATCH, layout->size_bytes, error);
-        if (!block)
-            return false;
-    }
-
-    /* Otherwise the driver would fault the pages in, on one thread. */
-    if (block && !block->warm && backend != resources->cpu)
-        clear_in_parallel(resources->pool, block->memory, layout->attached_bytes);
-
-    *memory = (struct host_memory){
-        .resources = resources,
-        .lane = lane,
-        .block = block,
-        .buffer = {BUFFER_SHARED, layout->attached_bytes, .host = block ? block->memory : reserved},
-        .outcome.plan_cached = !block || block->warm,
-    };
-    if (backend->ops->attach(backend, &memory->buffer, error))
+    *memory = (struct host_memory){resources, lane,
+                                   .buffer = {BUFFER_SHARED, layout->size_bytes, .host = reserved},
+                                   .outcome.plan_cached = true};
+    if (reserved)
         return true;
-    if (block)
-        arena_release(resources->arena, block);
+
+    memory->block = arena_acquire(resources->arena, BLOCK_SCRATCH, layout->size_bytes, error);
+    if (!memory->block)
+        return false;
+    memory->buffer.host = memory->block->memory;
+    memory->outcome.plan_cached = memory->block->warm;
+    if (attach(memory, layout->attached_bytes, error))
+        return true;
+    host_memory_deinit(memory);
     return false;
 }
 
 void host_memory_deinit(struct host_memory *memory)
 {
-    const struct host_resources *resources = memory->resources;
-
-    resources->backend->ops->detach(resources->backend, &memory->buffer);
     if (memory->block)
-        arena_release(resources->arena, memory->block);
+        arena_release(memory->resources->arena, memory->block);
 }
 
 struct array host_memory_array(struct host_memory *memory, uint64_t offset_bytes,

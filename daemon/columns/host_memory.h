@@ -33,7 +33,7 @@ struct host_memory {
     const struct host_resources *resources;
     unsigned lane;
     struct arena_block *block; /* NULL if the memory is a reservation's */
-    struct buffer buffer;      /* its size is that of the attached parts */
+    struct buffer buffer;      /* of which a GPU may use only the attached parts */
     struct outcome outcome;    /* of the back end's sorts so far */
 };
 

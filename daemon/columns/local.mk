@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += daemon/columns/libcolumns.la
 daemon_columns_libcolumns_la_SOURCES = \
 	daemon/columns/column_view.c daemon/columns/column_view.h \
 	daemon/columns/columns.c daemon/columns/columns.h \
+	daemon/columns/counting_sort.c daemon/columns/counting_sort.h \
 	daemon/columns/dictionary.c daemon/columns/dictionary.h \
 	daemon/columns/host_memory.c daemon/columns/host_memory.h \
 	daemon/columns/number_words.c daemon/columns/number_words.h \

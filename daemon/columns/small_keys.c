@@ -1,5 +1,6 @@
 #include "daemon/columns/small_keys.h"
 
+#include "daemon/columns/counting_sort.h"
 #include "daemon/cpu/workspace.h"
 #include "daemon/util.h"
 
@@ -242,6 +243,22 @@ static bool write_keys(struct small_sort *sort, struct error *error)
     return false;
 }
 
+/* It works in the memory of the wide keys. */
+static bool sort_by_counting(struct small_sort *sort)
+{
+    const struct host_resources *resources = sort->memory.resources;
+    uint64_t start_ns = now_ns();
+
+    if (resources->backend != resources->cpu ||
+        !counting_sort(&sort->job, resources->pool,
+                       host_memory_at(&sort->memory, sort->layout.wide_bytes)))
+        return false;
+    sort->memory.outcome.algorithm = ALGORITHM_CPU;
+    sort->memory.outcome.sort_ns = now_ns() - start_ns;
+    sort->memory.outcome.was_counted = true;
+    return true;
+}
+
 bool small_keys_run(const struct host_resources *resources, unsigned lane, const struct job *job,
                     struct outcome *outcome, struct error *error)
 {
@@ -252,8 +269,9 @@ bool small_keys_run(const struct host_resources *resources, unsigned lane, const
         !host_memory_init(&sort.memory, resources, lane, &sort.layout.whole, reserved, error))
         return false;
 
-    bool sorted = read_count(&sort, error) && read_keys(&sort, error) && sort_wide(&sort, error) &&
-                  write_keys(&sort, error);
+    bool sorted = read_count(&sort, error) &&
+                  (sort_by_counting(&sort) || (read_keys(&sort, error) && sort_wide(&sort, error) &&
+                                               write_keys(&sort, error)));
 
     *outcome = sort.memory.outcome;
     host_memory_deinit(&sort.memory);

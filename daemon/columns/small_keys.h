@@ -1,7 +1,8 @@
 /*
  * Sorts keys of one or two bytes as u32 keys. Each wide key has the small key's ordinal in its high
  * half, which is all that it is sorted by, and the key's own bits in its low half. The rest of the
- * job goes to the back end as it is. These are the back-end operations for such a job.
+ * job goes to the back end as it is. On the CPU, the commonest jobs are counted instead.
+ * These are the back-end operations for such a job.
  */
 #pragma once
 

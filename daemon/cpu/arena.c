@@ -67,10 +67,32 @@ static struct arena_block *block_new(uint64_t size_bytes, struct error *error)
     return block;
 }
 
+static void block_detach(struct arena_block *block)
+{
+    if (block->attached_to)
+        block->attached_to->ops->detach(block->attached_to, &block->buffer);
+    block->attached_to = NULL;
+}
+
+bool arena_attach(struct arena_block *block, struct backend *backend, uint64_t size_bytes,
+                  struct error *error)
+{
+    if (block->attached_to == backend && block->buffer.size_bytes >= size_bytes)
+        return true;
+
+    block_detach(block);
+    block->buffer = (struct buffer){BUFFER_SHARED, size_bytes, .host = block->memory};
+    if (!backend->ops->attach(backend, &block->buffer, error))
+        return false;
+    block->attached_to = backend;
+    return true;
+}
+
 static void block_list_free(struct block_list *list)
 {
     for (struct arena_block *block = TAILQ_FIRST(list), *next; block; block = next) {
         next = TAILQ_NEXT(block, link);
+        block_detach(block);
         munmap(block->memory, block->size_bytes);
         free(block);
     }

@@ -17,7 +17,10 @@ struct arena_block {
     uint64_t size_bytes;
     bool warm; /* it was used before: its pages are present, and hold another job's bytes */
 
+    struct buffer buffer; /* see arena_attach() */
+
     /* The arena's own. */
+    struct backend *attached_to;
     enum block_use use;
     uint64_t generation; /* of its lease */
     TAILQ_ENTRY(arena_block) link;
@@ -36,6 +39,13 @@ bool arena_admits(struct arena *arena, uint64_t size_bytes, struct error *error)
 struct arena_block *arena_acquire(struct arena *arena, enum block_use use, uint64_t size_bytes,
                                   struct error *error);
 void arena_release(struct arena *arena, struct arena_block *block);
+
+/*
+ * Makes a held block's `buffer` a shared buffer of this back end, of at least size_bytes. Importing
+ * memory is slow, so it stays attached for later jobs: trim the arena before freeing the back end.
+ */
+bool arena_attach(struct arena_block *block, struct backend *backend, uint64_t size_bytes,
+                  struct error *error);
 
 /* Unmaps every idle block. */
 void arena_trim(struct arena *arena);

@@ -16,6 +16,10 @@ bool oversize_init(struct oversize_job *oversize, const struct piece_resources *
     /* Otherwise the driver would fault the pages in, on one thread. */
     if (!block->warm)
         clear_in_parallel(resources->pool, block->memory, layout->size_bytes);
+    if (!arena_attach(block, resources->backend, layout->size_bytes, error)) {
+        arena_release(resources->arena, block);
+        return false;
+    }
 
     *oversize = (struct oversize_job){
         .resources = resources,
@@ -23,18 +27,14 @@ bool oversize_init(struct oversize_job *oversize, const struct piece_resources *
         .job = job,
         .layout = *layout,
         .block = block,
-        .buffer = {BUFFER_SHARED, layout->size_bytes, .host = block->memory},
+        .buffer = block->buffer,
         .outcome.plan_cached = true,
     };
-    if (resources->backend->ops->attach(resources->backend, &oversize->buffer, error))
-        return true;
-    arena_release(resources->arena, block);
-    return false;
+    return true;
 }
 
 void oversize_deinit(struct oversize_job *oversize)
 {
-    oversize->resources->backend->ops->detach(oversize->resources->backend, &oversize->buffer);
     arena_release(oversize->resources->arena, oversize->block);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/pieces/pieces.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "daemon/cpu/cpu.h"
 #include "daemon/pieces/merge_runs.h"
@@ -108,6 +109,15 @@ static void pieces_trim(struct backend *backend)
         arena_trim(pieces->resources.arena);
 }
 
+static void pieces_free(struct backend *backend)
+{
+    struct pieces *pieces = pieces_of(backend);
+
+    arena_trim(pieces->resources.arena); /* which detaches its blocks */
+    pieces->wrapper.inner->ops->free(pieces->wrapper.inner);
+    free(pieces);
+}
+
 struct backend *pieces_backend_new(struct backend *inner, struct backend *cpu, struct error *error)
 {
     struct pieces *pieces = error_calloc(sizeof *pieces, error);
@@ -119,5 +129,6 @@ struct backend *pieces_backend_new(struct backend *inner, struct backend *cpu, s
     pieces->wrapper.ops.accepts = pieces_accepts;
     pieces->wrapper.ops.run = pieces_run;
     pieces->wrapper.ops.trim = pieces_trim;
+    pieces->wrapper.ops.free = pieces_free;
     return &pieces->wrapper.backend;
 }

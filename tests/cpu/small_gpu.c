@@ -23,6 +23,7 @@ static bool attach(struct backend *backend, struct buffer *buffer, struct error 
 {
     (void)buffer, (void)error;
     small_gpu_of(backend)->attached_count++;
+    small_gpu_of(backend)->attach_count++;
     return true;
 }
 
@@ -97,8 +98,8 @@ void small_gpu_free(struct small_gpu *gpu)
 {
     struct backend *host = gpu->host;
 
-    ck_assert_int_eq(gpu->attached_count, 0);
     gpu->pieces->ops->trim(gpu->pieces);
+    ck_assert_int_eq(gpu->attached_count, 0);
     ck_assert_uint_eq(host->ops->usage(host).memory_bytes, 0);
     gpu->pieces->ops->free(gpu->pieces);
     host->ops->free(host);

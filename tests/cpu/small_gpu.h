@@ -19,7 +19,8 @@ struct small_gpu {
     uint64_t sort_count;
     uint64_t sorted_keys;
     uint64_t largest_count;
-    int attached_count;
+    uint64_t attach_count;
+    int attached_count; /* now */
 };
 
 struct small_gpu *small_gpu_new(uint64_t max_count, uint64_t host_bytes);

@@ -189,6 +189,21 @@ START_TEST(test_words_go_to_the_back_end)
 }
 END_TEST
 
+START_TEST(test_a_repeated_job_attaches_nothing)
+{
+    struct small_gpu *gpu = small_gpu_new(2500, GIB);
+
+    for (unsigned round = 0; round < 3; round++) {
+        struct outcome outcome =
+            table_check_and_free(table_fixture_new(2000, CUT_NONE, NO_TOP, 1), gpu->pieces);
+
+        ck_assert_uint_eq(gpu->attach_count, 1);
+        ck_assert(round == 0 || outcome.plan_cached);
+    }
+    small_gpu_free(gpu);
+}
+END_TEST
+
 START_TEST(test_a_table_must_fit_the_memory_limit)
 {
     struct small_gpu *gpu = small_gpu_new(2500, MIB);
@@ -280,6 +295,30 @@ static struct sort_fixture *small_fixture(sortd_key_type type, uint64_t count, u
     return fixture;
 }
 
+/* A float's zeros and NaNs tie, so that keys alone are counted only if each has one spelling. */
+START_TEST(test_counting)
+{
+    struct backend *backend = columns_with(3, MIB);
+    sortd_key_type type = SORTD_U8 + _i;
+
+    for (uint64_t i = 0; i < 8; i++) {
+        enum payload payload = i < 4 ? PAYLOAD_NONE : PAYLOAD_INDICES_4 + i % 2;
+        struct sort_fixture *fixture =
+            fixture_new((struct order){type, .descending = i % 2}, 140000 + i, payload, i / 2 % 2);
+        bool has_ties = i % 4 == 3;
+
+        keys_generate(fixture_keys(fixture), type, fixture->job.count,
+                      has_ties ? KEYS_SPECIALS : KEYS_SMALL_SIGNED, i);
+        if (i % 3 == 1)
+            fixture_set_top(fixture, 70000 + i);
+        ck_assert_int_eq(fixture_check(fixture, backend).was_counted,
+                         payload ? key_size(type) == 1 : !(has_ties && key_is_float(type)));
+        fixture_free(fixture);
+    }
+    backend->ops->free(backend);
+}
+END_TEST
+
 START_TEST(test_every_small_key)
 {
     struct backend *backend = columns_with(2, MIB);
@@ -332,8 +371,10 @@ int main(void)
     tcase_add_loop_test(tables, test_long_tables, 0, 12);
     tcase_add_loop_test(tables, test_tops_and_segments, CUT_NONE, CUT_COUNT);
     tcase_add_test(tables, test_words_go_to_the_back_end);
+    tcase_add_test(tables, test_a_repeated_job_attaches_nothing);
     tcase_add_test(tables, test_a_table_must_fit_the_memory_limit);
     tcase_add_test(tables, test_columns_that_change_during_the_job);
+    tcase_add_loop_test(small_keys, test_counting, 0, SMALL_TYPE_COUNT);
     tcase_add_loop_test(small_keys, test_every_small_key, 0, SMALL_TYPE_COUNT);
     tcase_add_loop_test(small_keys, test_small_keys_in_every_kind_of_job, 0, SMALL_TYPE_COUNT);
     return harness_run(suite);
