@@ -1,5 +1,6 @@
 /*
- * libFuzzer's way into the request path: decoding, validation, quotas, scheduling and the CPU.
+ * libFuzzer's way into the request path: decoding, validation, quotas, scheduling, columns
+ * and the CPU.
  *
  * An input is one connection's packets, with SEPARATOR between them. The connection starts
  * with three buffers: 1 and 2 are the same memfd, and 3 is a device buffer. The CPU is given the
@@ -13,6 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/columns/columns.h"
 #include "daemon/cpu/cpu.h"
 #include "daemon/server/dispatch.h"
 #include "daemon/util.h"
@@ -41,8 +43,10 @@ static void set_up(void)
 {
     const struct cpu_settings settings = {16 * MIB, .thread_count = 1, .cache_bytes = KIB};
     struct error error = {0};
+    struct backend *cpu = cpu_backend_new(&settings, &error);
 
-    state.backends = (struct backends){{cpu_backend_new(&settings, &error)}, 1};
+    require(cpu, error.message);
+    state.backends = (struct backends){{columns_backend_new(cpu, cpu, &error)}, 1};
     require(state.backends.list[0], error.message);
     state.backends.list[0]->sharing = &mock_sharing;
     state.store = store_new(state.backends.list[0], &error);
@@ -87,6 +91,25 @@ static size_t take_replies(struct outbox *outbox)
     return count;
 }
 
+/* Offsets that rise by 1 as 32-bit numbers, then by 16 as 64-bit ones, and then text that repeats.
+ */
+static void fill_memfd(void)
+{
+    struct {
+        uint32_t narrow[BUFFER_BYTES / 16];
+        uint64_t wide[BUFFER_BYTES / 32];
+        char text[BUFFER_BYTES / 2];
+    } contents;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(contents.narrow); i++)
+        contents.narrow[i] = (uint32_t)i;
+    for (size_t i = 0; i < ARRAY_LENGTH(contents.wide); i++)
+        contents.wide[i] = 16 * i;
+    for (size_t i = 0; i < sizeof contents.text; i++)
+        contents.text[i] = (char)(i % 53 == 0 ? i : 'a');
+    require(pwrite(memfd, &contents, sizeof contents, 0) == BUFFER_BYTES, "cannot fill the memfd");
+}
+
 static void open_session(struct session *session, struct outbox *outbox)
 {
     struct error error = {0};
@@ -94,6 +117,7 @@ static void open_session(struct session *session, struct outbox *outbox)
     uint64_t id;
 
     state.stopping = false;
+    fill_memfd();
     state.waiter = semaphore_waiter_new(&mock_sharing, state.scheduler, &error);
     require(state.waiter, error.message);
     outbox_init(outbox, sockets[0], &state.stop);

@@ -117,6 +117,44 @@ static sortd_error visit_to_sort(const struct process *sortd)
     return visit(sortd, MANY);
 }
 
+/* Keys that the daemon encodes on the host: as a column, and then as small keys. */
+static sortd_error sort_encoded(sortd_client *client)
+{
+    uint16_t keys[FEW];
+    uint32_t order[FEW];
+    sortd_column column = {sizeof column, SORTD_COLUMN_NUMBERS, .key_type = SORTD_U16};
+    sortd_job job = {
+        sizeof job,         .count = FEW,     .indices_out.memory = order, .index_size_bytes = 4,
+        .columns = &column, .column_count = 1};
+
+    for (uint32_t i = 0; i < FEW; i++)
+        keys[i] = (uint16_t)(FEW - i);
+
+    sortd_error error =
+        sortd_buffer_new(client, SORTD_BUFFER_DEVICE, sizeof keys, 0, &column.data.buffer);
+    if (!error)
+        error = sortd_buffer_write(column.data.buffer, 0, keys, sizeof keys);
+    if (!error)
+        error = sortd_run(client, &job, NULL);
+    if (!error)
+        error = sortd_sort(client, SORTD_U16, keys, FEW);
+    for (uint32_t i = 0; i < FEW && !error; i++)
+        if (order[i] != FEW - 1 - i || keys[i] != i + 1)
+            ck_abort_msg("row %u is %u, and its key %u", i, order[i], keys[i]);
+    return error;
+}
+
+static sortd_error visit_to_encode(const struct process *sortd)
+{
+    sortd_client *client = sortd_client_new();
+    sortd_error error = sortd_connect(client, sortd->socket_path);
+
+    if (!error)
+        error = sort_encoded(client);
+    sortd_client_free(client);
+    return error;
+}
+
 static sortd_error share_semaphore(sortd_client *client, sortd_point *point,
                                    struct shared_counter **counter)
 {
@@ -254,6 +292,12 @@ START_TEST(test_a_call_fails_while_serving)
 }
 END_TEST
 
+START_TEST(test_a_call_fails_while_encoding)
+{
+    fail_each_call(setups[_i].arguments, setups[_i].kinds, visit_to_encode);
+}
+END_TEST
+
 START_TEST(test_a_call_fails_while_sharing)
 {
     setenv("VK_INSTANCE_LAYERS", TIMELINE_LAYER, true);
@@ -316,7 +360,7 @@ int main(void)
 {
     Suite *suite = suite_create("faults");
     TCase *cases[] = {rig_case(suite, "serving"), rig_case(suite, "start"), rig_case(suite, "loss"),
-                      rig_case(suite, "sharing")};
+                      rig_case(suite, "sharing"), rig_case(suite, "encoding")};
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         tcase_add_checked_fixture(cases[i], open_faults, close_faults);
@@ -324,5 +368,6 @@ int main(void)
     tcase_add_loop_test(cases[1], test_a_call_fails_at_the_start, 0, 2);
     tcase_add_test(cases[2], test_the_device_is_lost);
     tcase_add_test(cases[3], test_a_call_fails_while_sharing);
+    tcase_add_loop_test(cases[4], test_a_call_fails_while_encoding, 0, 2);
     return harness_run(suite);
 }

@@ -53,6 +53,13 @@ static void check_unharmed(void)
 #define U32_OF_16(...) U32(.count = 16, .keys = AT(0), __VA_ARGS__)
 #define PAIRS(size, in, out) \
     U32_OF_16(.keys_out = AT(0), .value_size_bytes = (size), .values = (in), .values_out = (out))
+#define COLUMN(KIND, ...) \
+    MESSAGE(Column, column, .kind = SORTD__WIRE__COLUMN_KIND__COLUMN_KIND_##KIND, __VA_ARGS__)
+#define NUMBERS(...) COLUMN(NUMBERS, .key_type = TYPE(U16), __VA_ARGS__)
+#define STRINGS_AT(offset, ...) COLUMN(STRINGS, .offsets = AT(offset), .data = AT(0), __VA_ARGS__)
+#define TABLE_OF_16(column, ...)                                                      \
+    SORT(.count = 16, .index_size_bytes = 4, .indices_out = AT(1024), .n_columns = 1, \
+         .columns = (Sortd__Wire__Column *[]){column}, __VA_ARGS__)
 
 static const struct {
     Sortd__Wire__Request *request;
@@ -110,6 +117,27 @@ static const struct {
     {SORT_IN(MINE, 1, .indirect_count = AT(6)), "indirect_count: offset 6 is not aligned"},
     {SORT_IN(MINE, 1, .indirect_count = AT(BYTES)), "indirect_count: 4 bytes"},
     {SORT_IN(MINE, 2, .indirect_count = AT(4)), "keys_out overlaps indirect_count"},
+
+    {TABLE_OF_16(COLUMN(UNSET, .data = AT(0))), "columns[0] needs a kind"},
+    {TABLE_OF_16(NUMBERS()), "columns[0] needs data"},
+    {TABLE_OF_16(COLUMN(NUMBERS, .data = AT(0))), "needs key_type"},
+    {TABLE_OF_16(NUMBERS(.data = AT(1))), "columns[0].data: offset 1 is not aligned"},
+    {TABLE_OF_16(NUMBERS(.data = AT(BYTES - 30))), "columns[0].data: 32 bytes"},
+    {TABLE_OF_16(NUMBERS(.data = AT(1000))), "indices_out overlaps columns[0].data"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0), .ends = AT(0))), "takes no ends"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0), .validity = AT(BYTES - 2), .validity_offset_bits = 1)),
+     "columns[0].validity: 3 bytes"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0), .validity = AT(0), .validity_offset_bits = UINT64_MAX)),
+     "overflows"},
+    {TABLE_OF_16(COLUMN(FIXED_STRINGS, .data = AT(0), .width_bytes = UINT32_MAX)), "run past"},
+    {TABLE_OF_16(STRINGS_AT(0, .offset_size_bytes = 2)), "must be 4 or 8, not 2"},
+    {TABLE_OF_16(STRINGS_AT(BYTES - 64, .offset_size_bytes = 4)), "columns[0].offsets: 68 bytes"},
+    {TABLE_OF_16(STRINGS_AT(0, .offset_size_bytes = 8, .ends = AT(4))), "ends: offset 4 is not"},
+    {TABLE_OF_16(STRINGS_AT(0, .offset_size_bytes = 4, .data_size_bytes = BYTES + 1)), "run past"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0)), .keys_out = AT(64)), "takes no keys"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0)), .descending = true), "each column has its own"},
+    {TABLE_OF_16(NUMBERS(.data = AT(0)), .indirect_count = AT(64)), "takes no indirect_count"},
+    {SORT_IN(MINE, 1, .indices_in_segment = true), "needs segments and indices_out"},
 
     {SORT_IN(MINE, COUNT, .bits = BITS(0, 0)), "bit range 0:0"},
     {SORT_IN(MINE, COUNT, .bits = BITS(9, 8)), "bit range 9:8"},

@@ -10,7 +10,7 @@
 #define NO_TOP UINT64_MAX
 #define UNTOUCHED 0xa5
 
-/* Leaves the array in ordinary memory, or moves it to a new buffer of either kind. */
+/* Leaves the array in ordinary memory, or moves it to a new buffer of any kind. */
 static void place(sortd_array *array, uint64_t size_bytes, uint64_t dice)
 {
     sortd_buffer_kind kind = dice % 3 == 1 ? SORTD_BUFFER_SHARED : SORTD_BUFFER_DEVICE;
@@ -19,7 +19,14 @@ static void place(sortd_array *array, uint64_t size_bytes, uint64_t dice)
     if (!array->memory || dice % 3 == 0)
         return;
 
-    sortd_buffer *buffer = client_buffer(client, kind, offset_bytes + size_bytes);
+    /* An export lasts as long as the connection, so there are few. */
+    bool is_exported = kind == SORTD_BUFFER_DEVICE && dice >> 61 == 0 &&
+                       sortd_client_backend(client) == SORTD_BACKEND_GPU;
+    sortd_buffer *buffer = NULL;
+
+    if (!is_exported || sortd_buffer_new(client, kind, offset_bytes + size_bytes,
+                                         SORTD_BUFFER_EXPORTABLE, &buffer) == SORTD_E_UNSUPPORTED)
+        buffer = client_buffer(client, kind, offset_bytes + size_bytes);
     assert_ok(client, sortd_buffer_write(buffer, offset_bytes, array->memory, size_bytes));
     *array = (sortd_array){buffer, offset_bytes, NULL};
 }

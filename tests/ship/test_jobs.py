@@ -9,6 +9,7 @@ from wire import Refused, pb
 
 MOCK_SORTD = os.environ.get("MOCK_SORTD", "")
 TYPECODES = {"U32": "I", "I32": "i", "F32": "f", "U64": "Q", "I64": "q", "F64": "d"}
+TYPECODES |= {"U16": "H", "I16": "h"}
 
 
 def argsort(keys, key=lambda k: k, reverse=False):
@@ -98,6 +99,43 @@ class Operations(ClientTest):
         self.client.call(sort=in_place(keys, count=7, segments=segments, **indices))
         self.assertEqual(keys.read("I"), [9, 1, 2, 3, 7, 8, 0])
         self.assertEqual(order.read("I"), [0, 3, 2, 1, 5, 4, 6])
+
+    def test_the_top_of_each_segment(self):
+        keys = self.client.share("b", [9, 3, -2, 1, 8, 7, 0])
+        order = self.client.share("I", [77] * 6)
+        segments = {"offsets": self.client.share("Q", [1, 4, 5, 5]).at(), "count": 3}
+        job = {"key_type": "KEY_TYPE_I8", "count": 7, "keys": keys.at(), "segments": segments}
+        job |= {"top": {"count": 2}, "index_size_bytes": 4, "indices_out": order.at()}
+        self.assertEqual(self.client.call(sort=job).outcome.output_count, 3)
+        self.assertEqual(order.read("I"), [2, 3, 4, 77, 77, 77])
+        self.client.call(sort=job | {"indices_in_segment": True})
+        self.assertEqual(order.read("I"), [1, 2, 0, 77, 77, 77])
+
+    def test_columns(self):
+        names = {
+            "kind": "COLUMN_KIND_STRINGS",
+            "data": self.client.share("B", b"evebobevebo").at(),
+            "data_size_bytes": 11,
+            "offsets": self.client.share("I", [0, 3, 6, 9, 9, 11]).at(),
+            "offset_size_bytes": 4,
+            "validity": self.client.share("B", [0b1011100]).at(),
+            "validity_offset_bits": 2,
+        }
+        scores = {"kind": "COLUMN_KIND_NUMBERS", "key_type": "KEY_TYPE_F64", "descending": True}
+        scores["data"] = self.client.share("d", [1.5, 9, 4, 0, 0]).at()
+        order = self.client.share("I", [0] * 5)
+        job = {"count": 5, "index_size_bytes": 4, "indices_out": order.at()}
+        self.client.call(sort=job | {"columns": [names, scores]})
+        self.assertEqual(order.read("I"), [4, 1, 2, 0, 3])
+
+        with self.refused("INVALID"):
+            self.client.call(sort=job | {"columns": [names | {"data_size_bytes": 10}]})
+        unknown = pb.Sort(**job, columns=[names, scores])
+        unknown.columns[1].data.MergeFromString(b"\xf8\x07\x01")  # field 127 is 1
+        for refused in (unknown, job | {"columns": [names, scores | {"kind": 99}]}):
+            with self.refused("UNSUPPORTED"):
+                self.client.call(sort=refused)
+        self.assertEqual(order.read("I"), [4, 1, 2, 0, 3])
 
     def test_falling_offsets_touch_nothing(self):
         keys = self.client.share("I", some_keys())
