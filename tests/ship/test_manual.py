@@ -19,7 +19,7 @@ INSERT_ALL = "\x1b*"  # readline's insert-completions
 def options_in(sources):
     """The long options in the tables that getopt is given."""
     text = "".join(path.read_text() for path in sources)
-    return {f"--{name}" for name in re.findall(r'\{"([a-z-]+)", \w+_argument,', text)}
+    return {f"--{name}" for name in re.findall(r'\{"([a-z0-9-]+)", \w+_argument,', text)}
 
 
 SORTD_OPTIONS = options_in(TOP.glob("daemon/*.c"))
@@ -35,7 +35,7 @@ class Pages(unittest.TestCase):
         return result.stdout
 
     def assert_described(self, options, page):
-        terms = re.findall(r"^ {5,7}(?:-\w, )?(--[a-z-]+)", page, re.MULTILINE)
+        terms = re.findall(r"^ {5,7}(?:-\w, )?(--[a-z0-9-]+)", page, re.MULTILINE)
         self.assertIn("--socket", options)
         self.assertEqual(options - {"--version"} - set(terms), set())
 
