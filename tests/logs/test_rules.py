@@ -94,6 +94,15 @@ class Logs(DaemonTest):
         ]:
             self.assertEqual(self.span(stamps, "--tz", "Europe/Berlin"), span)
 
+    def test_rules_for_future_years(self):
+        for zone, stamp, instant in [
+            ("Europe/Dublin", "2040-12-01 12:00:00", "2040-12-01T12:00:00Z"),
+            ("Europe/Dublin", "2040-07-01 12:00:00 IST", "2040-07-01T11:00:00Z"),
+            ("Australia/Lord_Howe", "2050-01-01 12:00:00", "2050-01-01T01:00:00Z"),
+            ("-03:30", "2050-01-01 12:00:00", "2050-01-01T15:30:00Z"),
+        ]:
+            self.assertEqual(self.span([stamp], "--tz", zone), f"{instant} to {instant}")
+
     def test_the_local_zone_is_the_default(self):
         self.env["TZ"] = "America/New_York"
         self.write("a", lines("2024-05-14 06:00:01 a", "2024-05-14 06:00:03 a"))

@@ -2,6 +2,7 @@
 #include "client/sortctl/base/parallel.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "client/sortctl/base/util.h"
 #include "common/thread_pool.h"
@@ -48,15 +49,33 @@ static void run_range(void *context, unsigned worker, size_t range)
     loop->work(loop->context, begin, MIN(begin + loop->grain, loop->count));
 }
 
+/* The pool is kept for the next loop, of which a stream has thousands a second. */
+static struct thread_pool *pool_of_size(unsigned threads)
+{
+    static struct thread_pool *pool;
+    static unsigned pool_threads;
+    static pid_t owner;
+
+    if (threads <= 1)
+        return NULL;
+    if (owner != getpid()) { /* Threads do not survive a fork. */
+        owner = getpid();
+        pool = NULL;
+        pool_threads = 0;
+    }
+    if (pool_threads < threads) {
+        thread_pool_free(pool);
+        pool = thread_pool_new(threads - 1, NULL);
+        pool_threads = threads;
+    }
+    return pool;
+}
+
 void parallel_for(size_t count, size_t grain, parallel_fn *work, void *context)
 {
     struct parallel_loop loop = {count, grain, work, context};
     size_t range_count = howmany(count, grain);
     unsigned threads = (unsigned)MIN(parallel_threads(), range_count);
 
-    /* The pool lasts for one loop, since sortctl forks between loops and threads do not survive. */
-    struct thread_pool *pool = threads > 1 ? thread_pool_new(threads - 1, NULL) : NULL;
-
-    thread_pool_run(pool, threads, range_count, run_range, &loop);
-    thread_pool_free(pool);
+    thread_pool_run(pool_of_size(threads), threads, range_count, run_range, &loop);
 }

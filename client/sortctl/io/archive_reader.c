@@ -21,12 +21,12 @@
 /* libarchive and the libraries that it needs take 3 ms to load, so only an archive pays for that.
  */
 #define LIBARCHIVE_SONAME "libarchive.so.13"
-#define LIBARCHIVE_FUNCTIONS(X)                                                      \
-    X(entry_filetype)                                                                \
-    X(entry_mtime) X(entry_pathname) X(error_string) X(filter_bytes) X(read_data)    \
-        X(read_data_skip) X(read_free) X(read_new) X(read_next_header) X(read_open)  \
-            X(read_set_options) X(read_set_seek_callback) X(read_support_format_tar) \
-                X(read_support_format_zip_seekable)
+#define LIBARCHIVE_FUNCTIONS(X)                                                                    \
+    X(entry_filetype)                                                                              \
+    X(entry_mtime)                                                                                 \
+    X(entry_pathname) X(error_string) X(filter_bytes) X(read_data) X(read_data_skip) X(read_free)  \
+        X(read_new) X(read_next_header) X(read_open) X(read_set_options) X(read_set_seek_callback) \
+            X(read_support_format_tar) X(read_support_format_zip_seekable)
 
 #define DECLARE(name) typeof(archive_##name) *(name);
 #define LOOK_UP(name) libarchive.name = look_up(library, "archive_" #name);

@@ -99,9 +99,11 @@ void write_blocks(struct output *output, size_t count, size_t item_bytes, block_
         .block_count = parallel_threads(),
     };
 
-    writer.blocks = allocate(writer.block_count, sizeof *writer.blocks);
+    writer.blocks = reallocate(NULL, writer.block_count, sizeof *writer.blocks); /* Not zeroed. */
     for (size_t i = 0; i < writer.block_count; i++) {
         writer.blocks[i].output = output;
+        writer.blocks[i].has_turn = false;
+        writer.blocks[i].used = 0;
         sem_init(&writer.blocks[i].turn, 0, i == 0);
     }
     progress_phase("writing", count);

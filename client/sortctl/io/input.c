@@ -16,7 +16,8 @@
 
 /* Smaller files are read as streams, since those in /proc and /sys misstate their size. */
 #define MIN_SIZED_BYTES (64 * KIB)
-#define THREAD_PIECE_BYTES (4 * MIB)
+#define MIN_THREAD_PIECE_BYTES (512 * KIB)
+#define MAX_THREAD_PIECE_BYTES (4 * MIB)
 #define STREAM_PIECE_BYTES MIB
 
 const char *input_name(const char *path)
@@ -199,7 +200,10 @@ size_t input_read(struct input *input, void *to, size_t size_bytes)
         end_after_line(input);
     if (input->sized) {
         size_bytes = MIN(size_bytes, input_unread_bytes(input));
-        parallel_for(size_bytes, THREAD_PIECE_BYTES, read_piece,
+
+        size_t share_bytes = MAX(howmany(size_bytes, parallel_threads()), MIN_THREAD_PIECE_BYTES);
+
+        parallel_for(size_bytes, MIN(share_bytes, MAX_THREAD_PIECE_BYTES), read_piece,
                      &(struct input_read_request){input, to});
         if (size_bytes)
             file_version_check(&input->version, input->fd, true, input->name);

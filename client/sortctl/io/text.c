@@ -32,16 +32,22 @@ bool text_has_bare_returns(const char *bytes, size_t size)
 static size_t count_bytes(struct substr text, char byte)
 {
     enum {
-        BLOCK = 128 /* A fixed length and a one-byte sum are what the compiler vectorises. */
+        LANES = 64, /* Fixed lengths and one-byte sums are what the compiler vectorises. */
+        BLOCK = 64 * LANES,
     };
     size_t count = 0;
 
-    for (; substr_size(text) >= BLOCK; text.begin += BLOCK) {
-        uint8_t in_block = 0;
+    while (substr_size(text) >= LANES) {
+        const char *end = text.begin + MIN(substr_size(text) / LANES * LANES, BLOCK);
+        uint8_t in_lane[LANES] = {0};
 
-        for (size_t i = 0; i < BLOCK; i++)
-            in_block += text.begin[i] == byte;
-        count += in_block;
+        for (; text.begin < end; text.begin += LANES) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < LANES; i++)
+                in_lane[i] += text.begin[i] == byte;
+        }
+        for (size_t i = 0; i < LANES; i++)
+            count += in_lane[i];
     }
     for (; text.begin < text.end; text.begin++)
         count += *text.begin == byte;

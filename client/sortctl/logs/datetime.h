@@ -35,6 +35,31 @@ static inline const char *datetime_read_number(const char *at, int min_digits, i
     return count >= min_digits ? at + count : NULL;
 }
 
+/*
+ * Compares eight bytes with a form in which '0' stands for any digit. Byte i of the result is then
+ * the number whose two digits start at i.
+ */
+static inline bool datetime_read_pairs(const char *at, const char form[8], uint64_t digit_mask,
+                                       uint8_t pairs[8])
+{
+    uint64_t bytes;
+    uint64_t wanted;
+
+    memcpy(&bytes, at, sizeof bytes);
+    memcpy(&wanted, form, sizeof wanted);
+    bytes ^= wanted;
+
+    uint64_t tens = bytes * 10 + (bytes >> 8);
+
+    memcpy(pairs, &tens, sizeof tens);
+    return !((((bytes + 0x7676767676767676) | bytes) & 0x8080808080808080) | (bytes & ~digit_mask));
+}
+
+static inline bool datetime_read_clock_pairs(const char *at, uint8_t pairs[8])
+{
+    return datetime_read_pairs(at, "00:00:00", 0xffff00ffff00ffff, pairs);
+}
+
 /* Names are short or long, in any case. Months may be in a few languages besides English. */
 const char *datetime_read_month(const char *at, struct datetime *datetime);
 const char *datetime_read_weekday(const char *at);

@@ -137,12 +137,13 @@ void explain_logs(struct log_list *list, size_t budget_bytes, struct output *out
 {
     struct log_source source = {list, .end = SIZE_MAX};
     struct explain_counts counts = {0};
+    struct record_batch batch = {0};
     char *report;
     size_t size_bytes;
     FILE *stream = open_memstream(&report, &size_bytes);
 
     log_source_init(&source, budget_bytes);
-    for (struct record_batch batch; stream && log_source_next(&source, &batch);) {
+    while (stream && log_source_next(&source, &batch)) {
         for (size_t i = 0; i < source.text.file_count; i++) {
             const struct log_file *log = log_source_logs(&source)[i];
 
@@ -152,8 +153,8 @@ void explain_logs(struct log_list *list, size_t budget_bytes, struct output *out
                 counts = (struct explain_counts){0};
             }
         }
-        records_deinit(&batch.records);
     }
+    records_deinit(&batch.records);
     if (!stream || fclose(stream))
         die(EXIT_REFUSED, "out of memory");
     output_write(output, report, size_bytes);

@@ -83,22 +83,39 @@ static bool is_newest_first(const struct log_file_batch *batch)
     return backwards >= 2 && backwards >= 2 * forwards;
 }
 
+/* Read from its oldest record, a stretch of the repeated hour with no step in it is the first pass.
+ */
+static void move_to_first_pass(const struct log_file *log, size_t begin, size_t end)
+{
+    for (size_t i = begin; i < end; i++) {
+        if (is_local(entry_details(&log->batch)[i]))
+            entry_times(&log->batch)[i] -= log->series->wall_clock.fold_length_ns;
+    }
+}
+
 void instants_apply_zones(struct log_file *log, bool live)
 {
     const struct log_file_batch *batch = &log->batch;
-    struct wall_clock *wall_clock = &log->series->wall_clock;
+    struct wall_clock *clock = &log->series->wall_clock;
     const struct entry_detail *details = entry_details(batch);
     int64_t *times = entry_times(batch);
-    bool backwards = !live && is_newest_first(batch);
+    size_t unproven = 0; /* from here on, entries are in a second pass that no step has shown yet */
 
-    wall_clock->zone = log->progress.zone;
-    for (size_t step = 0; step < batch->count; step++) {
-        size_t i = backwards ? batch->count - 1 - step : step;
-
+    clock->zone = log->progress.zone;
+    if (!log->progress.record_count && !live && is_newest_first(batch) != clock->newest_first)
+        *clock = (struct wall_clock){clock->zone, .newest_first = !clock->newest_first};
+    for (size_t i = 0; i < batch->count; i++) {
         if (details[i].kind == ENTRY_RECORD &&
-            !wall_clock_to_instant(wall_clock, details[i].zone, &times[i]))
+            !wall_clock_to_instant(clock, details[i].zone, &times[i]))
             messages_refuse_zone(log, i);
+        if (!clock->newest_first || (clock->is_in_fold && !clock->has_stepped))
+            continue;
+        if (!clock->is_in_fold)
+            move_to_first_pass(log, unproven, i);
+        unproven = i + 1;
     }
+    if (clock->newest_first && !batch->file->partial)
+        move_to_first_pass(log, unproven, batch->count);
 }
 
 void instants_shift(struct log_file *log)

@@ -29,6 +29,7 @@ client_sortctl_libctl_la_SOURCES += \
 	client/sortctl/logs/options.c client/sortctl/logs/options.h \
 	client/sortctl/logs/origin.c client/sortctl/logs/origin.h \
 	client/sortctl/logs/prescan.c client/sortctl/logs/prescan.h \
+	client/sortctl/logs/same_day.h \
 	client/sortctl/logs/source.c client/sortctl/logs/source.h \
 	client/sortctl/logs/timestamp.c client/sortctl/logs/timestamp.h \
 	client/sortctl/logs/votes.c client/sortctl/logs/votes.h \
@@ -43,6 +44,7 @@ client_sortctl_libctl_la_SOURCES += \
 	client/sortctl/logs/bundle/series.c client/sortctl/logs/bundle/series.h \
 	client/sortctl/logs/stream/feed.c client/sortctl/logs/stream/feed.h \
 	client/sortctl/logs/stream/follow.c client/sortctl/logs/stream/follow.h \
+	client/sortctl/logs/stream/merge.c client/sortctl/logs/stream/merge.h \
 	client/sortctl/logs/stream/ordered.c client/sortctl/logs/stream/ordered.h \
 	client/sortctl/logs/stream/radix_order.c client/sortctl/logs/stream/radix_order.h \
 	client/sortctl/logs/stream/reorder_buffer.c client/sortctl/logs/stream/reorder_buffer.h \

@@ -60,3 +60,17 @@ void log_file_finish_batch(struct log_file *log, bool live)
     progress->record_count += batch->record_count;
     messages_check_batch(log);
 }
+
+bool log_file_batch_is_ordered(const struct log_file_batch *batch, int64_t *previous_ns)
+{
+    const int64_t *times = entry_times(batch);
+    int64_t last_ns = *previous_ns;
+    bool is_ordered = true;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        is_ordered &= times[i] >= last_ns;
+        last_ns = times[i];
+    }
+    *previous_ns = last_ns;
+    return is_ordered;
+}

@@ -165,3 +165,6 @@ void log_file_rewind(struct log_file *log);
  * lines. live says that the batch is just what has arrived so far.
  */
 void log_file_finish_batch(struct log_file *log, bool live);
+
+/* Whether a finished batch is in order, and follows *previous_ns, which it moves on to its end. */
+bool log_file_batch_is_ordered(const struct log_file_batch *batch, int64_t *previous_ns);

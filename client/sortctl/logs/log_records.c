@@ -9,6 +9,7 @@
 #include "client/sortctl/logs/candidate.h"
 #include "client/sortctl/logs/mixed_layouts.h"
 #include "client/sortctl/logs/origin.h"
+#include "client/sortctl/logs/same_day.h"
 
 /*
  * Trying every layout on a line is slow. Where it can only lead to a warning, it is done for a
@@ -27,9 +28,12 @@ struct log_records_parser {
 
 /* One thread's state, as it goes through a chunk. */
 struct chunk_parser {
+    struct records *records;
     const struct log_progress *progress;
-    struct record_chunk *chunk;
+    struct record_chunk chunk; /* a copy, since its neighbours in memory are other threads' */
     bool mixes_layouts;
+    bool opens_with_rfc_3339;
+    struct same_day same_day;
     struct recent_formats recent;
 
     /* For the warning that a file which cannot mix layouts seems to. */
@@ -46,7 +50,7 @@ static struct log_file *log_of(const struct log_records_parser *parser,
 
 static void probe_line(struct chunk_parser *parser, const char *line)
 {
-    const char **found = &parser->chunk->first_line[LINE_OTHER_LAYOUT];
+    const char **found = &parser->chunk.first_line[LINE_OTHER_LAYOUT];
     bool in_long_series = ++parser->stampless_lines / 2 == LONG_SERIES_LINES / 2;
 
     if (*found || is_one_of(*line, " \t\r\n#") ||
@@ -113,63 +117,126 @@ static enum entry_kind classify_stampless(struct chunk_parser *parser, struct su
 /* Whether lines that start no record need an entry, as they may not belong to the one before. */
 static bool stands_apart(const struct chunk_parser *parser, const char *line)
 {
-    return line == file_body(parser->chunk->file).begin ||
+    return line == file_body(parser->chunk.file).begin ||
            (parser->progress->format.has_origins && substr_size(origin_read(line).name));
 }
 
-static void add_entry(struct records *records, struct record_chunk *chunk, const char *at,
-                      enum entry_kind kind, const struct log_line *line)
+static void add_entry(struct chunk_parser *parser, const char *at, int64_t ns,
+                      struct entry_detail detail)
 {
+    struct records *records = parser->records;
+    struct record_chunk *chunk = &parser->chunk;
     size_t slot = chunk->first_slot + chunk->count++;
-    bool stamped = kind != ENTRY_CONTINUATION && kind != ENTRY_HEADER;
-    designator zone = stamped ? line->stamp.zone : DESIGNATOR_APPLIED;
 
     if (chunk->last_record)
         records_set(records, slot - 1, (struct substr){chunk->last_record, at});
-    else
-        chunk->first_line[LINE_ENTRY] = at;
-    if (stamped)
-        note_first_line(chunk->first_line, LINE_STAMPED, at);
-    if (kind != ENTRY_RECORD)
-        note_first_line(chunk->first_line, LINE_ODD_ENTRY, at);
-    if (zone != DESIGNATOR_APPLIED)
-        note_first_line(chunk->first_line, LINE_WALL_TIME, at);
     chunk->last_record = at;
-    records->words[slot] = stamped ? (uint64_t)line->stamp.ns : 0;
-    ((struct entry_detail *)records->details)[slot] = (struct entry_detail){zone, kind};
+    records->words[slot] = (uint64_t)ns;
+    ((struct entry_detail *)records->details)[slot] = detail;
+}
+
+static void note_entry(const char **first_line, const char *at, bool stamped,
+                       struct entry_detail detail)
+{
+    note_first_line(first_line, LINE_ENTRY, at);
+    if (stamped)
+        note_first_line(first_line, LINE_STAMPED, at);
+    if (detail.kind != ENTRY_RECORD)
+        note_first_line(first_line, LINE_ODD_ENTRY, at);
+    if (detail.zone != DESIGNATOR_APPLIED)
+        note_first_line(first_line, LINE_WALL_TIME, at);
+}
+
+/* Parses the line that starts the text, and returns the next; or NULL if it needs more text. */
+static const char *parse_line(struct chunk_parser *parser, struct substr text)
+{
+    const struct log_format *format = &parser->progress->format;
+    struct log_line line;
+
+    parse_log_line(format, text, &line);
+    if (line.unfinished && parser->chunk.file->partial)
+        return NULL;
+
+    enum entry_kind kind =
+        line.stamped ? classify_stamped(format, &line) : classify_stampless(parser, text, &line);
+    bool stamped = kind != ENTRY_CONTINUATION && kind != ENTRY_HEADER;
+    struct entry_detail detail = {stamped ? line.stamp.zone : DESIGNATOR_APPLIED, kind};
+
+    note_unusual_line(&line, text.begin, parser->chunk.first_line);
+    if (stamped)
+        parser->stampless_lines = 0;
+    if (kind != ENTRY_CONTINUATION || stands_apart(parser, text.begin)) {
+        note_entry(parser->chunk.first_line, text.begin, stamped, detail);
+        add_entry(parser, text.begin, stamped ? line.stamp.ns : 0, detail);
+    }
+    if (kind == ENTRY_RECORD && parser->opens_with_rfc_3339 && line.stamp.text.begin == text.begin)
+        same_day_learn(&parser->same_day, &line.stamp);
+    return line.next;
+}
+
+/* Takes lines for as long as they are of the day. Its state is local, and so stays in registers. */
+static const char *parse_same_day(struct chunk_parser *parser, const char *at)
+{
+    const struct same_day day = parser->same_day;
+    const struct entry_detail detail = {day.zone, ENTRY_RECORD};
+    struct records *records = parser->records;
+    struct entry_detail *details = records->details;
+    uint64_t *words = records->words;
+    const char *end = parser->chunk.lines.end;
+    const char *last_entry = parser->chunk.last_record;
+    size_t slot = parser->chunk.first_slot + parser->chunk.count;
+
+    for (int64_t ns; at < end && same_day_read(&day, at, &ns); at = next_line(at)) {
+        records_set(records, slot - 1, (struct substr){last_entry, at});
+        words[slot] = (uint64_t)ns;
+        details[slot++] = detail;
+        last_entry = at;
+    }
+    parser->chunk.last_record = last_entry;
+    parser->chunk.count = slot - parser->chunk.first_slot;
+    return at;
+}
+
+static void parse_lines(struct chunk_parser *parser)
+{
+    struct record_chunk *chunk = &parser->chunk;
+    const char *file_end = file_lines(chunk->file).end;
+    const char *at = chunk->lines.begin;
+
+    while (at < chunk->lines.end) {
+        const char *next = parse_line(parser, (struct substr){at, file_end});
+
+        chunk->incomplete = !next;
+        if (!next)
+            break;
+        at = parser->same_day.is_known ? parse_same_day(parser, next) : next;
+        while (at < chunk->lines.end && *at == '\n')
+            at++;
+    }
+    chunk->stop = at;
 }
 
 static void parse_chunk(void *context, struct record_chunk *chunk)
 {
     const struct log_records_parser *shared = context;
     const struct log_progress *progress = &log_of(shared, chunk->file)->progress;
-    struct substr text = {chunk->lines.begin, file_lines(chunk->file).end};
-    struct chunk_parser parser = {progress, chunk,
-                                  .mixes_layouts = progress->detected &&
-                                                   mixed_layouts_are_allowed(&progress->format)};
+    const struct log_format *format = &progress->format;
 
-    for (struct log_line line; progress->detected && text.begin < chunk->lines.end;
-         text.begin = line.next) {
-        if (*text.begin == '\n' && text.begin > chunk->lines.begin) {
-            line.next = text.begin + 1;
-            continue;
-        }
-        parse_log_line(&progress->format, text, &line);
-        if (line.unfinished && chunk->file->partial) {
-            chunk->incomplete = true;
-            break;
-        }
+    chunk->stop = chunk->lines.begin;
+    if (!progress->detected)
+        return;
 
-        enum entry_kind kind = line.stamped ? classify_stamped(&progress->format, &line)
-                                            : classify_stampless(&parser, text, &line);
+    struct chunk_parser parser = {
+        shared->records,
+        progress,
+        *chunk,
+        mixed_layouts_are_allowed(format),
+        .opens_with_rfc_3339 = format->container == IN_TEXT && !format->position.mark &&
+                               !format->has_origins && format->layout->traits & LAYOUT_RFC_3339,
+    };
 
-        note_unusual_line(&line, text.begin, chunk->first_line);
-        if (kind != ENTRY_CONTINUATION)
-            parser.stampless_lines = 0;
-        if (kind != ENTRY_CONTINUATION || stands_apart(&parser, text.begin))
-            add_entry(shared->records, chunk, text.begin, kind, &line);
-    }
-    chunk->stop = text.begin;
+    parse_lines(&parser);
+    *chunk = parser.chunk;
 }
 
 static void join_chunk(void *context, struct record_chunk *chunk)
@@ -226,8 +293,8 @@ void log_records_parse(struct records *records, struct text *text, struct log_fi
 
     for (size_t i = 0; i < text->file_count; i++)
         logs[i]->batch = (struct log_file_batch){&text->files[i], .records = records};
-    records_parse(records, text, parse_chunk, join_chunk,
-                  &(struct log_records_parser){records, logs});
+    records_parse_again(records, text, parse_chunk, join_chunk,
+                        &(struct log_records_parser){records, logs});
     for (size_t i = 0; i < text->file_count; i++)
         leftover = close_file(logs[i], eager);
     text->leftover = leftover;

@@ -8,6 +8,7 @@
 #include "client/sortctl/commands.h"
 #include "client/sortctl/logs/annotate.h"
 #include "client/sortctl/logs/explain.h"
+#include "client/sortctl/logs/stream/merge.h"
 #include "client/sortctl/logs/stream/ordered.h"
 #include "client/sortctl/logs/stream/stream.h"
 
@@ -49,8 +50,8 @@ static bool next_batch(void *context, struct record_batch *batch)
         region_deinit(&batch->records.details_memory);
         if (batch->records.count || batch->precedes_rest)
             return true;
-        records_deinit(&batch->records);
     }
+    records_deinit(&batch->records);
     return false;
 }
 
@@ -82,6 +83,11 @@ void logs_command(struct command_line *line)
     pipeline.writer.annotator = options.label || options.stamp ? &annotator.annotator : NULL;
     if (!pipeline.output_path || stat(pipeline.output_path, &list.output))
         fstat(pipeline.writer.output.fd, &list.output);
+
+    /* What --stats says if the daemon has no job to do. */
+    pipeline.runner.outcome.backend = SORTD_BACKEND_CPU;
+    pipeline.runner.outcome.algorithm = SORTD_ALGORITHM_CPU;
+
     log_list_init(&list, options.operands, options.operand_count);
 
     if (options.explain)
@@ -89,7 +95,7 @@ void logs_command(struct command_line *line)
     else if (options.window_ns != NO_WINDOW)
         stream_reorder(&pipeline, &list, &options);
     else if (!options.reverse && ordered_check(&list, &pipeline.writer.headers))
-        stream_merge(&pipeline, &list, &options);
+        merge_logs(&pipeline, &list, &options);
     else
         sort_logs(&pipeline, &list, &options, budget_bytes);
     pipeline_end(&pipeline);

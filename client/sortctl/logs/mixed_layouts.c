@@ -128,7 +128,7 @@ struct neighbours {
 
 static bool is_near(int64_t ns, const int64_t *other)
 {
-    return other && (__int128)ns - *other < NEAR_NS && (__int128)*other - ns < NEAR_NS;
+    return other && clamp_ns((__int128)MAX(ns, *other) - MIN(ns, *other)) < NEAR_NS;
 }
 
 static bool is_unsure(struct entry_detail detail)

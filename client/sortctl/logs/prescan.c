@@ -27,7 +27,7 @@ static void scan(const struct log_file *log, struct input input, size_t budget_b
     struct text text = {(char *[]){NULL}, budget_bytes, LOG_LINE_COST_BYTES, .input = input,
                         .is_open = true};
     struct log_file copy = *log;
-    struct records records;
+    struct records records = {0};
     bool goes_on = true;
 
     copy.progress = (struct log_progress){0};
@@ -42,8 +42,8 @@ static void scan(const struct log_file *log, struct input input, size_t budget_b
         log_records_parse(&records, &text, (struct log_file *[]){&copy}, false);
         goes_on =
             copy.progress.detected ? visit(context, &copy) : text.line_count < MAX_DETECT_LINES;
-        records_deinit(&records);
     }
+    records_deinit(&records);
     if (!goes_on)
         text_abandon(&text);
     free(copy.progress.header);

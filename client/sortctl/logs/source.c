@@ -109,9 +109,13 @@ void log_source_init(struct log_source *source, size_t budget_bytes)
 {
     static char *const no_paths[] = {NULL};
 
+    /* A small batch is best read in one step, which a cost for each line would divide. */
+    size_t line_cost_bytes = source->mode == SOURCE_WHOLE_RECORDS ? LOG_LINE_COST_BYTES : 0;
+
     source->next = source->first;
-    source->text = (struct text){no_paths, budget_bytes, LOG_LINE_COST_BYTES,
-                                 .open_next = open_next, .context = source};
+    source->text = (struct text){no_paths,          budget_bytes,
+                                 line_cost_bytes,   .open_next = open_next,
+                                 .context = source, .files_read = source->first};
     for (size_t i = source->first; i < MIN(source->end, source->list->count); i++)
         source->text.expected_bytes += source->list->logs[i]->location.size_bytes + 1;
 }
@@ -146,10 +150,8 @@ bool log_source_next(void *context, struct record_batch *batch)
 
     start_new_files(source, logs);
     log_records_parse(records, text, logs, eager);
-    if (prescan_date_order(text, logs, live)) {
-        records_deinit(records);
+    if (prescan_date_order(text, logs, live))
         log_records_parse(records, text, logs, eager);
-    }
     if (!live)
         prescan_years(text, logs);
 

@@ -26,12 +26,11 @@ struct log_source {
 /* The caller has set the fields up to the headers, but for next. The source must not move. */
 void log_source_init(struct log_source *source, size_t budget_bytes);
 
-/* A source_next_fn. */
+/* A source_next_fn. The batch is zeroed, or else still has the records of an earlier call. */
 bool log_source_next(void *context, struct record_batch *batch);
 
-/* The files of the current batch: one for each file of its text. */
+/* The files of the current batch: one for each file of its text, whose number is its index. */
 static inline struct log_file *const *log_source_logs(const struct log_source *source)
 {
-    return source->list->logs + source->first +
-           (source->text.file_count ? source->text.files->number : 0);
+    return source->list->logs + (source->text.file_count ? source->text.files->number : 0);
 }

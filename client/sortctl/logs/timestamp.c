@@ -182,35 +182,15 @@ static const char *match(const char *pattern, unsigned traits, const char *at,
     return at;
 }
 
-/*
- * Compares eight bytes with a form in which '0' stands for any digit. Byte i of the result is then
- * the number whose two digits start at i.
- */
-static inline bool read_pairs(const char *at, const char form[8], uint64_t digit_mask,
-                              uint8_t pairs[8])
-{
-    uint64_t bytes;
-    uint64_t wanted;
-
-    memcpy(&bytes, at, sizeof bytes);
-    memcpy(&wanted, form, sizeof wanted);
-    bytes ^= wanted;
-
-    uint64_t tens = bytes * 10 + (bytes >> 8);
-
-    memcpy(pairs, &tens, sizeof tens);
-    return !((((bytes + 0x7676767676767676) | bytes) & 0x8080808080808080) | (bytes & ~digit_mask));
-}
-
 /* Most stamps are RFC 3339's, and this reads them several times faster than their pattern does. */
 static inline const char *read_rfc_3339(const char *at, struct datetime *datetime)
 {
     uint8_t date[8];
     uint8_t clock[8];
 
-    if (!read_pairs(at, "0000-00-", 0x00ffff00ffffffff, date) || !is_digit(at[8]) ||
+    if (!datetime_read_pairs(at, "0000-00-", 0x00ffff00ffffffff, date) || !is_digit(at[8]) ||
         !is_digit(at[9]) || (at[10] != 'T' && at[10] != ' ') ||
-        !read_pairs(at + 11, "00:00:00", 0xffff00ffff00ffff, clock))
+        !datetime_read_clock_pairs(at + 11, clock))
         return NULL;
     datetime->year = date[0] * 100 + date[2];
     datetime->month = date[5];

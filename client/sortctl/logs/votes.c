@@ -103,6 +103,11 @@ static const struct format_votes *find_best(const struct vote_counts *counts, bo
     return winner;
 }
 
+static bool is_other_writer(const struct format_votes *a, const struct format_votes *b)
+{
+    return a->format.layout != b->format.layout || a->format.container != b->format.container;
+}
+
 /* Rows of data can outnumber the records that they are in, but lie between those, or look it. */
 static const struct format_votes *find_winner(const struct vote_counts *counts,
                                               const struct log_hints *hints)
@@ -114,7 +119,7 @@ static const struct format_votes *find_winner(const struct vote_counts *counts,
     if (!best || !sound || (is_dateless(best) && hints->has_date))
         return best;
     if (first->opens_file && first->returns && is_sound(first) &&
-        (best->format.indented || (is_sound(best) && best->format.layout != first->format.layout)))
+        (best->format.indented || (is_sound(best) && is_other_writer(best, first))))
         return first;
     return is_data(best) || is_dateless(best) ? sound : best;
 }

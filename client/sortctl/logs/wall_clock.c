@@ -10,15 +10,19 @@ static int local_offset_s(struct wall_clock *wall_clock, int64_t ns)
 {
     struct zone_offsets offsets = zone_find(wall_clock->zone, floor_divide(ns, SECOND_NS));
 
-    if (offsets.earlier_s == offsets.later_s)
+    wall_clock->is_in_fold = offsets.earlier_s != offsets.later_s;
+    if (!wall_clock->is_in_fold)
         return offsets.earlier_s;
     if (wall_clock->fold_s != offsets.change_s)
-        wall_clock->fold_repeating = false;
-    else if (wall_clock->fold_previous_ns - ns > FOLD_STEP_NS)
-        wall_clock->fold_repeating = true;
+        wall_clock->has_stepped = false;
+    else if ((wall_clock->fold_previous_ns - ns) * (wall_clock->newest_first ? -1 : 1) >
+             FOLD_STEP_NS)
+        wall_clock->has_stepped = true;
     wall_clock->fold_s = offsets.change_s;
+    wall_clock->fold_length_ns = (offsets.earlier_s - offsets.later_s) * SECOND_NS;
     wall_clock->fold_previous_ns = ns;
-    return wall_clock->fold_repeating ? offsets.later_s : offsets.earlier_s;
+    return wall_clock->has_stepped != wall_clock->newest_first ? offsets.later_s
+                                                               : offsets.earlier_s;
 }
 
 bool wall_clock_to_instant(struct wall_clock *wall_clock, designator zone, int64_t *ns)

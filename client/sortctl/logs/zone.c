@@ -76,8 +76,8 @@ struct time_zone *zone_get(const char *name)
         die(EXIT_USAGE, "--tz takes a zone such as Europe/Berlin, UTC or +05:30, not '%s'", name);
     if (!name)
         local = zone;
-    if (name || getenv("TZ"))
-        zone->setting = make_setting(zone, name ? name : getenv("TZ"));
+    name = name ? name : getenv("TZ");
+    zone->setting = name ? make_setting(zone, name) : NULL;
     zone->next = loaded;
     loaded = zone;
     return zone;

@@ -96,7 +96,9 @@ static const char *read_name(const char *at, designator *zone)
 
     const char *end = at + length;
 
-    if (length < 3 || length == sizeof name || continues_name(end))
+    /* The test of the last letter spares most levels, such as INFO, the search. */
+    if (length < 3 || length == sizeof name || !is_one_of(end[-1], "TtCcABDK") ||
+        continues_name(end))
         return NULL;
     memcpy(name, at, length);
 

@@ -69,7 +69,9 @@ static void append_chunk(struct records *records, const struct record_chunk *chu
 
 static void records_init(struct records *records, const struct text *text, size_t capacity)
 {
-    *records = (struct records){text, .long_lock = PTHREAD_MUTEX_INITIALIZER};
+    records->text = text;
+    records->count = records->long_count = 0;
+    pthread_mutex_init(&records->long_lock, NULL);
     records->places = region_reserve(&records->places_memory, capacity * sizeof *records->places);
     records->words = region_reserve(&records->words_memory, capacity * sizeof *records->words);
     records->details = region_reserve(&records->details_memory, capacity * RECORD_DETAIL_BYTES);
@@ -77,6 +79,13 @@ static void records_init(struct records *records, const struct text *text, size_
 
 void records_parse(struct records *records, struct text *text, record_chunk_fn *parse,
                    record_chunk_fn *join, void *context)
+{
+    *records = (struct records){0};
+    records_parse_again(records, text, parse, join, context);
+}
+
+void records_parse_again(struct records *records, struct text *text, record_chunk_fn *parse,
+                         record_chunk_fn *join, void *context)
 {
     struct records_parser parser = {parse, .context = context};
     const char *reached = text->bytes.data;

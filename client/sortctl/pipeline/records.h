@@ -57,6 +57,10 @@ typedef void record_chunk_fn(void *context, struct record_chunk *chunk);
  */
 void records_parse(struct records *records, struct text *text, record_chunk_fn *parse,
                    record_chunk_fn *join, void *context);
+
+/* The same for records that are zeroed or were parsed before. Their memory is used again. */
+void records_parse_again(struct records *records, struct text *text, record_chunk_fn *parse,
+                         record_chunk_fn *join, void *context);
 void records_deinit(struct records *records);
 
 static inline void note_first_line(const char **first_line, unsigned kind, const char *line)

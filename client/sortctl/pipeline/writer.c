@@ -29,8 +29,7 @@ static void fill_headers(const void *context, struct output_block *block, size_t
     }
 }
 
-/* A source that streams may add headers after some records have been written. */
-static void write_headers(struct record_writer *writer)
+void writer_write_headers(struct record_writer *writer)
 {
     bool has_table = writer->headers.table.file_name;
     size_t count = writer->headers.comment_count - writer->comments_written +
@@ -107,7 +106,7 @@ void writer_write_batch(struct record_writer *writer, const struct record_batch 
 
     if (writer->value_size_bytes)
         write_blocks(&writer->values_output, count, writer->value_size_bytes, fill_values, &sorted);
-    write_headers(writer);
+    writer_write_headers(writer);
     if (writer->positions)
         write_blocks(&writer->output, count, sizeof "12345678", fill_positions, &sorted);
     else if (result->keys)
@@ -142,6 +141,6 @@ void writer_write_merged(struct record_writer *writer, const struct spill *spill
 {
     if (writer->value_size_bytes)
         spill_merge(spill, &writer->values_output, emit_value, writer);
-    write_headers(writer);
+    writer_write_headers(writer);
     spill_merge(spill, &writer->output, emit_record, writer);
 }

@@ -31,6 +31,9 @@ struct record_writer {
     bool wrote_anything;
 };
 
+/* Writes those that are new. The functions that write records call it first. */
+void writer_write_headers(struct record_writer *writer);
+
 void writer_write_batch(struct record_writer *writer, const struct record_batch *batch,
                         const struct sort_result *result);
 

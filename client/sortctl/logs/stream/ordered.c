@@ -4,15 +4,14 @@
 #include <sys/resource.h>
 
 #include "client/sortctl/logs/prescan.h"
+#include "client/sortctl/logs/stream/merge.h"
 
 /* Less than this is quicker to read once and sort, and takes no more memory that way. */
 #define MIN_MERGED_BYTES (16 * MIB)
 
-/* Each series of a merge has a buffer and a descriptor. */
-#define MAX_MERGED_SERIES 200
 #define RESERVED_FDS 32
 
-#define BATCH_BYTES (8 * MIB)
+#define BATCH_BYTES (7 * MIB)
 
 static bool is_worth_merging(const struct log_list *list)
 {
@@ -29,39 +28,26 @@ static bool is_worth_merging(const struct log_list *list)
            getrlimit(RLIMIT_NOFILE, &files) == 0 && series_count + RESERVED_FDS <= files.rlim_cur;
 }
 
-static bool batch_is_ordered(const struct log_file *log, int64_t *previous_ns)
-{
-    const int64_t *times = entry_times(&log->batch);
-    int64_t last_ns = *previous_ns;
-    bool is_ordered = true;
-
-    for (size_t i = 0; i < log->batch.count; i++) {
-        is_ordered &= times[i] >= last_ns;
-        last_ns = times[i];
-    }
-    *previous_ns = last_ns;
-    return is_ordered;
-}
-
 static bool all_are_ordered(struct log_list *list, struct output_headers *headers)
 {
     struct log_source source = {list, .end = list->count, SOURCE_EAGER, .headers = headers};
+    struct record_batch batch = {0};
     const struct log_series *series = NULL;
     int64_t previous_ns = INT64_MIN;
     bool is_ordered = true;
 
     log_source_init(&source, BATCH_BYTES);
-    for (struct record_batch batch; is_ordered && log_source_next(&source, &batch);) {
+    while (is_ordered && log_source_next(&source, &batch)) {
         for (size_t i = 0; i < source.text.file_count; i++) {
             const struct log_file *log = log_source_logs(&source)[i];
 
             if (log->series != series)
                 previous_ns = INT64_MIN;
             series = log->series;
-            is_ordered &= batch_is_ordered(log, &previous_ns);
+            is_ordered &= log_file_batch_is_ordered(&log->batch, &previous_ns);
         }
-        records_deinit(&batch.records);
     }
+    records_deinit(&batch.records);
     if (!is_ordered)
         text_abandon(&source.text);
     return is_ordered;

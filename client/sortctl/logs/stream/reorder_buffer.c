@@ -4,12 +4,17 @@
  */
 #include "client/sortctl/logs/stream/reorder_buffer.h"
 
-#define GROUP_ENTRIES 256
-#define MIN_COMPACTED_BYTES MIB
+/* Entries are moved once for as many that are taken, unless that would waste more than this. */
+#define SPARE_BYTES (12 * MIB)
 
 static struct held_entry *entries_of(const struct reorder_buffer *buffer)
 {
     return (struct held_entry *)buffer->entries.data;
+}
+
+static int64_t *keys_of(const struct reorder_buffer *buffer)
+{
+    return (int64_t *)buffer->keys.data;
 }
 
 static int64_t *group_keys_of(const struct reorder_buffer *buffer)
@@ -21,83 +26,79 @@ void reorder_buffer_deinit(struct reorder_buffer *buffer)
 {
     region_deinit(&buffer->text.bytes);
     region_deinit(&buffer->entries);
+    region_deinit(&buffer->keys);
     region_deinit(&buffer->group_keys);
     region_deinit(&buffer->due);
     region_deinit(&buffer->columns);
     radix_order_deinit(&buffer->order);
 }
 
-/* Appends an entry whose lines are already in their place. */
-static inline void append(struct reorder_buffer *buffer, struct held_entry entry)
+void reorder_buffer_reserve(struct reorder_buffer *buffer, size_t count, size_t size_bytes)
 {
-    int64_t *group_key = &group_keys_of(buffer)[buffer->count / GROUP_ENTRIES];
-
-    *group_key = buffer->count % GROUP_ENTRIES ? MIN(*group_key, entry.key) : entry.key;
-    entry.offset = buffer->text.size_bytes;
-    entries_of(buffer)[buffer->count++] = entry;
-    buffer->text.size_bytes += entry.size_bytes;
+    count += buffer->count;
+    region_reserve(&buffer->text.bytes, buffer->text.size_bytes + size_bytes + TEXT_SLACK_BYTES);
+    region_reserve(&buffer->entries, count * sizeof(struct held_entry));
+    region_reserve(&buffer->keys, count * sizeof(int64_t));
+    region_reserve(&buffer->group_keys, howmany(count, REORDER_GROUP_ENTRIES) * sizeof(int64_t));
 }
 
-void reorder_buffer_add(struct reorder_buffer *buffer, struct held_entry entry, struct substr lines)
+void reorder_buffer_copy_lines(struct reorder_buffer *buffer)
 {
-    struct text *text = &buffer->text;
-    size_t needed_bytes = text->size_bytes + substr_size(lines) + TEXT_SLACK_BYTES;
+    size_t size_bytes = substr_size(buffer->uncopied);
 
-    if (needed_bytes > text->bytes.capacity_bytes)
-        region_reserve(&text->bytes, needed_bytes);
-    if (buffer->count % GROUP_ENTRIES == 0) {
-        region_reserve(&buffer->entries, (buffer->count + GROUP_ENTRIES) * sizeof entry);
-        region_reserve(&buffer->group_keys, (buffer->count / GROUP_ENTRIES + 1) * sizeof entry.key);
-    }
-    memcpy(text->bytes.data + text->size_bytes, lines.begin, substr_size(lines));
-    entry.size_bytes = (uint32_t)substr_size(lines);
-    append(buffer, entry);
+    if (size_bytes)
+        memmove(buffer->text.bytes.data + buffer->text.size_bytes - size_bytes,
+                buffer->uncopied.begin, size_bytes);
+    buffer->uncopied = (struct substr){0};
 }
 
 void reorder_buffer_compact(struct reorder_buffer *buffer)
 {
-    char *bytes = buffer->text.bytes.data;
     size_t count = buffer->count;
+    size_t held_bytes = buffer->text.size_bytes - buffer->taken_bytes;
 
-    if (buffer->taken_bytes < MAX(buffer->text.size_bytes / 4, MIN_COMPACTED_BYTES))
+    if (buffer->taken_bytes < MAX(held_bytes / 3, MIN(held_bytes + MIB, SPARE_BYTES)))
         return;
     buffer->count = buffer->text.size_bytes = buffer->taken_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        struct held_entry entry = entries_of(buffer)[i];
+        if (keys_of(buffer)[i] == REORDER_TAKEN)
+            continue;
 
-        if (entry.size_bytes) {
-            memmove(bytes + buffer->text.size_bytes, bytes + entry.offset, entry.size_bytes);
-            append(buffer, entry);
-        }
+        struct held_entry old = entries_of(buffer)[i];
+        struct held_entry *entry =
+            reorder_buffer_add(buffer, keys_of(buffer)[i],
+                               text_substr(&buffer->text, old.offset, old.offset + old.size_bytes));
+
+        old.offset = entry->offset;
+        *entry = old;
     }
+    reorder_buffer_copy_lines(buffer);
 }
 
 /* Lists the entries that are due, and returns how many there are. */
-static size_t list_due(struct reorder_buffer *buffer, struct reorder_limit limit)
+static size_t list_due(struct reorder_buffer *buffer, int64_t last_key)
 {
+    const int64_t *keys = keys_of(buffer);
+    uint64_t first_held = (uint64_t)last_key + 1;
     size_t count = 0;
 
-    for (size_t first = 0; first < buffer->count; first += GROUP_ENTRIES) {
-        int64_t *group_key = &group_keys_of(buffer)[first / GROUP_ENTRIES];
-        int64_t min_key = INT64_MAX;
+    for (size_t first = 0; first < buffer->count; first += REORDER_GROUP_ENTRIES) {
+        int64_t *group_key = &group_keys_of(buffer)[first / REORDER_GROUP_ENTRIES];
+        uint64_t min_lead = REORDER_TAKEN - first_held;
 
-        if (*group_key > limit.key)
+        if (*group_key > last_key)
             continue;
 
-        struct held_entry **due =
-            region_reserve(&buffer->due, (count + GROUP_ENTRIES) * sizeof(void *));
-        struct held_entry *end = entries_of(buffer) + MIN(first + GROUP_ENTRIES, buffer->count);
+        size_t *due = region_reserve(&buffer->due, (count + REORDER_GROUP_ENTRIES) * sizeof *due);
+        size_t end = MIN(first + REORDER_GROUP_ENTRIES, buffer->count);
 
-        for (struct held_entry *entry = entries_of(buffer) + first; entry < end; entry++) {
-            bool is_held = entry->size_bytes;
-            bool is_due = (entry->key < limit.key) | ((entry->key == limit.key) &
-                                                      (entry->file_number < limit.end_file_number));
-
-            due[count] = entry;
-            count += is_held & is_due;
-            min_key = MIN(min_key, is_held & !is_due ? entry->key : INT64_MAX);
+        /* A key that is due wraps round to more than any other, so the loop has no branch. */
+        for (size_t i = first; i < end; i++) {
+            due[count] = i;
+            count += keys[i] <= last_key;
+            min_lead = MIN(min_lead, (uint64_t)keys[i] - first_held);
         }
-        *group_key = min_key;
+        *group_key = (int64_t)(first_held + min_lead);
     }
     return count;
 }
@@ -121,10 +122,10 @@ static void sort_taken(struct reorder_buffer *buffer, const struct record_batch 
     radix_order_sort(&buffer->order, keys);
 }
 
-void reorder_buffer_take(struct reorder_buffer *buffer, struct reorder_limit limit,
+void reorder_buffer_take(struct reorder_buffer *buffer, int64_t last_key,
                          struct record_batch *batch)
 {
-    size_t count = list_due(buffer, limit);
+    size_t count = list_due(buffer, MIN(last_key, REORDER_TAKEN - 1));
     uint64_t *places =
         region_reserve(&buffer->columns, count * (4 * sizeof *places + sizeof(uint32_t)));
     int64_t *keys = (int64_t *)places + 2 * count;
@@ -135,16 +136,16 @@ void reorder_buffer_take(struct reorder_buffer *buffer, struct reorder_limit lim
                                 .long_lock = PTHREAD_MUTEX_INITIALIZER};
     batch->file_numbers = file_numbers;
     for (size_t i = 0; i < count; i++) {
-        struct held_entry *entry = ((struct held_entry **)buffer->due.data)[i];
+        size_t index = ((size_t *)buffer->due.data)[i];
+        const struct held_entry *entry = &entries_of(buffer)[index];
 
-        records_set(
-            records, i,
-            text_substr(&buffer->text, entry->offset, (size_t)entry->offset + entry->size_bytes));
+        records_set(records, i,
+                    text_substr(&buffer->text, entry->offset, entry->offset + entry->size_bytes));
         records->words[i] = (uint64_t)entry->instant_ns;
-        keys[i] = entry->key;
+        keys[i] = keys_of(buffer)[index];
         file_numbers[i] = entry->file_number;
         buffer->taken_bytes += entry->size_bytes;
-        entry->size_bytes = 0;
+        keys_of(buffer)[index] = REORDER_TAKEN;
     }
     sort_taken(buffer, batch, keys, keys + count);
 }

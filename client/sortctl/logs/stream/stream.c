@@ -24,13 +24,13 @@
 struct stream {
     struct pipeline *pipeline;
     const struct logs_options *options;
-    bool is_merge;
     struct feed *feeds;
     size_t feed_count;
     size_t feed_bytes;
     struct pollfd *fds;
 
-    struct window window; /* a merge uses only its slowest feed */
+    struct window window;
+    struct record_batch parsed; /* the feed that was read last */
     struct reorder_buffer buffer;
     uint64_t record_count;
     bool has_ended;
@@ -39,61 +39,54 @@ struct stream {
 /* The stream that is in the middle of reading, for write_held(). */
 static struct stream *reading_stream;
 
-static void note_record(struct stream *stream, struct feed *feed, const struct log_file *log,
-                        int64_t instant_ns)
-{
-    feed->record_bytes = 0;
-    if (!stream->is_merge)
-        window_add(&stream->window, feed, instant_ns);
-    else if (instant_ns >= feed->clock.ns)
-        feed->clock = (struct feed_clock){true, .ns = instant_ns};
-    else
-        die(EXIT_REFUSED, "%s: the file changed while it was being read", log->location.name);
-}
-
 static void hold_entries(struct stream *stream, struct feed *feed, const struct log_file *log)
 {
     const struct log_file_batch *batch = &log->batch;
+    const struct entry_detail *details = entry_details(batch);
+    const int64_t *times = entry_times(batch);
     const uint64_t *owners = continuations_owners(log);
     uint64_t ordinal = log->progress.record_count - batch->record_count;
-    struct held_entry entry = {.file_number = feed->source.first + batch->file->number};
+    uint32_t file_number = (uint32_t)batch->file->number;
 
     stream->buffer.is_interleaved |= owners != NULL;
+    reorder_buffer_reserve(&stream->buffer, batch->count, substr_size(file_body(batch->file)));
     for (size_t i = 0; i < batch->count; i++) {
         struct substr lines = entry_lines(batch, i);
+        bool is_record = details[i].kind == ENTRY_RECORD;
 
-        entry.instant_ns = entry_times(batch)[i];
-        entry.is_record = entry_details(batch)[i].kind == ENTRY_RECORD;
-        if (entry.is_record)
-            note_record(stream, feed, log, entry.instant_ns);
-        ordinal += entry.is_record;
-        entry.ordinal = (uint32_t)(owners ? owners[i] + 1 : ordinal);
-        entry.key =
-            stream->is_merge ? entry.instant_ns : MAX(entry.instant_ns, stream->window.horizon_ns);
-        feed->record_bytes += stream->is_merge ? 0 : substr_size(lines);
-        if (logs_options_keep(stream->options, entry.instant_ns)) {
-            reorder_buffer_add(&stream->buffer, entry, lines);
-            stream->record_count += entry.is_record;
-        }
+        if (is_record)
+            window_add(&stream->window, feed, times[i]);
+        ordinal += is_record;
+        feed->record_bytes = (is_record ? 0 : feed->record_bytes) + substr_size(lines);
+        if (!logs_options_keep(stream->options, times[i]))
+            continue;
+
+        int64_t key = MAX(times[i], stream->window.horizon_ns);
+        struct held_entry *entry = reorder_buffer_add(&stream->buffer, key, lines);
+
+        entry->instant_ns = times[i];
+        entry->ordinal = (uint32_t)(owners ? owners[i] + 1 : ordinal);
+        entry->file_number = file_number;
+        entry->is_record = is_record;
+        stream->record_count += is_record;
     }
+    reorder_buffer_copy_lines(&stream->buffer);
 }
 
 static void read_feed(struct stream *stream, struct feed *feed)
 {
     const struct text *text = &feed->source.text;
-    struct record_batch batch = {0};
 
     if (feed == stream->window.slowest || stream->window.slowest_ns > feed->lead_start_ns) {
         feed->lead_start_ns = feed->clock.ns;
         feed->lead_bytes = 0;
     }
     reading_stream = stream;
-    feed_read(feed, &batch);
+    feed_read(feed, &stream->parsed);
     reading_stream = NULL;
     for (size_t i = 0; i < text->file_count; i++)
         hold_entries(stream, feed, log_source_logs(&feed->source)[i]);
     feed->lead_bytes += text->size_bytes;
-    records_deinit(&batch.records);
     if (feed->has_ended)
         feed_deinit(feed);
 }
@@ -155,20 +148,6 @@ static void wait_for_feeds(struct stream *stream)
     wait_for_input(stream->fds, count, timeout_ms);
 }
 
-/* In a merge, the later files' records at the slowest feed's instant wait for the rest of its own.
- */
-static struct reorder_limit find_limit(const struct stream *stream)
-{
-    const struct window *window = &stream->window;
-
-    if (!window->slowest)
-        return (struct reorder_limit){INT64_MAX, SIZE_MAX};
-    if (stream->is_merge)
-        return (struct reorder_limit){window->slowest_ns, window->slowest->source.end};
-    return (struct reorder_limit){window->horizon_ns,
-                                  window->horizon_ns > INT64_MIN ? SIZE_MAX : 0};
-}
-
 static bool next_batch(void *context, struct record_batch *batch)
 {
     struct stream *stream = context;
@@ -187,9 +166,8 @@ static bool next_batch(void *context, struct record_batch *batch)
             continue;
         }
         window_update(&stream->window, stream->feeds, stream->feed_count);
-        reorder_buffer_take(&stream->buffer, find_limit(stream), batch);
-        if (!stream->is_merge)
-            window_count_late(&stream->window, &stream->buffer);
+        reorder_buffer_take(&stream->buffer, window_last_due(&stream->window), batch);
+        window_count_late(&stream->window, &stream->buffer, &batch->records);
         window_report(&stream->window, stream->has_ended);
         batch->precedes_rest = true;
         if (batch->records.count || stream->has_ended)
@@ -221,7 +199,7 @@ static void write_held(void)
     if (!stream)
         return;
     reading_stream = NULL;
-    reorder_buffer_take(&stream->buffer, (struct reorder_limit){INT64_MAX, SIZE_MAX}, &batch);
+    reorder_buffer_take(&stream->buffer, INT64_MAX, &batch);
 
     struct sort_result result = sort_batch(&(struct keyer){.context = &stream->buffer.order}, NULL,
                                            (sortd_job){0}, &batch.records, false);
@@ -247,8 +225,7 @@ static void run(struct stream *stream, struct log_source source)
     pipeline_sort(stream->pipeline, next_batch, stream, &keyer, 0);
 
     stream->pipeline->runner.count = stream->record_count;
-    stream->pipeline->runner.outcome.backend = SORTD_BACKEND_CPU;
-    stream->pipeline->runner.outcome.algorithm = SORTD_ALGORITHM_CPU;
+    records_deinit(&stream->parsed.records);
     reorder_buffer_deinit(&stream->buffer);
     free(stream->fds);
     free(stream->feeds);
@@ -269,13 +246,4 @@ void stream_reorder(struct pipeline *pipeline, struct log_list *list,
     window_init(&stream.window, options->window_ns);
     run(&stream, (struct log_source){list, .mode = options->follow ? SOURCE_FOLLOWING : SOURCE_LIVE,
                                      .headers = &pipeline->writer.headers});
-}
-
-void stream_merge(struct pipeline *pipeline, struct log_list *list,
-                  const struct logs_options *options)
-{
-    struct stream stream = {pipeline, options, .is_merge = true};
-
-    window_init(&stream.window, 0);
-    run(&stream, (struct log_source){list, .mode = SOURCE_EAGER});
 }

@@ -9,7 +9,3 @@
 /* For --window and --follow. It returns when all input has ended, or a signal has come. */
 void stream_reorder(struct pipeline *pipeline, struct log_list *list,
                     const struct logs_options *options);
-
-/* For sources that are known to be in order, and whose headers the writer has. */
-void stream_merge(struct pipeline *pipeline, struct log_list *list,
-                  const struct logs_options *options);

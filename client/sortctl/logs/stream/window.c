@@ -34,7 +34,7 @@ static void advance_horizon(struct window *window, int64_t clock_ns)
 static void settle_jump(const struct window *window, struct feed *feed)
 {
     struct feed_clock *clock = &feed->clock;
-    __int128 ahead_ns = clock->jump_ns - (__int128)time(NULL) * SECOND_NS;
+    int64_t ahead_ns = clamp_ns(clock->jump_ns - (__int128)time(NULL) * SECOND_NS);
 
     if (clock->has_jumped && ahead_ns <= MIN_FAR_NS &&
         (ahead_ns >= -window->far_ns || (!clock->is_set && feed->source.is_quiet)))
@@ -78,16 +78,21 @@ void window_add(struct window *window, struct feed *feed, int64_t instant_ns)
     advance_horizon(window, MIN(feed->clock.ns, others_ns));
 }
 
-void window_count_late(struct window *window, const struct reorder_buffer *buffer)
+void window_count_late(struct window *window, const struct reorder_buffer *buffer,
+                       const struct records *taken)
 {
-    for (size_t rank = 0; rank < buffer->order.count; rank++) {
-        const struct held_entry *entry =
-            reorder_buffer_taken(buffer, buffer->order.positions[rank]);
+    int64_t written_ns = window->written_ns;
 
-        window->late_count += entry->is_record && entry->instant_ns < window->written_ns;
-        if (entry->instant_ns <= window->horizon_ns) /* Else it is far in the future. */
-            window->written_ns = MAX(window->written_ns, entry->instant_ns);
+    for (size_t rank = 0; rank < taken->count; rank++) {
+        size_t position = buffer->order.positions[rank];
+        int64_t ns = (int64_t)taken->words[position];
+
+        if (ns < written_ns)
+            window->late_count += reorder_buffer_taken(buffer, position)->is_record;
+        else if (ns <= window->horizon_ns) /* Else it is far in the future. */
+            written_ns = ns;
     }
+    window->written_ns = written_ns;
 }
 
 void window_report(struct window *window, bool at_end)

@@ -32,11 +32,18 @@ void window_init(struct window *window, int64_t length_ns);
 /* Looks at all the clocks. Afterwards, slowest is NULL if every feed is quiet or has ended. */
 void window_update(struct window *window, struct feed *feeds, size_t count);
 
+/* The last key that is due. */
+static inline int64_t window_last_due(const struct window *window)
+{
+    return window->slowest ? window->horizon_ns : INT64_MAX;
+}
+
 /* Notes a record that a feed has read. */
 void window_add(struct window *window, struct feed *feed, int64_t instant_ns);
 
 /* Counts the late records in the batch that was taken last. */
-void window_count_late(struct window *window, const struct reorder_buffer *buffer);
+void window_count_late(struct window *window, const struct reorder_buffer *buffer,
+                       const struct records *taken);
 
 /* Prints that count if it has grown: at the end, and otherwise at most once a minute. */
 void window_report(struct window *window, bool at_end);
