@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/packages/python310/sitecustomize.py
