@@ -69,29 +69,27 @@ static void apply(const struct command_option *row, const char *text)
 }
 
 /* Whether a word such as --ty=u32 could be short for an option. */
-static bool abbreviates_option(const struct getopt_table *table, const char *word)
+static bool abbreviates_option(const struct option *options, const char *word)
 {
     const char *name = word + strlen("--");
 
-    for (const struct option *option = table->options; option->name; option++) {
+    for (const struct option *option = options; option->name; option++) {
         if (strncmp(option->name, name, strcspn(name, "=")) == 0)
             return true;
     }
     return false;
 }
 
-static bool is_option_code(const struct getopt_table *table, int code)
+static bool is_option_code(const struct option *options, int code)
 {
-    for (const struct option *option = table->options; option->name; option++) {
+    for (const struct option *option = options; option->name; option++) {
         if (option->val == code)
             return true;
     }
     return false;
 }
 
-/* getopt_long() would print the user's words as they are, escape sequences and all. */
-__attribute__((noreturn)) static void die_bad_option(const struct command_line *line,
-                                                     const struct getopt_table *table, int code)
+void die_bad_option(const struct command_line *line, const struct option *options, int code)
 {
     const char *word = line->words[optind - 1];
     const char *fault = "is not an option";
@@ -99,9 +97,9 @@ __attribute__((noreturn)) static void die_bad_option(const struct command_line *
 
     if (code == ':')
         fault = "needs a value";
-    else if (!optopt && abbreviates_option(table, word))
+    else if (!optopt && abbreviates_option(options, word))
         fault = "is short for several options";
-    else if (is_option_code(table, optopt))
+    else if (is_option_code(options, optopt))
         fault = "takes no value";
     else if (optopt)
         word = letter;
@@ -131,7 +129,7 @@ void options_parse(struct command_line *line, const char *help, const struct com
         if (is_lone_h(line, code))
             code = OPTION_HELP;
         if (code == '?' || code == ':')
-            die_bad_option(line, &table, code);
+            die_bad_option(line, table.options, code);
         if (code == OPTION_HELP || code == OPTION_VERSION) {
             if (code == OPTION_HELP)
                 fputs(help, stdout);

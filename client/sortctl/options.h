@@ -59,6 +59,10 @@ struct command_option {
 
 void options_parse(struct command_line *line, const char *help, const struct command_option *rows);
 
+/* For getopt_long()'s '?' and ':'. Its own messages would print escape sequences as they are. */
+__attribute__((noreturn)) void die_bad_option(const struct command_line *line,
+                                              const struct option *options, int code);
+
 /* For commands that take nothing but options. */
 void options_refuse_operands(const struct command_line *line);
 

@@ -6,6 +6,7 @@ sortctl_tests = \
 	tests/sortctl/test_frozen.py \
 	tests/sortctl/test_keys.py \
 	tests/sortctl/test_output.py \
+	tests/sortctl/test_sort.py \
 	tests/sortctl/test_sort_random.py \
 	tests/sortctl/test_spill.py \
 	tests/sortctl/test_text.py \

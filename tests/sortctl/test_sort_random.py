@@ -21,20 +21,18 @@ SKIP = 77
 # Grouped digits; a decimal comma, "ch" as one letter and a wide separator; and one byte a letter.
 LOCALES = {"en_US.UTF-8": "utf-8", "cs_CZ.UTF-8": "utf-8", "de_DE.ISO-8859-1": "latin-1"}
 
-WORDS = [
-    *"a A b B ab aB Ab c ch Ch cz d h z Z é É e ä ß ss ž я 中 😀 co-op coop _a a_ [a] 0a".split(),
-    *"jan JAN Feb march Mär MAY Mai oct Okt dec Dez led čen čec ju".split(),
-    *". .. .a .1 ~ a~ ~1 .tar.gz .a~ -rc1 v1.9 v1.10 01 1.0 .x2 + % / : {".split(),
-]
-NUMBERS = [
-    *"0 -0 00 1 -1 +1 2 9 10 007 .5 -.5 0.50 1. 1,5 1,000 1.000 ,3 1,,2 - -. 0.001 -0.0".split(),
-    *"1e3 1E-3 1e4932 1e9999 -1e9999 1e-4945 0x1f 0x.8p1 inf -inf INFINITY".split(),
-    *"1k 1K 2M 1m -1G 0K .5T 1.P 1,K 1,2E 1Z 1Y 1R 1024K".split(),
-    "9" * 25,
-    "9" * 25 + ".1",
-    "1" + "0" * 300,
-    "0." + "0" * 70 + "1",
-]
+WORD_TEXT = """
+    a A b B ab aB Ab c ch Ch cz d h z Z é É e ä ß ss ž я 中 😀 co-op coop _a a_ [a] 0a
+    jan JAN Feb march Mär MAY Mai oct Okt dec Dez led čen čec ju
+    . .. .a .1 ~ a~ ~1 .tar.gz .a~ -rc1 v1.9 v1.10 01 1.0 .x2 + % / : {
+"""
+NUMBER_TEXT = """
+    0 -0 00 1 -1 +1 2 9 10 007 .5 -.5 0.50 1. 1,5 1,000 1.000 ,3 1,,2 - -. 0.001 -0.0
+    1e3 1E-3 1e4932 1e9999 -1e9999 1e-4945 0x1f 0x.8p1 inf -inf INFINITY
+    1k 1K 2M 1m -1G 0K .5T 1.P 1,K 1,2E 1Z 1Y 1R 1024K
+"""
+WORDS = WORD_TEXT.split()
+NUMBERS = [*NUMBER_TEXT.split(), "9" * 25, "9" * 25 + ".1", "1" + "0" * 300, "0." + "0" * 70 + "1"]
 BLANKS = [" ", " ", "  ", "\t", ",", ",", ":", ""]
 ODD_BYTES = [b"\0", b"\1", b"\r", b"\n", b"\v", b"\x7f", b"\x80", b"\xa0", b"\xff", b"\xef\xbb\xbf"]
 
@@ -150,6 +148,12 @@ class AgainstGnuSort(DaemonTest):
         self.write("in", b"0 a\n0 [a]\n0a\n0 A\n[0] a\n0 [A]\n0 a\n" * 10)
         for options in ([], ["-u"], ["-r"], ["-f", "-s"]):
             self.compare(*options, "in")
+
+    def test_nans(self):
+        """No two are the same, since GNU sort is not consistent about those."""
+        self.env["LC_ALL"] = "C"
+        self.write("in", b"1\nnan(2)\n-inf\nnan\nx\nnan(256)\n-nan\n")
+        self.compare("-g", "in")
 
     def test_small_inputs(self):
         for rng, encoding in self.trials(400):

@@ -96,17 +96,25 @@ static inline size_t records_mean_bytes(const struct records *records)
     return records->text->size_bytes / MAX(records->count, 1);
 }
 
+/* GCC deletes a call to a function that only prefetches, unless it has inlined it first. */
+#define PREFETCHING static inline __attribute__((always_inline))
+
+PREFETCHING void records_prefetch(const struct records *records, size_t index)
+{
+    struct substr record = records_get(records, index);
+
+    __builtin_prefetch(record.begin);
+    __builtin_prefetch(record.begin + MAX(substr_size(record) / 2, TEXT_SLACK_BYTES - 1));
+    __builtin_prefetch(record.end - 1);
+}
+
 /* The record at a rank, in a loop up to end. It prefetches the places and bytes of later ones. */
-static inline struct substr records_at_rank(const struct permutation *permutation,
-                                            const struct records *records, size_t rank, size_t end)
+PREFETCHING struct substr records_at_rank(const struct permutation *permutation,
+                                          const struct records *records, size_t rank, size_t end)
 {
     if (rank + 2 * FETCH_AHEAD < end) {
-        struct substr soon = records_get(records, permutation_get(permutation, rank + FETCH_AHEAD));
-
         __builtin_prefetch(&records->places[permutation_get(permutation, rank + 2 * FETCH_AHEAD)]);
-        __builtin_prefetch(soon.begin);
-        __builtin_prefetch(soon.begin + MAX(substr_size(soon) / 2, TEXT_SLACK_BYTES - 1));
-        __builtin_prefetch(soon.end - 1);
+        records_prefetch(records, permutation_get(permutation, rank + FETCH_AHEAD));
     }
     return records_get(records, permutation_get(permutation, rank));
 }

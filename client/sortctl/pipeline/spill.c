@@ -34,12 +34,18 @@ static void write_record(const void *unused, struct output_block *block,
 static void write_run(const void *context, struct output_block *block, size_t begin, size_t end)
 {
     const struct spill_run_writer *writer = context;
+    const struct records *records = writer->records;
     struct byte_buffer long_key = {0};
 
     for (size_t rank = begin; rank < end; rank++) {
-        struct substr record = records_at_rank(writer->permutation, writer->records, rank, end);
+        struct substr record = records_at_rank(writer->permutation, records, rank, end);
         struct spill_header header = {.size_bytes = (uint32_t)substr_size(record)};
+        size_t soon = permutation_get(writer->permutation, MIN(rank + FETCH_AHEAD, end - 1));
 
+        if (records->words) /* describe() reads them. */
+            __builtin_prefetch(&records->words[soon]);
+        if (records->details)
+            __builtin_prefetch((const char *)records->details + soon * RECORD_DETAIL_BYTES);
         long_key.size = 0;
         writer->describe(writer->context, permutation_get(writer->permutation, rank), &header,
                          &long_key);

@@ -14,16 +14,19 @@
 
 /* glibc ends each level of a transformed string with this byte. */
 #define LEVEL_END "\1"
+#define TRANSFORM_BYTES 256
 
-struct weights {
-    _Alignas(uint64_t) unsigned char bytes[6]; /* any more are cut off */
-    uint8_t size;
-    uint8_t text_bytes; /* how much text they stand for; 0 in an entry that is not filled yet */
-};
+/*
+ * The tables hold weights in one word: the bytes in the order of memory, cut off if there are more,
+ * then their count, and then how much text they stand for. An entry of 0 is not filled yet.
+ */
+#define MAX_WEIGHT_BYTES 6
+#define WEIGHT_COUNT_SHIFT 48
+#define TEXT_BYTES_SHIFT 56
 
 /* By an ASCII character and the one after it, for which 0 also stands if it is not ASCII. */
-static _Atomic struct weights ascii_weights[ASCII_COUNT][ASCII_COUNT];
-static _Atomic struct weights wide_weights[CACHED_CHARACTERS];
+static _Atomic uint64_t ascii_weights[ASCII_COUNT][ASCII_COUNT];
+static _Atomic uint64_t wide_weights[CACHED_CHARACTERS];
 
 int collate(struct substr a, struct substr b, struct byte_buffer *copies)
 {
@@ -47,86 +50,125 @@ int collate(struct substr a, struct substr b, struct byte_buffer *copies)
     }
 }
 
-static struct weights weigh(const char *text, size_t text_bytes)
+static uint64_t pack(const char *weights, size_t count, size_t text_bytes)
 {
-    struct weights weights = {.text_bytes = (uint8_t)text_bytes};
+    uint64_t word = 0;
+
+    count = MIN(count, MAX_WEIGHT_BYTES);
+    memcpy(&word, weights, count);
+    return word | (uint64_t)count << WEIGHT_COUNT_SHIFT | (uint64_t)text_bytes << TEXT_BYTES_SHIFT;
+}
+
+/* Writes the first-level weights of a character or two, as a string, and returns its end. */
+static char *transform(const char *text, size_t text_bytes, char to[static TRANSFORM_BYTES])
+{
     char string[MB_LEN_MAX + 1] = "";
-    char transformed[256];
 
     memcpy(string, text, text_bytes);
-    if (strxfrm(transformed, string, sizeof transformed) < sizeof transformed) {
-        weights.size = (uint8_t)MIN(strcspn(transformed, LEVEL_END), sizeof weights.bytes);
-        memcpy(weights.bytes, transformed, weights.size);
-    }
-    return weights;
+    if (strxfrm(to, string, TRANSFORM_BYTES) < TRANSFORM_BYTES)
+        to += strcspn(to, LEVEL_END);
+    *to = '\0';
+    return to;
+}
+
+static uint64_t weigh(const char *text, size_t text_bytes)
+{
+    char weights[TRANSFORM_BYTES];
+
+    return pack(weights, (size_t)(transform(text, text_bytes, weights) - weights), text_bytes);
 }
 
 /* The weights of the first character, or of both if they are not just one's and the other's. */
-static struct weights weigh_pair(unsigned char first, unsigned char second)
+static uint64_t weigh_pair(unsigned char first, unsigned char second)
 {
     const char text[] = {(char)first, (char)second};
-    struct weights head = weigh(text, 1);
-    struct weights tail = weigh(text + 1, 1);
-    struct weights both = weigh(text, 2);
-    unsigned char joined[2 * sizeof both.bytes] = "";
+    char apart[2 * TRANSFORM_BYTES];
+    char together[TRANSFORM_BYTES];
 
     if (!first) /* A NUL ends a string, so it comes before any weight. */
-        return (struct weights){.size = 1, .text_bytes = 1};
-    memcpy(mempcpy(joined, head.bytes, head.size), tail.bytes, tail.size);
-    return memcmp(joined, both.bytes, sizeof both.bytes) == 0 ? head : both;
+        return pack("", 1, 1);
+    transform(text + 1, 1, transform(text, 1, apart));
+    transform(text, 2, together);
+    return weigh(text, strcmp(apart, together) == 0 ? 1 : 2);
 }
 
-static inline struct weights weights_of_ascii(struct substr text)
+static uint64_t weights_of_ascii(unsigned char first, unsigned char second)
 {
-    unsigned char first = (unsigned char)text.begin[0];
-    unsigned char next = substr_size(text) > 1 ? (unsigned char)text.begin[1] : 0;
-    unsigned char second = next < ASCII_COUNT ? next : 0;
-    _Atomic struct weights *entry = &ascii_weights[first][second];
-    struct weights weights = atomic_load_explicit(entry, memory_order_relaxed);
+    uint64_t weights = atomic_load_explicit(&ascii_weights[first][second], memory_order_relaxed);
 
-    if (!weights.text_bytes) {
+    if (!weights) {
         weights = weigh_pair(first, second);
-        atomic_store_explicit(entry, weights, memory_order_relaxed);
+        atomic_store_explicit(&ascii_weights[first][second], weights, memory_order_relaxed);
     }
     return weights;
 }
 
-static struct weights weights_of_wide(struct substr text)
+static uint64_t weights_of_wide(struct substr text)
 {
     wchar_t wide = 0;
     size_t text_bytes = mbrtowc(&wide, text.begin, substr_size(text), &(mbstate_t){0});
 
     if (!text_bytes || text_bytes > MB_LEN_MAX) /* It is no character. */
-        return (struct weights){.text_bytes = 1};
+        return pack("", 0, 1);
     if (wide >= CACHED_CHARACTERS)
         return weigh(text.begin, text_bytes);
 
-    struct weights weights = atomic_load_explicit(&wide_weights[wide], memory_order_relaxed);
+    uint64_t weights = atomic_load_explicit(&wide_weights[wide], memory_order_relaxed);
 
-    if (weights.text_bytes != text_bytes) {
+    if (weights >> TEXT_BYTES_SHIFT != text_bytes) {
         weights = weigh(text.begin, text_bytes);
         atomic_store_explicit(&wide_weights[wide], weights, memory_order_relaxed);
     }
     return weights;
 }
 
+static uint64_t first_weights(struct substr text)
+{
+    unsigned char first = (unsigned char)text.begin[0];
+    unsigned char second = substr_size(text) > 1 ? (unsigned char)text.begin[1] : 0;
+
+    if (first >= ASCII_COUNT)
+        return weights_of_wide(text);
+    return weights_of_ascii(first, second < ASCII_COUNT ? second : 0);
+}
+
+static inline unsigned char *put_weights(unsigned char *to, uint64_t weights)
+{
+    memcpy(to, &weights, sizeof weights);
+    return to + (uint8_t)(weights >> WEIGHT_COUNT_SHIFT);
+}
+
+/* A fast path. It takes ASCII characters that are known to stand alone, but never the last one. */
+static inline unsigned char *put_plain_ascii(unsigned char *to, struct substr *text)
+{
+    for (; substr_size(*text) > 1; text->begin++) {
+        unsigned char first = (unsigned char)text->begin[0];
+        unsigned char second = (unsigned char)text->begin[1];
+
+        if ((first | second) >= ASCII_COUNT)
+            break;
+
+        uint64_t weights =
+            atomic_load_explicit(&ascii_weights[first][second], memory_order_relaxed);
+
+        if (weights >> TEXT_BYTES_SHIFT != 1)
+            break;
+        to = put_weights(to, weights);
+    }
+    return to;
+}
+
 void encode_primary_weights(struct substr text, struct byte_buffer *key)
 {
-    struct weights weights;
-    unsigned char *to = byte_buffer_reserve(key, substr_size(text) * sizeof weights.bytes);
+    unsigned char *to = byte_buffer_reserve(key, substr_size(text) * MAX_WEIGHT_BYTES);
 
     while (text.begin < text.end) {
-        bool is_ascii = (unsigned char)*text.begin < ASCII_COUNT;
+        to = put_plain_ascii(to, &text);
 
-        weights = is_ascii ? weights_of_ascii(text) : weights_of_wide(text);
-        memcpy(to, &weights, sizeof weights);
-        to += weights.size;
+        uint64_t weights = first_weights(text);
 
-        /* A branch, so that the next character need not wait for this one's entry. */
-        if (__builtin_expect_with_probability(weights.text_bytes == 1, true, 0.999))
-            text.begin++;
-        else
-            text.begin += weights.text_bytes;
+        to = put_weights(to, weights);
+        text.begin += weights >> TEXT_BYTES_SHIFT;
     }
     byte_buffer_commit(key, to);
 }

@@ -97,14 +97,30 @@ void key_check_flags(unsigned flags)
     die(EXIT_USAGE, "the options -%s do not go together", letters);
 }
 
+/* memchr(), but without its cost for a short field. It loads whole words, also past the end. */
+static inline const char *find_separator(struct substr text, unsigned char separator)
+{
+    const uint64_t ones = 0x0101010101010101;
+
+    for (const char *at = text.begin; at < text.end; at += sizeof ones) {
+        uint64_t word;
+
+        memcpy(&word, at, sizeof word);
+        word ^= ones * separator;
+
+        uint64_t zeros = (word - ones) & ~word & ones << 7; /* right up to the first zero byte */
+
+        if (zeros)
+            return MIN(at + __builtin_ctzll(zeros) / 8, text.end);
+    }
+    return text.end;
+}
+
 /* Where the field that starts the text ends. */
 static inline const char *field_end(struct substr text, int separator)
 {
-    if (separator != NO_SEPARATOR) {
-        const char *found = memchr(text.begin, separator, substr_size(text));
-
-        return found ? found : text.end;
-    }
+    if (separator != NO_SEPARATOR)
+        return find_separator(text, (unsigned char)separator);
     text = skip_blanks(text);
     while (text.begin < text.end && !is_blank(*text.begin))
         text.begin++;

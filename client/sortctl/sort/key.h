@@ -45,5 +45,5 @@ struct sort_key key_parse(const char *text);
 /* Dies if the flags ask for more than one kind of order. */
 void key_check_flags(unsigned flags);
 
-/* The key's part of a line, which does not include its terminator. */
+/* The key's part of a line, which is given without its terminator, and has a word of slack. */
 struct substr key_find(const struct sort_key *key, int separator, struct substr line);

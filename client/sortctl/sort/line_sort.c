@@ -32,6 +32,12 @@ struct run {
     size_t pivot_bytes; /* set when it is coded */
 };
 
+struct pivot {
+    struct substr bytes;
+    struct substr line; /* that they come from */
+    uint64_t code;      /* of that line */
+};
+
 struct run_list {
     struct run *runs;
     size_t count;
@@ -88,29 +94,39 @@ static inline struct substr rest_of_key(const struct line_sorter *sorter, const 
     return (struct substr){key.begin + run->depth_bytes, key.end};
 }
 
-static struct substr choose_pivot(struct line_worker *worker, struct run *run)
+static struct pivot choose_pivot(struct line_worker *worker, struct run *run)
 {
     const struct line_sorter *sorter = worker->sorter;
-    uint32_t middle = sorter->pairs.positions[(run->begin + run->end) / 2];
-    struct substr pivot = code_pivot(
-        rest_of_key(sorter, run, records_get(sorter->lines, middle), &worker->comparer.scratch[1]));
+    struct substr line =
+        records_get(sorter->lines, sorter->pairs.positions[(run->begin + run->end) / 2]);
+    struct substr rest = rest_of_key(sorter, run, line, &worker->comparer.scratch[1]);
+    struct substr bytes = code_pivot(rest);
 
-    run->pivot_bytes = substr_size(pivot);
-    return pivot;
+    run->pivot_bytes = substr_size(bytes);
+    return (struct pivot){bytes, line, code_of(rest, bytes)};
 }
 
-static void code_lines(struct line_worker *worker, const struct run *part, struct substr pivot)
+static inline bool is_same(struct substr a, struct substr b)
+{
+    return substr_size(a) == substr_size(b) && common_prefix_bytes(a, b) == substr_size(a);
+}
+
+/* Copies of the pivot's line, which may be most of a run, are not encoded again. */
+static void code_lines(struct line_worker *worker, struct run run, struct pivot pivot)
 {
     const struct line_sorter *sorter = worker->sorter;
-    const struct word_pairs pairs = pairs_of(sorter, part);
+    const struct word_pairs pairs = pairs_of(sorter, &run);
     const struct permutation order = word_pairs_order(pairs);
-    const struct run run = *part;
+    const uint64_t flip = flip_of(&run);
+    const bool encodes = run.level->encode;
 
     for (size_t rank = 0; rank < pairs.count; rank++) {
         struct substr line = records_at_rank(&order, sorter->lines, rank, pairs.count);
-        struct substr rest = rest_of_key(sorter, &run, line, &worker->comparer.scratch[0]);
+        uint64_t code = pivot.code;
 
-        pairs.words[rank] = code_of(rest, pivot) ^ flip_of(&run);
+        if (!encodes || !is_same(line, pivot.line))
+            code = code_of(rest_of_key(sorter, &run, line, worker->comparer.scratch), pivot.bytes);
+        pairs.words[rank] = code ^ flip;
     }
 }
 
@@ -130,7 +146,7 @@ static inline bool run_of_tie(const struct line_sorter *sorter, const struct run
 }
 
 /* Most ties are too short for code_lines() to prefetch in, so this looks ahead across them. */
-static inline void prefetch_ties(const struct line_sorter *sorter, size_t rank, size_t end)
+PREFETCHING void prefetch_ties(const struct line_sorter *sorter, size_t rank, size_t end)
 {
     const uint64_t *words = sorter->pairs.words;
     const uint32_t *positions = sorter->pairs.positions;
@@ -141,12 +157,8 @@ static inline void prefetch_ties(const struct line_sorter *sorter, size_t rank, 
         return;
     if (words[far] == words[far - 1] || words[far] == words[far + 1])
         __builtin_prefetch(&sorter->lines->places[positions[far]]);
-    if (words[near] == words[near - 1] || words[near] == words[near + 1]) {
-        struct substr line = records_get(sorter->lines, positions[near]);
-
-        __builtin_prefetch(line.begin);
-        __builtin_prefetch(line.end - 1);
-    }
+    if (words[near] == words[near - 1] || words[near] == words[near + 1])
+        records_prefetch(sorter->lines, positions[near]);
 }
 
 /* Finishes a run, or a piece of one, whose codes are in order. */
@@ -170,7 +182,9 @@ static void sort_ties(struct line_worker *worker, const struct run *sorted)
         if (tie.rounds >= MAX_ROUNDS_IN_LEVEL) {
             merge_sort(&worker->comparer, sorter->lines, pairs);
         } else {
-            code_lines(worker, &tie, choose_pivot(worker, &tie));
+            struct pivot pivot = choose_pivot(worker, &tie);
+
+            code_lines(worker, tie, pivot);
             word_sort(pairs, &worker->spare_pairs);
             sort_ties(worker, &tie);
         }
@@ -190,7 +204,7 @@ static void finish_pieces(void *context, size_t begin, size_t end)
 struct large_round {
     const struct line_sorter *sorter;
     const struct run *run;
-    struct substr pivot;
+    struct pivot pivot;
 };
 
 static void code_part(void *context, size_t begin, size_t end)
@@ -201,7 +215,7 @@ static void code_part(void *context, size_t begin, size_t end)
 
     part.begin = round->run->begin + begin;
     part.end = round->run->begin + end;
-    code_lines(&worker, &part, round->pivot);
+    code_lines(&worker, part, round->pivot);
     worker_deinit(&worker);
 }
 

@@ -15,8 +15,8 @@
 #include "client/sortctl/io/input.h"
 #include "client/sortctl/sort/help.h"
 
-/* The leading minus makes getopt_long() return each operand, as OPTION_OPERAND. */
-#define LETTERS "-" KEY_LETTERS "cCk:mo:sS:t:T:uz"
+/* The minus makes getopt_long() return each operand, and the colon keeps it from printing. */
+#define LETTERS "-:" KEY_LETTERS "cCk:mo:sS:t:T:uz"
 
 #define SIZE_UNITS "bKMGTPEZY"
 
@@ -250,15 +250,14 @@ static void read_words(struct sort_parser *parser)
 {
     struct command_line *line = parser->line;
 
-    line->words[0] = "sortctl"; /* getopt starts its messages with this. */
     for (int code = 0; code != -1;) {
         if (!options_may_follow(parser)) {
             add_path(parser->options, line->words[optind++]);
             continue;
         }
         code = getopt_long(line->count, line->words, LETTERS, long_options, NULL);
-        if (code == '?')
-            die(EXIT_USAGE, "see 'sortctl sort --help'");
+        if (code == '?' || code == ':')
+            die_bad_option(line, long_options, code);
         if (code == OPTION_HELP || code == OPTION_VERSION) {
             if (code == OPTION_HELP)
                 fputs(SORT_HELP, stdout);

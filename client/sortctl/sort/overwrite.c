@@ -1,4 +1,4 @@
-/* Space is reserved and signals are held back, so that only a crash can cut the copy short. */
+/* Space is reserved and signals are ignored, so that only a crash can cut the copy short. */
 #include "client/sortctl/sort/overwrite.h"
 
 #include <errno.h>
@@ -26,23 +26,21 @@ bool must_overwrite(const char *path)
 
 void overwrite(const char *path, const struct output *temporary)
 {
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGALRM, SIGTERM};
     off_t size_bytes = lseek(temporary->fd, 0, SEEK_END);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
-    sigset_t all;
-    sigset_t old;
 
     if (fd < 0)
         die_errno(path);
     if (size_bytes && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size_bytes) && errno != EOPNOTSUPP)
         die_errno(path);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &old);
+    for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
+        signal(signals[i], SIG_IGN);
     for (off_t done = 0; done < size_bytes;) {
         if (sendfile(fd, temporary->fd, &done, (size_t)(size_bytes - done)) <= 0)
             die_errno(path);
     }
     if (ftruncate(fd, size_bytes) || close(fd))
         die_errno(path);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
 }

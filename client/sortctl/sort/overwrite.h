@@ -12,5 +12,5 @@
  */
 bool must_overwrite(const char *path);
 
-/* Copies the temporary file's contents into the file. */
+/* Copies the temporary file's contents into the file. It is the process's last work. */
 void overwrite(const char *path, const struct output *temporary);

@@ -2,8 +2,11 @@
 #include "client/sortctl/sort/streams.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "client/sortctl/base/escape.h"
 
 #define READ_BYTES (64 * KIB)
 
@@ -16,6 +19,7 @@ struct line_reader {
     struct comparer *comparer;
     struct input input;
     char terminator;
+    bool abbreviates; /* else each line's key is 0 */
 
     /* The buffer holds at least the current line, and the one before it. These are offsets. */
     struct byte_buffer buffer;
@@ -31,6 +35,16 @@ static struct substr reader_substr(const struct line_reader *reader, size_t begi
     return (struct substr){bytes + begin, bytes + end};
 }
 
+/* Whatever a pipe has, without waiting for a full buffer. 0 only at the end. */
+static size_t read_some(struct input *input, void *to)
+{
+    size_t got;
+
+    while (!(got = input_read(input, to, READ_BYTES)) && input->waiting)
+        poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, -1);
+    return got;
+}
+
 /* Reads more, and ends a last line that has no terminator. False if there is nothing to add. */
 static bool refill(struct line_reader *reader)
 {
@@ -44,7 +58,7 @@ static bool refill(struct line_reader *reader)
     reader->previous = 0;
 
     unsigned char *to = byte_buffer_reserve(buffer, READ_BYTES);
-    size_t got = input_read(&reader->input, to, READ_BYTES);
+    size_t got = read_some(&reader->input, to);
 
     if (!got && reader->next < buffer->size)
         to[got++] = (unsigned char)reader->terminator;
@@ -83,7 +97,8 @@ static bool read_line(struct merge_stream *stream)
     }
     reader->next = reader->current + size_bytes;
     stream->header.size_bytes = (uint32_t)size_bytes;
-    stream->header.key = abbreviate_line(reader->comparer, current_line(stream, NULL));
+    if (reader->abbreviates)
+        stream->header.key = abbreviate_line(reader->comparer, current_line(stream, NULL));
     return true;
 }
 
@@ -94,8 +109,12 @@ static void reader_open(struct line_reader *reader, const struct sort_options *o
         .stream = {read_line, current_line, .header.inexact = true},
         .comparer = comparer,
         .terminator = sort_terminator(options),
+
+        /* -c compares each line twice, so there that pays only if it saves encoding a key. */
+        .abbreviates = !options->check || options->ordering.levels->encode,
     };
     input_open(&reader->input, path);
+    reader->input.live = true;
     byte_buffer_reserve(&reader->buffer, READ_BYTES);
 }
 
@@ -116,11 +135,16 @@ static int compare_neighbours(struct line_reader *reader, uint64_t previous_key)
                          current_line(&reader->stream, NULL));
 }
 
-/* Scripts read this message, so it is GNU sort's to the byte. */
+/* Scripts get GNU sort's message to the byte. A terminal gets no control characters. */
 static void report_disorder(const char *path, uint64_t number, struct substr line)
 {
-    fprintf(stderr, "sort: %s:%" PRIu64 ": disorder: ", path, number);
-    fwrite(line.begin, 1, substr_size(line), stderr);
+    if (isatty(STDERR_FILENO)) {
+        line.end--;
+        warning("%s:%" PRIu64 ": disorder: %s", path, number, quote(line).text);
+    } else {
+        fprintf(stderr, "sort: %s:%" PRIu64 ": disorder: ", path, number);
+        fwrite(line.begin, 1, substr_size(line), stderr);
+    }
 }
 
 bool check_order(const struct sort_options *options, struct comparer *comparer)
