@@ -32,7 +32,7 @@ static uint64_t stripe_start(const struct counting *counting, size_t stripe)
     return counting->job->count * stripe / counting->stripe_count;
 }
 
-static void count_bytes(const uint8_t *keys, size_t count, uint32_t *counts)
+static void count_bytes(const volatile uint8_t *keys, size_t count, uint32_t *counts)
 {
     uint32_t tables[BYTE_TABLES][BYTE_VALUES] = {{0}};
     size_t at = 0;

@@ -17,7 +17,8 @@
 /* A tree pays if at least one sampled row in this many goes below the root. */
 #define MIN_DESCENDING_SHARE 4
 
-#define PREFETCH_ROWS ((size_t)16)
+#define BLOCK_ROWS 256
+#define LIST_END BLOCK_ROWS
 
 /* Returns how many of the node's samples went to its children. */
 static size_t add_children(struct prefix_tree *tree, uint32_t index, struct span *spans,
@@ -100,14 +101,15 @@ bool prefix_tree_build(struct prefix_tree *tree, const struct column_view *colum
     return true;
 }
 
-/* The last of at least one word that is not above this one, or else the first. */
+/* The last of at least one word that is not above this one, or else the first. No branch tests a
+ * word. */
 INLINE size_t find_word(const uint64_t *words, size_t count, uint64_t word)
 {
     size_t found = 0;
 
     for (size_t half; count > 1; count -= half) {
         half = count / 2;
-        found += words[found + half] <= word ? half : 0;
+        found += half & -(size_t)(words[found + half] <= word);
     }
     return found;
 }
@@ -119,25 +121,67 @@ INLINE uint64_t leaf_word(uint64_t gap, uint64_t word)
     return gap << GAP_SHIFT | word >> (STRING_LENGTH_BITS + 8) << LEAF_LENGTH_BITS | length;
 }
 
-INLINE uint64_t descend(const struct prefix_tree *tree, const struct column_view *column,
-                        struct span string)
+/*
+ * Rows that go down the tree together, a node at a time. One row at a time would meet another
+ * prefix length and count of children at every step, and mispredict both loops.
+ */
+struct descent {
+    struct span strings[BLOCK_ROWS];
+    uint16_t next_rows[BLOCK_ROWS]; /* in the same list */
+    uint16_t
+        first_rows[MAX_TREE_NODES + 1]; /* of the list at each node, and then of finished rows */
+    uint16_t queue[MAX_TREE_NODES + 1]; /* of the nodes that have rows */
+    size_t queue_end;
+};
+
+/* Gives each of the node's rows the word that it has if it stops there, and passes the others on.
+ */
+INLINE void visit(const struct prefix_tree *tree, const struct column_view *column, size_t index,
+                  struct descent *descent, uint64_t *restrict words)
 {
-    for (const struct prefix_node *node = tree->nodes;;) {
-        uint64_t skipped = min_u64(node->plan.depth_bytes, string.count);
-        uint64_t word = string_word(&node->plan, column,
+    const struct prefix_node node = tree->nodes[index];
+    size_t queue_end = descent->queue_end;
+
+    for (size_t row = descent->first_rows[index], next; row != LIST_END; row = next) {
+        struct span string = descent->strings[row];
+        uint64_t skipped = min_u64(node.plan.depth_bytes, string.count);
+        uint64_t word = string_word(&node.plan, column,
                                     (struct span){string.first + skipped, string.count - skipped});
 
-        if (node->child_count == 0)
-            return leaf_word(node->first_gap, word);
+        next = descent->next_rows[row];
+        if (node.child_count == 0) {
+            words[row] = leaf_word(node.first_gap, word);
+            continue;
+        }
 
-        size_t child = node->first_child +
-                       find_word(tree->node_words + node->first_child, node->child_count, word);
-        if (tree->node_words[child] != word)
-            return leaf_word(tree->node_words[child] < word ? tree->nodes[child].gap_after
-                                                            : node->first_gap,
-                             word);
-        node = &tree->nodes[child];
+        size_t child = node.first_child +
+                       find_word(tree->node_words + node.first_child, node.child_count, word);
+        uint64_t gap_after = tree->nodes[child].gap_after;
+        size_t list = tree->node_words[child] == word ? child : MAX_TREE_NODES;
+
+        words[row] = leaf_word(tree->node_words[child] < word ? gap_after : node.first_gap, word);
+        descent->queue[queue_end] = (uint16_t)list;
+        queue_end += descent->first_rows[list] == LIST_END;
+        descent->next_rows[row] = descent->first_rows[list];
+        descent->first_rows[list] = (uint16_t)row;
     }
+    descent->first_rows[index] = LIST_END;
+    descent->queue_end = queue_end;
+}
+
+/* Puts all the rows in the root's list. */
+INLINE void descent_start(struct descent *descent, const struct column_view *column,
+                          uint64_t depth_bytes, const uint32_t *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        descent->strings[i] = column_string(column, rows[i], 0);
+        descent->next_rows[i] = (uint16_t)(i + 1 < count ? i + 1 : LIST_END);
+        __builtin_prefetch(column->data + descent->strings[i].first + depth_bytes);
+        __builtin_prefetch(column->data + descent->strings[i].first + depth_bytes + LINE_BYTES);
+    }
+    descent->first_rows[0] = 0;
+    descent->queue[0] = 0;
+    descent->queue_end = 1;
 }
 
 /* Its own inverse. Nulls stay last. */
@@ -150,21 +194,22 @@ void prefix_tree_encode(const struct prefix_tree *tree, const uint32_t *rows, si
                         uint64_t *words)
 {
     const struct column_view column = *tree->column;
-    const uint64_t depth_bytes = tree->nodes[0].plan.depth_bytes;
+    struct descent descent;
 
-    for (size_t i = 0; i < count; i++) {
-        if (i + 2 * PREFETCH_ROWS < count) {
-            const unsigned char *ahead =
-                column.data + column_string(&column, rows[i + PREFETCH_ROWS], depth_bytes).first;
+    for (size_t i = 0; i < tree->node_count; i++)
+        descent.first_rows[i] = LIST_END;
+    descent.first_rows[MAX_TREE_NODES] = 0; /* never empty, so never queued */
 
-            column_prefetch(&column, rows[i + 2 * PREFETCH_ROWS]);
-            __builtin_prefetch(ahead);
-            __builtin_prefetch(ahead + LINE_BYTES);
-        }
-        words[i] =
-            column_is_null(&column, rows[i])
-                ? TREE_NULL_WORD
-                : directed(&column, descend(tree, &column, column_string(&column, rows[i], 0)));
+    for (size_t first = 0; first < count; first += BLOCK_ROWS) {
+        size_t block_count = min_u64(BLOCK_ROWS, count - first);
+
+        descent_start(&descent, &column, tree->nodes[0].plan.depth_bytes, rows + first,
+                      block_count);
+        for (size_t i = 0; i < descent.queue_end; i++)
+            visit(tree, &column, descent.queue[i], &descent, words + first);
+        for (size_t i = first; i < first + block_count; i++)
+            words[i] =
+                column_is_null(&column, rows[i]) ? TREE_NULL_WORD : directed(&column, words[i]);
     }
 }
 
