@@ -19,5 +19,5 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 read -ra arguments <<<"${PYTHON_TESTS-}"
-PYTHONPATH=$tests/../../client/python timeout 600 \
+PYTHONPATH=$tests/../../client/python:$tests/../packages/python310 timeout 600 \
     "$SORTD_VENV/bin/python" -m unittest discover --verbose -s "$tests" "${arguments[@]}"

@@ -1,4 +1,4 @@
-"""pip installs the package from a wheel and from a git URL, and it finds the library."""
+"""pip installs the binding alone, from a wheel and from a git URL, and it finds the library."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from fixtures import DaemonTest
 
@@ -20,6 +21,7 @@ class Install(DaemonTest):
         super().setUp()
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.site = self.folder / "site"
+        self.enterContext(mock.patch.dict(os.environ, SORTD_BINDING_ONLY="1"))
 
     def output_of(self, *command, **options):
         done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
@@ -54,7 +56,7 @@ class Install(DaemonTest):
 
     def test_git_url(self):
         clone = self.folder / "clone"
-        for name in ("client/python", "docs"):
+        for name in ("client/python", "docs", "packaging"):
             shutil.copytree(ROOT / name, clone / name)
         for name in ("pyproject.toml", "configure.ac"):
             shutil.copy(ROOT / name, clone)

@@ -17,9 +17,13 @@ from numpy.typing import NDArray
 from ._errors import Error, NoDaemonError
 from ._interrupt import Interrupts
 from ._library import BUFFER_DEVICE, BUFFER_EXPORTABLE, E_NO_DAEMON, Export, Job, library
+from ._private_daemon import start_private_daemon
 
 # This many threads copy as fast as a PCIe 5 bus.
 MAX_COPY_THREADS = 16
+
+# A daemon that is leaving may still accept a connection, and then refuse or drop it.
+ABSENT_DAEMON_CODES = ("no-daemon", "stopping", "disconnected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,13 @@ class Connection:
         thread_count = min(len(os.sched_getaffinity(0)), MAX_COPY_THREADS)
         library().sortd_client_set_copy_threads(self._client, thread_count)
         self._interrupts.install(self._client)
+        try:
+            self._call(library().sortd_connect, self._client, None)
+            return
+        except Error as error:
+            if self._socket or error.code not in ABSENT_DAEMON_CODES:
+                raise
+        start_private_daemon()
         self._call(library().sortd_connect, self._client, None)
 
     def close(self) -> None:

@@ -121,6 +121,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
 def _candidates() -> list[str]:
     if named := os.environ.get("SORTD_LIBRARY"):
         return [named]
+    if (bundled := Path(__file__).with_name(SONAME)).exists():
+        return [str(bundled)]
     if program := shutil.which("sortd"):
         prefix = Path(program).resolve().parent.parent
         return [SONAME, *(str(prefix / folder / SONAME) for folder in ("lib", "lib64"))]
