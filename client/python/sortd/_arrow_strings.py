@@ -14,7 +14,7 @@ VIEW_BYTES = 16
 INLINE_START = 4
 MAX_INLINE_BYTES = 12
 
-# Views are gathered in pieces of this size, and this many at a time so as to work in the cache.
+# Views are gathered in pieces of this size, and in blocks of rows that fit in the cache.
 PIECE_BYTES = 16
 BLOCK_ROWS = 1 << 14
 
@@ -40,61 +40,75 @@ def offsets_column(chunks: list[Chunk], dtype: DTypeLike) -> Column:
 
 
 def views_column(chunks: list[Chunk], is_null: NDArray[np.bool_]) -> Column:
-    """The daemon takes strings that lie in the order of their rows, as only inline ones need."""
+    """The daemon takes strings that lie in the order of their rows, as only inline ones do."""
     if not chunks:
         return offsets_column(chunks, np.uint32)
-    each = [chunk.buffer(1, np.int32, 4 * chunk.length, 4 * chunk.offset) for chunk in chunks]
-    views = (each[0] if len(each) == 1 else np.concatenate(each)).reshape(-1, 4)
-    lengths = views[:, 0].copy()
+    lengths = np.concatenate([_views(chunk)[:, 0] for chunk in chunks]).view(np.uint32)
     lengths[is_null] = 0  # a null's view may hold anything
 
-    if lengths.max() > MAX_INLINE_BYTES:
-        return _gather_views(chunks, views, lengths)
-    offsets = np.arange(INLINE_START, views.nbytes, VIEW_BYTES, dtype=offset_dtype(views.nbytes))
-    return Column(views.view(np.uint8).ravel(), offsets, offsets + lengths.view(np.uint32))
+    if len(chunks) == 1 and lengths.max() <= MAX_INLINE_BYTES:
+        data = _views(chunks[0]).view(np.uint8).ravel()
+        offsets = np.arange(INLINE_START, data.size, VIEW_BYTES, dtype=offset_dtype(data.size))
+    else:
+        data, offsets = _gather_views(chunks, lengths)
+    ends = lengths.astype(offsets.dtype, copy=False)
+    ends += offsets
+    return Column(data, offsets, ends)
 
 
-def _gather_views(chunks: list[Chunk], views: NDArray[Any], lengths: NDArray[np.int32]) -> Column:
-    """Copies each string in whole pieces, so that numpy can do it by indexing."""
-    source, buffer_starts, first_buffers = _join_buffers(chunks, views)
+def _views(chunk: Chunk) -> NDArray[np.int32]:
+    return chunk.buffer(1, np.int32, 4 * chunk.length, 4 * chunk.offset).reshape(-1, 4)
+
+
+def _gather_views(
+    chunks: list[Chunk], lengths: NDArray[np.uint32]
+) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    """Returns the strings and where each starts. They are copied in whole pieces, by indexing."""
+    source, starts_by_chunk = _join_buffers(chunks)
     pieces = np.ndarray(source.size - PIECE_BYTES + 1, f"V{PIECE_BYTES}", source, strides=(1,))
-    piece_counts = (lengths.view(np.uint32) + (PIECE_BYTES - 1)) // PIECE_BYTES
-    data = np.empty(piece_counts.sum(dtype=np.int64), pieces.dtype)
-    offsets = np.empty(len(views), offset_dtype(data.nbytes))
+    data = np.empty(int(lengths.sum(dtype=np.int64)) // PIECE_BYTES + len(lengths), pieces.dtype)
+    offsets = np.empty(len(lengths), offset_dtype(data.nbytes))
+    inline_starts = np.arange(INLINE_START, BLOCK_ROWS * VIEW_BYTES, VIEW_BYTES)
 
-    filled = 0
-    for row in range(0, len(views), BLOCK_ROWS):
-        block = slice(row, row + BLOCK_ROWS)
-        counts = piece_counts[block].astype(np.intp)
-        buffers = views[block, 2] + first_buffers[block]
-        outside = buffer_starts.take(buffers, mode="clip") + views[block, 3]
-        inside = np.arange(row, row + len(counts)) * VIEW_BYTES + INLINE_START
-        starts = np.where(lengths[block] > MAX_INLINE_BYTES, outside, inside)
+    row = filled = 0
+    for chunk, buffer_starts in zip(chunks, starts_by_chunk, strict=True):
+        for views in np.split(_views(chunk), range(BLOCK_ROWS, chunk.length, BLOCK_ROWS)):
+            block = slice(row, row + len(views))
+            source[: views.nbytes] = views.view(np.uint8).ravel()
+            starts = buffer_starts.take(views[:, 2], mode="clip") + views[:, 3]
+            starts = np.where(
+                lengths[block] > MAX_INLINE_BYTES, starts, inline_starts[: len(views)]
+            )
 
-        ends = np.cumsum(counts)
-        firsts = (ends - counts) * PIECE_BYTES
-        addresses = np.repeat(starts - firsts, counts)
-        addresses += np.arange(0, ends[-1] * PIECE_BYTES, PIECE_BYTES)
-        data[filled : filled + len(addresses)] = pieces[addresses]
-        offsets[block] = firsts + filled * PIECE_BYTES
-        filled += len(addresses)
-    return Column(data.view(np.uint8), offsets, offsets + lengths.view(np.uint32))
+            addresses, firsts = _piece_addresses(starts, lengths[block])
+            data[filled : filled + len(addresses)] = pieces[addresses]
+            offsets[block] = firsts + filled * PIECE_BYTES
+            row, filled = block.stop, filled + len(addresses)
+    return data[:filled].view(np.uint8), offsets
 
 
-def _join_buffers(
-    chunks: list[Chunk], views: NDArray[Any]
-) -> tuple[NDArray[np.uint8], NDArray[np.intp], NDArray[np.int32]]:
-    """Joins the views and the buffers that they point to, and pads the end for the last piece.
+def _piece_addresses(
+    starts: NDArray[np.intp], lengths: NDArray[np.uint32]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each piece of these strings is, and where each string starts once they are joined."""
+    counts = ((lengths + (PIECE_BYTES - 1)) // PIECE_BYTES).astype(np.intp)
+    firsts = (np.cumsum(counts) - counts) * PIECE_BYTES
+    addresses = np.repeat(starts - firsts, counts)
+    addresses += np.arange(0, len(addresses) * PIECE_BYTES, PIECE_BYTES)
+    return addresses, firsts
 
-    Also returns where each chunk's buffers start, and for each row the index of its chunk's first.
+
+def _join_buffers(chunks: list[Chunk]) -> tuple[NDArray[np.uint8], list[NDArray[np.intp]]]:
+    """Joins the buffers that views point to, and returns where those of each chunk start.
+
+    There is room in front for one block of views, and at the end for the rest of a last piece.
     """
-    parts = [views.view(np.uint8).ravel()]
-    total = views.nbytes
+    total = BLOCK_ROWS * VIEW_BYTES
+    parts = [np.empty(total, np.uint8)]
     seen: dict[tuple[int, int], int] = {}  # slices of one array share its buffers
-    starts: list[int] = []
-    first_buffers = []
+    starts_by_chunk = []
     for chunk in chunks:
-        first_buffers.append(len(starts))
+        starts = []
         sizes = chunk.buffer(-1, np.int64, len(chunk.buffers) - 3).tolist()
         for index, size in enumerate(sizes, 2):
             identity = (chunk.buffers[index], size)
@@ -103,7 +117,5 @@ def _join_buffers(
                 parts.append(chunk.buffer(index, np.uint8, size))
                 total += size
             starts.append(seen[identity])
-
-    source = np.concatenate([*parts, np.zeros(PIECE_BYTES, np.uint8)])
-    lengths = [chunk.length for chunk in chunks]
-    return source, np.array(starts), np.array(first_buffers, np.int32).repeat(lengths)
+        starts_by_chunk.append(np.array(starts or [0]))
+    return np.concatenate([*parts, np.zeros(PIECE_BYTES, np.uint8)]), starts_by_chunk
