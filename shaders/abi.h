@@ -31,7 +31,8 @@
 #define SPEC_MAX_GROUPS 10
 #define SPEC_TRACE 11
 #define SPEC_IN_PARTS 12
-#define SPEC_COUNT 13
+#define SPEC_TILE_THREADS 13
+#define SPEC_COUNT 14
 
 #define MIN_DIGIT_BITS 4
 #define MAX_DIGIT_BITS 9
@@ -53,6 +54,14 @@
 
 /* Digits of the radix sort in shared memory. */
 #define LOCAL_DIGIT_BITS 8U
+
+/* A level of the sample sort cuts each parent bucket into at most MAX_CHILDREN. */
+#define SPLIT_LEVELS 2
+#define MAX_SPLIT_BITS 8U
+#define MAX_CHILDREN (1U << MAX_SPLIT_BITS)
+
+/* A bucket of up to this many chunks is sorted in pieces, which are then merged. */
+#define MAX_PIECES 16U
 
 /* Portable kernels treat each run of this many threads as a subgroup. */
 #define PORTABLE_LANES 32U
@@ -158,28 +167,76 @@ STRUCT(Window)
     /* Its keys from oversize buckets are gathered at the sum of these two. */
     uint32_t gathered_at;
     uint32_t group_gathered; /* kept by the first of a workgroup's windows */
-
-    /* Two entries of each of two lists: the chunks to finish, and those with a crowded bin. */
-    Span chunks[2];
-    Span crowded[2];
 };
 
-#define WINDOW_BYTES 48U
+#define WINDOW_BYTES 16U
+
+/* Keys that one workgroup sorts: whole buckets, or one piece of a larger bucket. */
+STRUCT(Chunk)
+{
+    Span keys;
+    Span bucket; /* the same as `keys`, unless it is a piece */
+};
+
+#define CHUNK_BYTES 16U
+
+/* Lists of Chunks; see hybrid/chunk_lists.glsl. */
+#define ALL_CHUNKS 0
+#define CROWDED_CHUNKS 1
+#define PIECE_CHUNKS 2
+#define CHUNK_LISTS 3
+
+/* Ways in which a key can follow its neighbour. */
+#define STEP_UP 1U
+#define STEP_DOWN 2U
+#define STEP_TIE 4U
 
 STRUCT(State)
 {
     Sweep sweeps[2]; /* plain, on the keys' own digits; coarse, on the mapped keys */
+
+    Arrays bucketed; /* where the keys are once they are in buckets */
+    uint32_t steps;  /* the STEP_ flags of the neighbours that were compared */
+    uint32_t splits; /* whether the sample sort makes the buckets, and not the linear map */
 
     Map map;
     uint32_t spare_digits; /* 1 if a digit is counted that the sample says needs no pass */
     uint32_t bucket_shift;
     uint32_t gathered_count; /* of keys in oversize buckets */
     uint32_t gathering;      /* whether they are sorted apart from the rest */
-    uint32_t chunk_count;
-    uint32_t crowded_count;
-    Grid finish_grid;
-    Grid crowded_grid;
+
+    uint32_t child_strips;    /* how many the sample sort's second level has */
+    uint32_t has_huge_bucket; /* of more than MAX_PIECES chunks, whose keys may differ */
+    Grid partition_grids[SPLIT_LEVELS];
+
+    uint32_t chunk_counts[CHUNK_LISTS];
+    Grid chunk_grids[CHUNK_LISTS];
 };
+
+/* A bucket that the sample sort cuts up; see sample_sort/levels.glsl. */
+STRUCT(Parent)
+{
+    uint64_t splitters[MAX_CHILDREN]; /* the least ordinal of each child */
+    uint32_t starts[MAX_CHILDREN];    /* the first position of each child */
+    Span keys;
+    Span strips;
+};
+
+#define PARENT_BYTES (12U * MAX_CHILDREN + 16U)
+
+/* Some consecutive tiles of one Parent. In memory, a record for each of those follows it. */
+STRUCT(SplitStrip)
+{
+    uint32_t counts[MAX_CHILDREN]; /* of each child's keys in it; later, in the strips before it */
+    Span keys;
+    uint32_t parent;
+};
+
+#define SPLIT_STRIP_BYTES (4U * MAX_CHILDREN + 128U)
+#define SPLIT_STRIPS_OFFSET (1024U * 800U) /* past the Parents */
+
+/* A tile's record holds each child's count in the strip's earlier tiles, and a byte for each key. */
+#define SPLIT_TILE_BYTES(threads, rows) (4U * MAX_CHILDREN + 4U * (threads) * (((rows) + 3U) / 4U))
 
 #define PLAIN_SWEEP 0
 #define COARSE_SWEEP 1
@@ -263,7 +320,16 @@ STRUCT(Report)
 #define TRACE_BLOCK_RADIX_SORT 4
 #define TRACE_OVERSIZE_BUCKETS 5
 #define TRACE_PLAIN_PASSES 6 /* plus the number of hybrid's coarse passes, up to 3 */
-#define TRACE_COUNT 10
+#define TRACE_MERGE_SORT 10
+#define TRACE_MERGE_SORT_AGAIN 11
+#define TRACE_SPLITTERS 12
+#define TRACE_EQUAL_BUCKET 13
+#define TRACE_PIECES 14
+#define TRACE_HUGE_BUCKET 15
+#define TRACE_IN_ORDER 16
+#define TRACE_REVERSED 17
+#define TRACE_REVERSED_WITH_TIES 18
+#define TRACE_COUNT 19
 
 #define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
 #define PUSH_ROW 2U
@@ -293,9 +359,20 @@ STRUCT(Push)
     uint64_t report_address;
 };
 
-#define GATHER_OUT 0
-#define GATHER_BACK 1
-#define GATHER_ONWARD 2
+#define GATHER_ONWARD 0
+#define GATHER_OUT 1
+#define GATHER_BACK 2
+
+/* Whether hybrid/sample.comp leaves the buckets to the sample sort. */
+#define SPLIT_NEVER 0
+#define SPLIT_IF_QUICKER 1
+#define SPLIT_ALWAYS 2
+
+/* What a dispatch of sample_sort/choose_splitters.comp sorts. */
+#define DRAW_WHOLE 0U    /* a parent's only sample */
+#define DRAW_PART 1U     /* one of several */
+#define DRAW_TOGETHER 2U /* what was kept of those */
+#define DRAW_STAGES 4U
 
 #define VERIFY_RESULT 1U  /* and not the input */
 #define VERIFY_INDICES 2U /* the payload is each key's position */
@@ -310,6 +387,10 @@ STRUCT(Push)
 
 #ifndef VULKAN
 _Static_assert(sizeof(Window) == WINDOW_BYTES, "GLSL has no sizeof");
+_Static_assert(sizeof(Chunk) == CHUNK_BYTES, "GLSL has no sizeof");
+_Static_assert(sizeof(Parent) == PARENT_BYTES, "GLSL has no sizeof");
+_Static_assert((1 + MAX_CHILDREN) * sizeof(Parent) <= SPLIT_STRIPS_OFFSET, "Parents come first");
+_Static_assert(sizeof(SplitStrip) <= SPLIT_STRIP_BYTES, "GLSL has no sizeof");
 _Static_assert(sizeof(Strip) == STRIP_BYTES, "GLSL has no sizeof");
 _Static_assert(sizeof(Push) <= 128, "Vulkan promises no more push constants than this");
 #endif

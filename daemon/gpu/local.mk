@@ -33,6 +33,7 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/sort/methods/method.h \
 	daemon/gpu/sort/methods/onesweep.c \
 	daemon/gpu/sort/methods/reduce_scan.c \
+	daemon/gpu/sort/methods/sample_sort.c daemon/gpu/sort/methods/sample_sort.h \
 	daemon/gpu/sort/operations/operations.h \
 	daemon/gpu/sort/operations/segments.c \
 	daemon/gpu/sort/operations/sort.c \

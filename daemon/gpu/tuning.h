@@ -34,6 +34,7 @@ struct tile_sizes {
     uint32_t finish_keys_per_thread;
     uint32_t hybrid_from;          /* the count at which hybrid overtakes onesweep */
     uint32_t scan_keys_per_thread; /* of a reduce-scan pass */
+    uint32_t splitters_from;       /* the count from which hybrid may take the sample sort; or 0 */
 };
 
 struct tuning {
@@ -65,6 +66,8 @@ struct tuning {
     /* For tests and profiling. */
     uint32_t import;
     uint32_t hybrid_passes;
+    uint32_t always_split;
+    uint32_t split_bits;
     uint32_t max_groups;
     uint32_t profile;
     uint32_t self_test;

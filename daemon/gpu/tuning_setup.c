@@ -33,6 +33,7 @@ static const struct tune_key {
     {GLOBAL(subgroup_size), 4, 128, "lanes to a subgroup, where the device has a choice"},
     {GLOBAL(chained), 0, 1, "1 lets auto take onesweep and hybrid"},
     {PER_FORMAT(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
+    {PER_FORMAT(splitters_from), 0, UINT32_MAX, "keys from which hybrid may split; 0 for never"},
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
@@ -45,6 +46,8 @@ static const struct tune_key {
     {GLOBAL(polls), 0, 4096, "looks at a late tile before counting it afresh"},
     {GLOBAL(import), 0, 1, "0 copies shared buffers through staging memory"},
     {GLOBAL(hybrid_passes), 0, 8, "hybrid's global passes; 0 lets the keys decide"},
+    {GLOBAL(always_split), 0, 1, "1 takes the sample sort wherever hybrid may"},
+    {GLOBAL(split_bits), 1, MAX_SPLIT_BITS, "log2 of the most buckets that it cuts one into"},
     {GLOBAL(max_groups), 1, INT32_MAX, "workgroups to a row of a dispatch"},
     {GLOBAL(profile), 0, 1, "1 logs each kernel's time and registers"},
     {GLOBAL(self_test), 0, SELF_TEST_FAILING, "0 skips the self-test, and 2 makes it fail"},
@@ -107,10 +110,15 @@ static bool check_workgroup(const char *name, uint32_t threads, uint32_t lanes,
     return true;
 }
 
+static uint64_t shared_bytes(uint64_t words, uint64_t subgroups)
+{
+    return 4 * (words + subgroups * SPARE_WORDS_PER_SUBGROUP + SPARE_WORDS);
+}
+
 static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroups,
                          const struct physical_device *physical, struct error *error)
 {
-    uint64_t size_bytes = 4 * (words + subgroups * SPARE_WORDS_PER_SUBGROUP + SPARE_WORDS);
+    uint64_t size_bytes = shared_bytes(words, subgroups);
     uint32_t limit_bytes = physical->properties.limits.maxComputeSharedMemorySize;
 
     if (size_bytes <= limit_bytes)
@@ -121,7 +129,7 @@ static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroup
                      culprits, size_bytes, limit_bytes);
 }
 
-/* The sizes are those of the shared arrays in pass.comp, histogram.comp and bin_sort.glsl. */
+/* The sizes are those of the shared arrays in pass.comp, histogram.comp and shaders/block_sort. */
 static bool check_sizes(const struct tuning *tuning, struct record_format format,
                         const struct physical_device *physical, struct error *error)
 {
@@ -141,7 +149,8 @@ static bool check_sizes(const struct tuning *tuning, struct record_format format
                       divide_up(8 * (uint64_t)format.key_bytes, tuning->digit_bits) * radix, 0,
                       physical, error) ||
         !check_shared("finish_workgroup and finish_keys_per_thread",
-                      capacity + max_u64(capacity, finish_subgroups << LOCAL_DIGIT_BITS),
+                      max_u64(2 * (capacity + sizes->finish_keys_per_thread + 1),
+                              capacity + (finish_subgroups << LOCAL_DIGIT_BITS)),
                       finish_subgroups, physical, error))
         return false;
     if (pass_tile_keys(sizes) > MAX_TILE || capacity > MAX_CAPACITY)
@@ -173,6 +182,19 @@ static bool check_scan(const struct tuning *tuning, struct record_format format,
                         threads / PORTABLE_LANES, physical, error);
 }
 
+/* The sizes are those in partition.comp. A tile that is too large for it gets no sample sort. */
+static bool partition_fits(const struct tuning *tuning, struct record_format format,
+                           const struct physical_device *physical)
+{
+    const struct tile_sizes *sizes = &tuning->sizes[format_index(format)];
+    uint64_t tile = pass_tile_keys(sizes);
+    uint64_t subgroups = sizes->workgroup / tuning->subgroup_size;
+    uint64_t words = tile * max_u64(format.key_bytes, format.value_bytes) / 4 +
+                     subgroups * MAX_CHILDREN + 2 * divide_up(tile, 32);
+
+    return shared_bytes(words, subgroups) <= physical->properties.limits.maxComputeSharedMemorySize;
+}
+
 static bool check_subgroup_size(uint32_t lanes, const struct physical_device *physical,
                                 struct error *error)
 {
@@ -199,6 +221,8 @@ static bool fit(struct tuning *tuning, const struct physical_device *physical, s
         if (!check_sizes(tuning, format_at(i), physical, error) ||
             !check_scan(tuning, format_at(i), physical, error))
             return false;
+        if (!partition_fits(tuning, format_at(i), physical))
+            tuning->sizes[i].splitters_from = 0;
     }
     return true;
 }

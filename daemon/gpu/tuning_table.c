@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/util.h"
+#include "shaders/abi.h"
 
 #define VULKAN_MIN_WORKGROUP 128
 
@@ -18,18 +19,21 @@
  * Measured on the H100. Two workgroups of 256 share a multiprocessor only while a kernel stays
  * within 128 registers, and one that does not is 40% slower or worse. The crossovers of floats and
  * of 8-byte payloads, and the sizes that have both, are inferred from their neighbours. Of
- * reduce-scan's keys to a thread, in the last column, only the first is measured.
+ * reduce-scan's keys to a thread, in the sixth column, only the first is measured.
  */
 static const struct tile_sizes nvidia_sizes[RECORD_FORMATS] = {
-    {256, 36, 256, 18, 1 << 25, 24}, /* 32-bit integers */
-    {256, 34, 256, 18, 1 << 24, 18}, /* with 4-byte values */
-    {256, 19, 256, 18, 1 << 23, 14}, /* with 8-byte values */
-    {256, 34, 256, 18, 1 << 25, 24}, /* 32-bit floats */
-    {256, 32, 256, 18, 1 << 24, 18}, {256, 19, 256, 18, 1 << 23, 14},
-    {256, 19, 256, 18, 1 << 19, 14}, /* 64-bit integers */
-    {256, 19, 256, 18, 1 << 18, 14}, {256, 19, 256, 18, 1 << 18, 14},
-    {256, 16, 256, 18, 1 << 19, 12}, /* 64-bit floats */
-    {256, 16, 256, 18, 1 << 18, 12}, {256, 15, 256, 18, 1 << 18, 12},
+    {256, 36, 256, 18, 1 << 25, 24, 0}, /* 32-bit integers */
+    {256, 34, 256, 18, 1 << 24, 18, 0}, /* with 4-byte values */
+    {256, 19, 256, 18, 1 << 23, 14, 0}, /* with 8-byte values */
+    {256, 34, 256, 18, 1 << 25, 24, 0}, /* 32-bit floats */
+    {256, 32, 256, 18, 1 << 24, 18, 0},
+    {256, 19, 256, 18, 1 << 23, 14, 0},
+    {256, 19, 256, 18, 1 << 19, 14, 1 << 21}, /* 64-bit integers */
+    {256, 19, 256, 18, 1 << 18, 14, 1 << 21},
+    {256, 19, 256, 18, 1 << 18, 14, 1 << 21},
+    {256, 16, 256, 18, 1 << 19, 12, 1 << 21}, /* 64-bit floats */
+    {256, 16, 256, 18, 1 << 18, 12, 1 << 21},
+    {256, 15, 256, 18, 1 << 18, 12, 1 << 21},
 };
 
 /*
@@ -43,18 +47,18 @@ static const struct compiled_row {
     uint32_t portable_workgroup;
     struct tile_sizes sizes;
 } compiled_rows[] = {
-    {VK_DRIVER_ID_MESA_RADV, "AMD's GPUs, untimed", 64, 64, {256, 8, 256, 8, 1 << 20, 8}},
+    {VK_DRIVER_ID_MESA_RADV, "AMD's GPUs, untimed", 64, 64, {256, 8, 256, 8, 1 << 20, 8, 0}},
     {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
      "Intel's GPUs before Xe2, untimed",
      8,
      128,
-     {256, 6, 256, 2, 1 << 20, 5}},
+     {256, 6, 256, 2, 1 << 20, 5, 0}},
     {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
      "Intel's GPUs from Xe2, untimed",
      16,
      128,
-     {256, 8, 256, 6, 1 << 20, 8}},
-    {DRIVER_NVK, "NVIDIA's GPUs under NVK, untimed", 32, 256, {256, 12, 256, 10, 1 << 20, 10}},
+     {256, 8, 256, 6, 1 << 20, 8, 0}},
+    {DRIVER_NVK, "NVIDIA's GPUs under NVK, untimed", 32, 256, {256, 12, 256, 10, 1 << 20, 10, 0}},
 };
 
 static void set_sizes(struct tuning *tuning, struct tile_sizes sizes)
@@ -91,13 +95,14 @@ struct tuning tuning_table_fallback(const struct physical_device *physical)
         .submission_keys = discrete ? DISCRETE_SUBMISSION_KEYS : INTEGRATED_SUBMISSION_KEYS,
         .end_markers = 1,
         .import = 1,
+        .split_bits = MAX_SPLIT_BITS,
         .max_groups = INT32_MAX,
         .self_test = SELF_TEST_ON,
         .corrupt_algorithms = UINT32_MAX,
         .corrupt_operations = UINT32_MAX,
     };
 
-    set_sizes(&tuning, (struct tile_sizes){workgroup, keys, workgroup, keys, 1 << 20, keys});
+    set_sizes(&tuning, (struct tile_sizes){workgroup, keys, workgroup, keys, 1 << 20, keys, 0});
     return tuning;
 }
 

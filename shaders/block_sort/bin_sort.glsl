@@ -4,23 +4,18 @@
 // linearly onto twice as many bins as there are keys, and the few that share a bin are compared. If
 // a bin is crowded this gives up, and radix_sort.glsl can sort the chunk instead.
 //
-// A short chunk is padded at its start with copies of its first key, which sort ahead of all real
-// keys. They go through every step, since a branch around each row would serialize the rows.
-//
 // The shared array `exchange` holds the bins, then an item for each key, and finally the sorted
 // keys.
 
-const uint ROWS = CAPACITY / THREADS;
 const uint LOCAL_COUNTERS = SUBGROUPS << LOCAL_DIGIT_BITS;
 
 shared uint exchange[CAPACITY + (CAPACITY > LOCAL_COUNTERS ? CAPACITY : LOCAL_COUNTERS)];
-shared Key extremes[2 * SUBGROUPS];
 shared uint sort_flags;
 shared uint fullest_bin; // its size, once rank_bins_again() needs it
 
 #define EXCHANGE_SLOTS CAPACITY
 
-#include "common/block_scan.glsl"
+#include "block_sort/chunk.glsl"
 #include "common/block_exchange.glsl"
 
 // An odd number of bins to a thread avoids bank conflicts.
@@ -35,71 +30,11 @@ const uint FIXED_COMPARISONS = 4;
 
 // An item's fields, from the top: 3 bits of its bin's start, 16 of fraction, 13 of index.
 const uint ITEM_START_MASK = 2 * FIXED_COMPARISONS - 1;
-const uint INDEX_BITS = 13;
 
 const uint FLAG_CROWDED = 1;
 const uint FLAG_MISORDERED = 2;
 
-uint chunk_padding;
-Key chunk_keys[ROWS];
 uint chunk_ranks[ROWS];
-Key chunk_low;   // the least ordinal in the chunk
-Key chunk_range; // and the distance to the greatest
-
-uint index_in(uint row)
-{
-    return row * THREADS + THREAD;
-}
-
-bool in_chunk(uint row)
-{
-    return int(row * THREADS) >= int(chunk_padding - THREAD);
-}
-
-#define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
-
-// The least of the even lanes' keys in the even lanes, and likewise in the odd ones.
-Key least_by_parity(Key key)
-{
-    EACH_DOUBLING (distance) {
-        if (distance > 1)
-            key = min(key, shuffle_key(key, LANE ^ distance));
-    }
-    return key;
-}
-
-// Marks a key that every thread has worked out alike, for tests/shaders/uniformity.py.
-Key same_in_all_threads(Key key)
-{
-    return key;
-}
-
-// Sets chunk_low and chunk_range. To find both ends in one reduction, even lanes look for the least
-// ordinal, and odd lanes for the least complement of one. Holds one barrier.
-void find_range()
-{
-    Key least = ordinal_of(chunk_keys[0]);
-    Key greatest = least;
-    EACH_ROW (row) {
-        least = min(least, ordinal_of(chunk_keys[row]));
-        greatest = max(greatest, ordinal_of(chunk_keys[row]));
-    }
-
-    bool odd = LANE % 2 == 1;
-    Key extreme = min(odd ? ~greatest : least, shuffle_key(odd ? least : ~greatest, LANE ^ 1));
-    extreme = least_by_parity(extreme);
-    if (LANE < 2)
-        extremes[2 * SUBGROUP + LANE] = extreme;
-    barrier();
-
-    UNROLLED (uint first = 0; first < 2 * SUBGROUPS; first += LANES)
-        extreme = min(extreme, extremes[(first + LANE) % (2 * SUBGROUPS)]);
-    extreme = least_by_parity(extreme);
-
-    Key other = shuffle_key(extreme, LANE ^ 1);
-    chunk_low = odd ? other : extreme;
-    chunk_range = same_in_all_threads(~(odd ? extreme : other) - chunk_low);
-}
 
 void clear_bins()
 {

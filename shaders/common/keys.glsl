@@ -89,6 +89,11 @@ void store_value(uint64_t values, uint position, uint distance, Value value)
         Words(value_address(values, position)).at[distance] = value.x;
 }
 
+bool shares_memory(Arrays a, Arrays b)
+{
+    return a.keys == b.keys || (VALUE_WORDS != 0 && a.values == b.values);
+}
+
 void copy_one(Arrays from, uint from_position, Arrays to, uint to_position)
 {
     store_key(to.keys, to_position, 0, load_key(from.keys, from_position, 0));

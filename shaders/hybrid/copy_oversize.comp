@@ -1,5 +1,5 @@
-// Copies the oversize buckets, as push.step says: out to the plain sweep's array, back again once
-// they are sorted, or on to the job's output if the coarse passes ended in another array.
+// Copies the oversize buckets, as push.step says: on to the job's output if the coarse passes ended
+// in the spare arrays, out from there to the plain sweep's array, or back once they are sorted.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -9,8 +9,8 @@
 
 void main()
 {
-    Arrays bucketed = sweep.result;
-    Arrays gathered = state.sweeps[PLAIN_SWEEP].buffers.to;
+    Arrays bucketed = state.bucketed;
+    Arrays gathered = push.buffers.spare;
     if (state.gathering == 0 || (push.step == GATHER_ONWARD && bucketed == push.buffers.to))
         return;
 
@@ -22,9 +22,9 @@ void main()
         UNROLLED (uint i = 0; i < 2; i++) {
             Span part = work.oversize[i];
             if (push.step == GATHER_OUT)
-                copy_run(bucketed, part.begin, gathered, position, size_of(part));
+                copy_run(push.buffers.to, part.begin, gathered, position, size_of(part));
             else if (push.step == GATHER_BACK)
-                copy_run(gathered, position, bucketed, part.begin, size_of(part));
+                copy_run(gathered, position, push.buffers.to, part.begin, size_of(part));
             else
                 copy_run(bucketed, part.begin, push.buffers.to, part.begin, size_of(part));
             position += size_of(part);

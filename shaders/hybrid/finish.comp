@@ -1,5 +1,5 @@
-// A workgroup sorts one listed chunk in shared memory by bins, and writes it to the job's output. A
-// chunk with a crowded bin is left as it is, and listed for block_radix_sort.comp.
+// A workgroup sorts one listed chunk in shared memory by bins, and writes it out. A chunk with a
+// crowded bin is left as it is, and listed for finish_crowded.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -8,28 +8,20 @@
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
 #include "block_sort/bin_sort.glsl"
-#include "block_sort/load_store.glsl"
-#include "hybrid/windows.glsl"
-
-void list_crowded_chunk(Span chunk)
-{
-    uint index = atomicAdd(state.crowded_count, 1);
-    crowded_at(index) = chunk;
-    atomicMax(state.crowded_grid.x, min(index + 1, MAX_GROUPS));
-    atomicMax(state.crowded_grid.y, index / MAX_GROUPS + 1);
-}
+#include "block_sort/store.glsl"
+#include "hybrid/chunk_lists.glsl"
 
 void main()
 {
-    // The chunk is read before it is known to exist, which saves a wait.
-    Arrays from = sweep.result;
-    Span chunk = chunk_at(min(group_index(), 2 * window_count()));
-    if (group_index() >= state.chunk_count)
+    Arrays from = state.bucketed;
+    Chunk chunk;
+    if (!take_chunk(ALL_CHUNKS, chunk))
         return;
 
-    load_chunk(from, chunk);
+    Arrays to = destination_of(chunk);
+    load_chunk(from, chunk.keys);
     if (sort_chunk_by_bins())
-        store_chunk(from, push.buffers.to, chunk);
+        store_chunk(from, to, chunk.keys);
     else if (THREAD == 0)
-        list_crowded_chunk(chunk);
+        list_chunk(CROWDED_CHUNKS, chunk_at(ALL_CHUNKS, opaque(group_index())));
 }

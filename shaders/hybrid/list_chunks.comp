@@ -10,12 +10,10 @@
 #include "common/block_scan.glsl"
 #include "hybrid/windows.glsl"
 
-void list_chunk(Span chunk)
+void list_buckets(Span buckets)
 {
-    if (size_of(chunk) != 0) {
-        uint index = atomicAdd(state.chunk_count, 1);
-        chunk_at(index) = chunk;
-    }
+    if (size_of(buckets) != 0)
+        list_chunk(ALL_CHUNKS, Chunk(buckets, buckets));
 }
 
 void main()
@@ -28,8 +26,8 @@ void main()
 
     if (window < window_count()) {
         WindowWork work = work_of(window);
-        list_chunk(work.chunks[0]);
-        list_chunk(work.chunks[1]);
+        list_buckets(work.chunks[0]);
+        list_buckets(work.chunks[1]);
         oversize = size_of(work.oversize[0]) + size_of(work.oversize[1]);
     }
 

@@ -1,9 +1,9 @@
 // One workgroup decides what hybrid leaves to the plain sweep: nothing, the oversize buckets, or
-// the whole job.
+// the whole job. It writes to the word at push.list whether that is anything.
 //
 // The buckets are already in order among themselves, so the oversize ones can be gathered, sorted
-// as one array and copied back. That needs twice their size, in the arrays that the coarse passes
-// left free, so it is done only if they hold at most half of the keys.
+// as one array and copied back. That needs twice their size in the spare arrays, so it is done only
+// if they hold at most half of the keys.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -11,6 +11,7 @@
 #include "common/keys.glsl"
 #include "onesweep/init.glsl"
 #include "common/block_scan.glsl"
+#include "hybrid/presorted.glsl"
 #include "hybrid/windows.glsl"
 
 // Replaces the total of each workgroup of list_chunks.comp by the sum of the totals before it.
@@ -33,34 +34,66 @@ void place_groups()
     }
 }
 
-Buffers gathered_route(Arrays bucketed, uint count)
+// Returns whether the sweep has work. With no digits, it only copies the keys to the output.
+bool plan_presorted(uint steps)
 {
-    Arrays free = push.buffers.to;
-    if (bucketed == free)
-        free = push.buffers.spare;
-    return Buffers(free, free,
-                 Arrays(key_address(free.keys, count), value_address(free.values, count)));
+    Buffers buffers = push.buffers;
+
+    if (is_reversed(steps))
+        buffers.from = reversed_arrays(steps);
+    else
+        trace(TRACE_IN_ORDER);
+    init_sweep(PLAIN_SWEEP, buffers, push.count, 0, 0);
+    return push.buffers.from != push.buffers.to || is_reversed(steps);
+}
+
+void plan_gathering(uint oversize)
+{
+    Arrays low = push.buffers.spare;
+    Arrays high = Arrays(key_address(low.keys, oversize), value_address(low.values, oversize));
+
+    init_plain_sweep(Buffers(low, low, high), oversize);
+    if (oversize != 0)
+        place_groups();
+}
+
+void trace_choice(bool splits, bool whole)
+{
+    if (splits)
+        trace(whole ? TRACE_HUGE_BUCKET : TRACE_SPLITTERS);
+    else
+        trace(TRACE_PLAIN_PASSES + (whole ? 0 : min(sweep.pass_count, 3)));
+    if (!whole && state.gathered_count != 0)
+        trace(TRACE_OVERSIZE_BUCKETS);
 }
 
 void main()
 {
-    Arrays bucketed = sweep.result;
+    bool presorted = is_monotonic(state.steps);
+    bool splits = state.splits != 0;
     uint oversize = state.gathered_count;
-    bool whole = sweep.pass_count == 0 || oversize > push.count / 2;
+    bool whole = presorted || (splits ? state.has_huge_bucket != 0
+                                      : sweep.pass_count == 0 || oversize > push.count / 2);
+    bool leaves_work = whole || oversize != 0;
+    Arrays bucketed = sweep.result;
+    if (splits)
+        bucketed = push.buffers.to;
 
-    if (whole)
+    if (presorted)
+        leaves_work = plan_presorted(state.steps);
+    else if (whole)
         init_plain_sweep(Buffers(bucketed, push.buffers.to, push.buffers.spare), push.count);
     else
-        init_plain_sweep(gathered_route(bucketed, oversize), oversize);
-    if (!whole && oversize != 0)
-        place_groups();
+        plan_gathering(oversize);
+    if (THREAD != 0)
+        return;
 
-    if (THREAD == 0) {
-        state.gathering = uint(!whole && oversize != 0);
-        state.chunk_count = whole ? 0 : state.chunk_count;
-        state.finish_grid = grid_of(state.chunk_count);
-        trace(TRACE_PLAIN_PASSES + (whole ? 0 : min(sweep.pass_count, 3)));
-        if (state.gathering != 0)
-            trace(TRACE_OVERSIZE_BUCKETS);
-    }
+    if (whole)
+        state.chunk_counts[ALL_CHUNKS] = state.chunk_counts[PIECE_CHUNKS] = 0;
+    state.chunk_grids[ALL_CHUNKS] = grid_of(state.chunk_counts[ALL_CHUNKS]);
+    state.bucketed = bucketed;
+    state.gathering = uint(!whole && oversize != 0);
+    Words(push.list).at[0] = uint(leaves_work);
+    if (!presorted)
+        trace_choice(splits, whole);
 }

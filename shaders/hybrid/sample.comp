@@ -1,25 +1,30 @@
 // Starts hybrid. One workgroup sorts a random sample of the keys, and from it chooses the linear
-// map from keys to buckets. It also chooses how many coarse passes make the buckets small enough,
-// or none if plain passes would be quicker.
+// map from keys to buckets, and how many coarse passes make those small enough. It may choose the
+// sample sort or plain passes instead, if they would be quicker.
 //
-// These choices affect only the speed: any map and any number of passes give the same result.
-// push.step, unless it is 0, forces that number.
+// These choices affect only the speed: each gives the same result. push.step, unless it is 0, forces
+// the number of passes, and push.begin is a SPLIT_ constant.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
-#include "block_sort/bin_sort.glsl"
-#include "block_sort/radix_sort.glsl"
+#include "block_sort/merge_sort.glsl"
+#include "common/sampling.glsl"
+#include "hybrid/presorted.glsl"
 #include "onesweep/init.glsl"
 
-const uint SAMPLES = CAPACITY;
 const uint MAX_COARSE = MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS);
 
 // Costs, in passes over all the keys.
 const float FINISH_COST = 1.4;
+const float SPLIT_COST = 2.8;  // to classify and partition the keys twice
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
 
+// What choose_passes() returns for the sample sort.
+const uint SPLITTERS = ~0u;
+
+shared uint steps_seen;
 shared uint first_inlier;
 shared uint last_inlier;
 shared uint varying_digits; // one bit for each plain digit
@@ -30,37 +35,25 @@ shared uint singles;        // samples that equal no other
 shared uint near_collisions[MAX_COARSE];
 shared uint far_collisions[MAX_COARSE];
 
-Key sampled(uint rank)
+void clear_findings()
 {
-    return ordinal_of(exchanged_key(rank));
+    steps_seen = 0;
+    first_inlier = SAMPLES;
+    last_inlier = 0;
+    varying_digits = 0;
+    singles = 0;
+    for (uint i = 0; i < MAX_COARSE; i++)
+        near_collisions[i] = far_collisions[i] = 0;
 }
 
-// Positions are random, because even strides would miss the crowding of nearly sorted keys.
-uint hash(uint seed)
+// The step from a random key to the next one.
+uint sample_step()
 {
-    uint bits = (seed + 1) * 0x9e3779b9u;
-    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
-    bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
-    return bits ^ bits >> 16;
-}
+    uint position = random_position(~THREAD, push.count - 1);
+    uint next = min(position + 1, push.count - 1);
 
-// Ends in a barrier.
-void take_sample()
-{
-    chunk_padding = 0;
-    EACH_ROW (row) {
-        uint position = multiply_high(hash(index_in(row)), push.count);
-        chunk_keys[row] = load_key(push.buffers.from.keys, position, 0);
-    }
-    if (THREAD == 0) {
-        first_inlier = SAMPLES;
-        last_inlier = 0;
-        varying_digits = 0;
-        singles = 0;
-        for (uint i = 0; i < MAX_COARSE; i++)
-            near_collisions[i] = far_collisions[i] = 0;
-    }
-    sort_chunk();
+    return step_between(load_key(push.buffers.from.keys, position, 0),
+                        load_key(push.buffers.from.keys, next, 0));
 }
 
 // An outlier lies farther from the bulk of the sample than the bulk is wide. Ends in a barrier.
@@ -74,8 +67,8 @@ void measure_sample()
     uint last = 0;
     uint alone = 0;
 
-    EACH_ROW (row) {
-        uint rank = index_in(row);
+    EACH_SAMPLE_ROW (row) {
+        uint rank = sample_index(row);
         Key ordinal = sampled(rank);
         if (max(ordinal, bulk_high) - min(ordinal, bulk_low) - reach <= reach) {
             first = min(first, rank);
@@ -140,9 +133,9 @@ void count_collisions(Map map)
 
     UNROLLED (uint i = 0; i < MAX_COARSE; i++)
         near[i] = far[i] = 0;
-    EACH_ROW (row) {
-        uint near_digits = digits_in_common(index_in(row), distance, map);
-        uint far_digits = digits_in_common(index_in(row), distance + 2, map);
+    EACH_SAMPLE_ROW (row) {
+        uint near_digits = digits_in_common(sample_index(row), distance, map);
+        uint far_digits = digits_in_common(sample_index(row), distance + 2, map);
         UNROLLED (uint i = 0; i < MAX_COARSE; i++) {
             near[i] += uint(near_digits > i);
             far[i] += uint(far_digits > i);
@@ -171,7 +164,7 @@ float oversize_share(uint passes)
     return near - far > chance + noise || far > 0.4 ? 1 : far;
 }
 
-// The cheapest number of coarse passes, or 0 if plain passes are cheaper.
+// The cheapest number of coarse passes, or else 0 for plain passes, or SPLITTERS.
 uint choose_passes()
 {
     float plain_cost = float(bitCount(varying_digits));
@@ -186,18 +179,42 @@ uint choose_passes()
             choice = passes;
         }
     }
-    return choice;
+    return push.begin != SPLIT_NEVER && SPLIT_COST + FINISH_COST < least_cost ? SPLITTERS : choice;
+}
+
+void start_state(Map map, bool splits, bool spare)
+{
+    state.steps = steps_seen;
+    state.splits = uint(splits);
+    state.map = map;
+    state.spare_digits = uint(spare);
+    state.gathered_count = 0;
+    state.child_strips = 0;
+    state.has_huge_bucket = 0;
+    for (uint level = 0; level < SPLIT_LEVELS; level++)
+        state.partition_grids[level] = grid_of(0);
+    for (uint which = 0; which < CHUNK_LISTS; which++) {
+        state.chunk_counts[which] = 0;
+        state.chunk_grids[which] = grid_of(0);
+    }
 }
 
 void main()
 {
-    take_sample();
+    uint step = sample_step();
+    if (THREAD == 0)
+        clear_findings();
+    draw_sample(push.buffers.from.keys, Span(0, push.count), 0);
+    sort_items(SAMPLES);
+    atomicOr(steps_seen, step);
     measure_sample();
     Map map = choose_map();
     count_collisions(map);
 
     bool forced = push.step != 0;
-    uint passes = forced ? min(push.step, MAX_COARSE) : choose_passes();
+    uint choice = forced ? min(push.step, MAX_COARSE) : choose_passes();
+    bool splits = choice == SPLITTERS || push.begin == SPLIT_ALWAYS;
+    uint passes = splits ? 0 : choice;
 
     // One more digit is counted, in case the exact counts show that it needs a pass. That estimate
     // is wrong for keys so crowded that no pass splits them, so then it is left out.
@@ -207,12 +224,6 @@ void main()
 
     init_sweep(COARSE_SWEEP, push.buffers, passes != 0 ? push.count : 0,
                32 - max(digits, 1) * DIGIT_BITS, digits);
-    if (THREAD == 0) {
-        state.map = map;
-        state.spare_digits = uint(spare);
-        state.gathered_count = 0;
-        state.chunk_count = 0;
-        state.crowded_count = 0;
-        state.crowded_grid = grid_of(0);
-    }
+    if (THREAD == 0)
+        start_state(map, splits, spare);
 }

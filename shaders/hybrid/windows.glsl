@@ -1,27 +1,21 @@
-// Divides hybrid's buckets among workgroups. Buckets may be of any size and number, and there is no
-// table of them.
+// Divides the linear map's buckets among workgroups. Buckets may be of any size and number, and
+// there is no table of them. push.table holds a Window for each window.
 //
 // The positions are cut into windows of WINDOW keys, which is at most CAPACITY. A window's work is
 // the bucket at its start, unless that runs on into the next window, and the buckets that lie
 // wholly inside it. These make one or two chunks. A bucket of more than CAPACITY keys is oversize,
 // and each window that it covers hands its own part of that bucket to the plain sweep.
 
+#include "hybrid/chunk_lists.glsl"
+
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer WindowRef { Window it; };
 
-#define window_at(index) WindowRef(push.list + uint64_t(index) * WINDOW_BYTES).it
-
-#define chunk_at(index) window_at((index) / 2).chunks[(index) % 2]
-#define crowded_at(index) window_at((index) / 2).crowded[(index) % 2]
+#define window_at(index) WindowRef(push.table + uint64_t(index) * WINDOW_BYTES).it
 
 struct WindowWork {
     Span chunks[2];   // to sort in shared memory
     Span oversize[2]; // parts of oversize buckets
 };
-
-uint size_of(Span span)
-{
-    return span.end - span.begin;
-}
 
 uint window_count()
 {

@@ -1,11 +1,12 @@
-// Reads the keys once, and counts the values of every digit of the sweep. It also notes whether the
-// keys are sorted already, and clears the tile statuses for the first pass.
+// Reads the keys once, and counts the values of every digit of the sweep. It also notes whether a
+// plain sweep's keys are sorted already, and clears the tile statuses for the first pass.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
 #include "onesweep/lookback.glsl"
+#include "hybrid/presorted.glsl"
 
 const uint ROWS = STREAM_KEYS_PER_THREAD;
 const uint BLOCK = ROWS * THREADS;
@@ -20,7 +21,7 @@ uint64_t from;
 Map map;
 uint first_shift;
 uint digit_count;
-bool saw_disorder = false;
+bool saw_disorder = COARSE;
 bool saw_odd_float = false;
 
 void clear_statuses(uint count)
@@ -59,7 +60,7 @@ void count_whole_block(uint first)
         count_key(keys[row]);
 
     // Unsorted keys show it in the first block, and pay nothing more.
-    if (!saw_disorder) {
+    if (!COARSE && !saw_disorder) {
         UNROLLED (uint row = 0; row < ROWS; row++)
             check_order(first + row * THREADS + THREAD, keys[row]);
     }
@@ -96,7 +97,7 @@ void add_to_sweep()
 void main()
 {
     uint count = sweep.count;
-    if (count == 0)
+    if (count == 0 || sweep.digit_count == 0 || (COARSE && is_monotonic(state.steps)))
         return;
 
     from = sweep.buffers.from.keys;

@@ -32,25 +32,28 @@ shared uint needs_stable_ranking;
 
 #define pass sweep.passes[push.step]
 
-// Rows whose memory accesses are in flight together.
-const uint BATCH = 4;
-
-#define EACH_BATCH(first) UNROLLED (uint first = 0; first < ROWS; first += BATCH)
-#define EACH_IN_BATCH(i, first) UNROLLED (uint i = 0; i < BATCH; i++) if (first + i < ROWS)
-
 const uint DIGITS_PER_WORD = 32 / DIGIT_BITS;
 
 Map map;
 uint shift;
 uint tile;
-uint tile_size;
 uint packed_digits[(ROWS + DIGITS_PER_WORD - 1) / DIGITS_PER_WORD];
-uint packed_slots[(ROWS + 1) / 2];
 
 uint digit(Key key)
 {
     return digit_of(radix_of(key, map), shift);
 }
+
+uint offset_of(Key key, uint slot)
+{
+    return offsets[digit(key)];
+}
+
+#define TILE_FROM pass.from
+#define TILE_TO pass.to
+#define TILE_START (tile * TILE)
+
+#include "common/tile.glsl"
 
 void keep_digit(uint row, uint value)
 {
@@ -62,22 +65,6 @@ void keep_digit(uint row, uint value)
 uint kept_digit(uint row, uint mask)
 {
     return packed_digits[row / DIGITS_PER_WORD] >> row % DIGITS_PER_WORD * DIGIT_BITS & mask;
-}
-
-void keep_slot(uint row, uint slot)
-{
-    packed_slots[row / 2] = row % 2 == 0 ? slot : packed_slots[row / 2] + (slot << 16);
-}
-
-uint kept_slot(uint row)
-{
-    return packed_slots[row / 2] >> row % 2 * 16 & 0xffff;
-}
-
-// A subgroup takes ROWS consecutive rows of the tile. This is the lane's index in the first.
-uint first_index()
-{
-    return SUBGROUP * LANES * ROWS + LANE;
 }
 
 // Tiles are handed out by an atomic counter, so every earlier tile belongs to a workgroup that has
@@ -99,42 +86,6 @@ bool take_tile()
     tile = ticket;
     tile_size = min(count - tile * TILE, TILE);
     return tile < divide_up(count, TILE);
-}
-
-// Padding ranks behind every real key, and only the last tile has any, so no other tile sees it.
-void load_keys(out Key keys[ROWS])
-{
-    uint64_t from = pass.from.keys;
-    uint position = tile * TILE + first_index();
-
-    if (tile_size == TILE) {
-        UNROLLED (uint row = 0; row < ROWS; row++)
-            keys[row] = load_key(from, position, row * LANES);
-    } else {
-        UNROLLED (uint row = 0; row < ROWS; row++) {
-            bool real = int(row * LANES) < int(tile_size - first_index());
-            keys[row] = real ? load_key(from, position, row * LANES) : last_key();
-        }
-    }
-}
-
-void load_values(out Value values[ROWS])
-{
-    uint64_t from = pass.from.values;
-    uint position = tile * TILE + first_index();
-
-    if (from == 0) {
-        UNROLLED (uint row = 0; row < ROWS; row++)
-            values[row] = index_value(position + row * LANES);
-    } else if (tile_size == TILE) {
-        UNROLLED (uint row = 0; row < ROWS; row++)
-            values[row] = load_value(from, position, row * LANES);
-    } else {
-        UNROLLED (uint row = 0; row < ROWS; row++) {
-            bool real = int(row * LANES) < int(tile_size - first_index());
-            values[row] = real ? load_value(from, position, row * LANES) : Value(0);
-        }
-    }
 }
 
 // Ends in a barrier.
@@ -200,7 +151,6 @@ void put_keys_stably(Key keys[ROWS])
     }
 }
 
-
 // Counts the digits of a tile that has published nothing, and moves the look-backs that wait for
 // it past it. It uses `offsets` for the counts. Ends in a barrier.
 void recount(uint late_tile, inout Lookback lookbacks[OWNED_DIGITS])
@@ -250,52 +200,6 @@ void find_offsets(uint totals[OWNED_DIGITS], uint first_slot)
         if (late_tiles == 0)
             break;
         recount(late_tiles - 1, lookbacks);
-    }
-}
-
-bool is_real(uint row)
-{
-    return int(row * THREADS) < int(tile_size - THREAD);
-}
-
-// The lane barriers keep the compiler from moving each shared load into its store's branch.
-void store_keys(out uint positions[ROWS])
-{
-    uint64_t to = pass.to.keys;
-
-    EACH_BATCH (first) {
-        Key keys[BATCH];
-        EACH_IN_BATCH (i, first)
-            keys[i] = exchanged_key((first + i) * THREADS + THREAD);
-        EACH_IN_BATCH (i, first)
-            positions[first + i] = offsets[digit(keys[i])] + THREAD + (first + i) * THREADS;
-        lane_barrier();
-        EACH_IN_BATCH (i, first) {
-            if (is_real(first + i))
-                store_key(to, positions[first + i], 0, keys[i]);
-        }
-    }
-}
-
-void move_values(uint positions[ROWS])
-{
-    uint64_t to = pass.to.values;
-    Value values[ROWS];
-
-    load_values(values);
-    barrier();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        put_value(kept_slot(row), values[row]);
-    barrier();
-
-    EACH_BATCH (first) {
-        EACH_IN_BATCH (i, first)
-            values[i] = exchanged_value((first + i) * THREADS + THREAD);
-        lane_barrier();
-        EACH_IN_BATCH (i, first) {
-            if (is_real(first + i))
-                store_value(to, positions[first + i], 0, values[i]);
-        }
     }
 }
 

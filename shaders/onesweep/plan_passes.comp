@@ -116,11 +116,6 @@ void choose_digits()
     barrier();
 }
 
-bool shares_memory(Arrays a, Arrays b)
-{
-    return a.keys == b.keys || (VALUE_WORDS != 0 && a.values == b.values);
-}
-
 // Where the keys are after `done` of the passes, which alternate between `to` and `spare`. They end
 // in `to`, unless the first pass would then have to write over its own input.
 Arrays arrays_after(uint done, uint pass_count, Buffers buffers)

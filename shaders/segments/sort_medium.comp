@@ -9,7 +9,7 @@
 #include "common/keys.glsl"
 #include "block_sort/bin_sort.glsl"
 #include "block_sort/radix_sort.glsl"
-#include "block_sort/load_store.glsl"
+#include "block_sort/store.glsl"
 #include "segments/segment_list.glsl"
 
 void main()

@@ -21,12 +21,13 @@ struct path {
     const char *const *taken; /* the paths that the daemon must log */
 };
 
-#define EVERY_RANKING "atomic ranking", "ballot ranking", "block radix sort", "ranking again"
+#define EVERY_RANKING "atomic ranking", "ballot ranking", "block merge sort", "ranking again"
+#define SPLITTING TUNE("splitters_from=1"), TUNE("always_split=1")
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
 static const struct path switches[] = {
     {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000,
-     STRINGS(EVERY_RANKING, "plain passes", "direct access")},
+     STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed with ties")},
     {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500,
      STRINGS("late tile")},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000, STRINGS("staged job")},
@@ -42,8 +43,20 @@ static const struct path switches[] = {
      STRINGS("two coarse passes")},
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000,
      STRINGS("three coarse passes")},
+    {"splitters", STRINGS(ON_TINY_GPU, SPLITTING), STRINGS(EIGHT_THREADS), 6000,
+     STRINGS("sample sort", "bucket of equal keys", "block merge sort", "second block merge sort")},
+    {"splitters-if-quicker", STRINGS(ON_TINY_GPU, TUNE("splitters_from=1")), NULL, 4000,
+     STRINGS("sample sort", "one coarse pass", "plain passes")},
+    {"few-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=1")), NULL, 5000,
+     STRINGS("bucket in pieces", "huge bucket")},
+    {"large-samples", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=3")), NULL, 30000,
+     STRINGS("sample sort", "large sample")},
     {"rows-of-groups", STRINGS(ON_TINY_GPU, TUNE("max_groups=7")), NULL, 2000,
      STRINGS("rows of workgroups")},
+    {"rows-of-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("max_groups=7")), NULL, 2000,
+     STRINGS("rows of workgroups", "sample sort")},
+    {"short-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("submission_keys=700")), NULL, 2000,
+     STRINGS("split dispatch", "sample sort")},
     {"short-submissions",
      STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 3000,
      STRINGS("split submission", "split dispatch", "oversize buckets")},
@@ -68,6 +81,10 @@ static const struct shape shapes[] = {
     {{"subgroups-16", STRINGS(ON_ODD_GPU), STRINGS(SUBGROUPS_OF_16), 2000, BOTH_ALGORITHMS},
      SORTD_F32,
      PAYLOAD_INDICES_8},
+    {{"splitters-4", STRINGS(ON_ODD_GPU, SPLITTING), STRINGS(SUBGROUPS_OF_4), 3000,
+      STRINGS("sample sort")},
+     SORTD_F64,
+     PAYLOAD_VALUES_4},
     {{"digits-4", STRINGS(ON_TINY_GPU, TUNE("digit_bits=4")), NULL, 4000, BOTH_ALGORITHMS},
      SORTD_I64,
      PAYLOAD_VALUES_4},

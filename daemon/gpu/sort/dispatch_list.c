@@ -1,6 +1,7 @@
 #include "daemon/gpu/sort/dispatch_list.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "daemon/gpu/trace.h"
 #include "daemon/util.h"
@@ -51,7 +52,8 @@ static struct dispatch *append(struct dispatch_list *list, enum kernel kernel, u
 
     assert(list->count <= MAX_DISPATCHES);
     *dispatch =
-        (struct dispatch){kernel, keys, parts, {divide_up(groups, rows), rows, 1}, 0, list->push};
+        (struct dispatch){kernel, keys, parts, {divide_up(groups, rows), rows, 1}, 0, list->push,
+ false};
     return dispatch;
 }
 
@@ -89,8 +91,21 @@ void dispatch_list_add_copy(struct dispatch_list *list)
     dispatch_list_add(list, KERNEL_COPY, list->push.strips);
 }
 
-/* The first row is a push constant, since NVIDIA's driver can ignore that of vkCmdDispatchBase().
- */
+/* A profile needs a barrier after each kernel, to time it. */
+void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t second)
+{
+    struct dispatch *all = list->dispatches;
+
+    for (; first < second && second < list->count && !list->tuning->profile; first += 2, second++) {
+        struct dispatch moved = all[second];
+
+        memmove(&all[first + 2], &all[first + 1], (second - first - 1) * sizeof *all);
+        all[first].shares_barrier = true;
+        all[first + 1] = moved;
+    }
+}
+
+/* The first row is a push constant, since NVIDIA's driver can ignore vkCmdDispatchBase()'s. */
 static void record_part(const struct dispatch_list *list, const struct dispatch *dispatch,
                         uint64_t part, VkCommandBuffer commands)
 {
@@ -128,27 +143,29 @@ static bool record_dispatch(const struct dispatch_list *list, const struct dispa
     return true;
 }
 
-/* Records each list's dispatch at this index, less its lag, and one barrier after them all. */
-static bool record_interleaved(struct dispatch_list *const *lists, size_t count, size_t index,
-                               struct command_stream *stream, struct gpu_timer *timer,
-                               struct error *error)
-{
-    const struct dispatch *dispatch = NULL;
-    bool wrote_grids = false;
+/* What the dispatches since the last barrier need of the next one. */
+struct pending_barrier {
+    const struct dispatch *last;
+    bool is_due;
+    bool wrote_grids;
+};
 
+/* Records each list's dispatch at this index, less its lag. */
+static bool record_step(struct dispatch_list *const *lists, size_t count, size_t index,
+                        struct command_stream *stream, struct pending_barrier *barrier,
+                        struct error *error)
+{
     for (size_t i = 0; i < count; i++) {
         size_t lag = lists[i]->lag;
 
         if (index < lag || index - lag >= lists[i]->count)
             continue;
-        dispatch = &lists[i]->dispatches[index - lag];
-        wrote_grids |= kernel_writes_grids(dispatch->kernel);
-        if (!record_dispatch(lists[i], dispatch, stream, error))
+        barrier->last = &lists[i]->dispatches[index - lag];
+        barrier->is_due |= !barrier->last->shares_barrier;
+        barrier->wrote_grids |= kernel_writes_grids(barrier->last->kernel);
+        if (!record_dispatch(lists[i], barrier->last, stream, error))
             return false;
     }
-    stream_barrier(stream, SCOPE_KERNEL, wrote_grids ? SCOPE_KERNEL_AND_GRID : SCOPE_KERNEL);
-    if (dispatch && lists[0]->tuning->profile)
-        gpu_timer_split(timer, stream, kernel_name(stream->tuning, dispatch->kernel));
     return true;
 }
 
@@ -156,13 +173,21 @@ bool dispatch_lists_record(struct dispatch_list *const *lists, size_t count,
                            struct command_stream *stream, struct gpu_timer *timer,
                            struct error *error)
 {
+    struct pending_barrier barrier = {0};
     size_t length = 0;
 
     for (size_t i = 0; i < count; i++)
         length = max_u64(length, lists[i]->lag + lists[i]->count);
     for (size_t index = 0; index < length; index++) {
-        if (!record_interleaved(lists, count, index, stream, timer, error))
+        if (!record_step(lists, count, index, stream, &barrier, error))
             return false;
+        if (!barrier.is_due)
+            continue;
+        stream_barrier(stream, SCOPE_KERNEL,
+                       barrier.wrote_grids ? SCOPE_KERNEL_AND_GRID : SCOPE_KERNEL);
+        if (stream->tuning->profile)
+            gpu_timer_split(timer, stream, kernel_name(stream->tuning, barrier.last->kernel));
+        barrier = (struct pending_barrier){0};
     }
     for (size_t i = 0; i < count; i++)
         lists[i]->count = 0;

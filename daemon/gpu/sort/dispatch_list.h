@@ -1,6 +1,6 @@
 /*
- * The dispatches of one sort, in order, and their recording into command buffers. A barrier follows
- * each one, so it sees all that the ones before it wrote. A list belongs to one lane's thread.
+ * The dispatches of one sort, in order, and their recording into command buffers. Each sees all
+ * that the ones before it wrote, unless they were interleaved. A list belongs to one lane's thread.
  */
 #pragma once
 
@@ -21,12 +21,15 @@ struct dispatch {
     Grid grid;          /* with room for the most work that it may have */
     size_t grid_offset; /* of the exact grid in the State, if an earlier kernel writes one; or 0 */
     Push push;
+    bool shares_barrier; /* with the next one, which does not depend on it */
 };
 
 /* Settings that steer a sort onto its rarer paths, so that the self-test can take those too. */
 struct path_switches {
     uint32_t coarse_passes; /* hybrid's, or 0 to let the keys decide */
     uint32_t dispatch_keys; /* a dispatch of more is cut into parts; 0 for no limit */
+    uint32_t split_bits;    /* the most at a level of the sample sort */
+    bool always_splits;
     bool recounts;          /* each look-back treats the tile before its own as late */
 };
 
@@ -37,6 +40,14 @@ struct dispatch_list {
     uint32_t bit_low;      /* the lowest of the bits that the sort order depends on */
     uint32_t key_bits;     /* and how many they are */
     struct location state; /* where push.state_address points */
+
+    /* The parts of a method's scratch that follow the State. */
+    uint64_t statuses_address;
+    uint64_t windows_address;
+    uint64_t chunks_address;
+    uint64_t levels_address;
+
+    uint64_t verdict_address; /* a word of host memory; see struct method's add_remainder() */
 
     /* For the dispatches that are added next. */
     Push push;
@@ -73,6 +84,12 @@ void dispatch_list_add_indirect(struct dispatch_list *list, enum kernel kernel, 
 
 /* Adds a copy of push.count keys and their values from push.buffers.from to push.buffers.to. */
 void dispatch_list_add_copy(struct dispatch_list *list);
+
+/*
+ * The dispatches from index `second` on do not depend on those from `first` up to it. This pairs
+ * them off, so that they share their barriers, which take longer than a dispatch with no work.
+ */
+void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t second);
 
 /*
  * Records and empties the lists of unrelated sorts, interleaved: the first dispatch of each, one

@@ -63,17 +63,57 @@ static void add_output_kernels(struct gpu_job *sorts, size_t count)
     }
 }
 
+/* Whether waiting for the method's verdict takes less time than a remainder that has no work. */
+static bool waits_for_verdict(const struct gpu_job *sorts, size_t count)
+{
+    const struct tuning *tuning = sorts->lane->tuning;
+
+    return count == 1 && sorts->plan->operation->is_plain && sorts->plan->method->add_remainder &&
+           !tuning->verify && !tuning->corrupt;
+}
+
+/* Runs the method's first part. Unless that ends the job, this begins the next submission. */
+static bool run_until_verdict(struct gpu_job *sort, bool *is_done, struct error *error)
+{
+    struct gpu_timer *timer = &sort->lane->timer;
+
+    gpu_job_set_range(sort, 0, sort->job->count);
+    sort->plan->method->add_dispatches(&sort->list);
+    if (!gpu_job_record(sort, error))
+        return false;
+    gpu_timer_mark(timer, sort->stream, "end");
+    stream_barrier(sort->stream, SCOPE_KERNEL, SCOPE_HOST);
+    if (!stream_submit(sort->stream, error) || !stream_drain(sort->stream, error))
+        return false;
+
+    bool leaves_work = *(const uint32_t *)sort->lane->readback->host;
+    *is_done = !leaves_work && !sort->arrays[GPU_ARRAY_KEYS].download &&
+               !sort->arrays[GPU_ARRAY_VALUES].download;
+    if (*is_done)
+        return true;
+    if (leaves_work)
+        sort->plan->method->add_remainder(&sort->list);
+    if (!stream_begin(sort->stream, error))
+        return false;
+    gpu_timer_mark(timer, sort->stream, NULL);
+    return true;
+}
+
 /* The timer runs on while the host plans between submissions. */
 static bool run_without_overlap(struct gpu_job *sorts, size_t count, struct error *error)
 {
     struct gpu_timer *timer = &sorts->lane->timer;
+    bool is_done = false;
 
     if (!copies_upload(sorts, count, error))
         return false;
 
     gpu_timer_mark(timer, sorts->stream, NULL);
-    if (!add_sorts(sorts, count, error))
+    if (!(waits_for_verdict(sorts, count) ? run_until_verdict(sorts, &is_done, error)
+                                          : add_sorts(sorts, count, error)))
         return false;
+    if (is_done)
+        return true;
     add_output_kernels(sorts, count);
     if (!record_lists(sorts, count, error))
         return false;

@@ -46,8 +46,7 @@ static Push push_of(const struct job *job, const struct plan *plan, struct locat
 
     return (Push){
         .state_address = location_address(state),
-        .table = location_address(location_after(state, plan->table_offset_bytes)),
-        .list = location_address(location_after(state, plan->windows_offset_bytes)),
+        .table = location_address(state),
         .flip = order.flip,
         .mask = order.mask,
         .all_ones = UINT32_MAX,
@@ -64,6 +63,7 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
     bool direct = plan->method->reads_once && lane->tuning->direct_access &&
                   !lane->tuning->verify && plan->operation->is_plain;
     struct location report = {lane->reports, batch_index * sizeof(Report)};
+    uint64_t state_address = location_address(scratch[SCRATCH_METHOD]);
     struct array_scratch keys = {scratch[SCRATCH_INPUT_KEYS], scratch[SCRATCH_KEYS],
                                  scratch[SCRATCH_SPARE_KEYS]};
     struct array_scratch values = {scratch[SCRATCH_INPUT_VALUES], scratch[SCRATCH_VALUES],
@@ -91,6 +91,11 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
                 .key_bits = job->bit_high - job->bit_low,
                 .switches = plan->switches,
                 .state = scratch[SCRATCH_METHOD],
+                .statuses_address = state_address + plan->table_offset_bytes,
+                .windows_address = state_address + plan->windows_offset_bytes,
+                .chunks_address = state_address + plan->chunks_offset_bytes,
+                .levels_address = state_address + plan->levels_offset_bytes,
+                .verdict_address = lane->readback->address + batch_index * sizeof(uint32_t),
                 .dispatches = lane->dispatches[batch_index],
             },
     };
@@ -127,10 +132,19 @@ void gpu_job_set_range(struct gpu_job *sort, uint32_t begin, uint32_t end)
     sort->list.keys = end - begin;
 }
 
+void gpu_job_add_method(struct gpu_job *sort)
+{
+    const struct method *method = sort->plan->method;
+
+    method->add_dispatches(&sort->list);
+    if (method->add_remainder)
+        method->add_remainder(&sort->list);
+}
+
 void gpu_job_add_sort(struct gpu_job *sort, uint32_t begin, uint32_t end)
 {
     gpu_job_set_range(sort, begin, end);
-    sort->plan->method->add_dispatches(&sort->list);
+    gpu_job_add_method(sort);
 }
 
 void gpu_job_add_copy(struct gpu_job *sort, const struct gpu_array *array, struct location to,

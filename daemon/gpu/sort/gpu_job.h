@@ -54,7 +54,10 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
 /* Resets the push constants, so that the next dispatches see only the keys from begin to end. */
 void gpu_job_set_range(struct gpu_job *sort, uint32_t begin, uint32_t end);
 
-/* Adds a sort of those keys. */
+/* Adds all of the method, for the keys that the push constants name. */
+void gpu_job_add_method(struct gpu_job *sort);
+
+/* Adds a sort of the keys from begin to end. */
 void gpu_job_add_sort(struct gpu_job *sort, uint32_t begin, uint32_t end);
 
 /* Adds a copy of the first keys, or of their values. It ends early at an indirect count. */

@@ -29,6 +29,8 @@ static const struct kernel_source {
     [KERNEL_PASS] = {"pass", pass_modules, USES_TILES},
     [KERNEL_COPY_RESULT] = {"copy-result", copy_result_modules, 0},
     [KERNEL_SAMPLE] = {"sample", sample_modules, COARSE | USES_CHUNKS | FEW_WORKGROUPS},
+    [KERNEL_CHECK_ORDER] = {"check-order", check_order_modules, 0},
+    [KERNEL_REVERSE] = {"reverse", reverse_modules, 0},
     [KERNEL_COARSE_HISTOGRAM] = {"coarse-histogram", histogram_modules, COARSE},
     [KERNEL_COARSE_PLAN_PASSES] = {"coarse-plan-passes", plan_passes_modules,
                                    COARSE | WRITES_GRIDS},
@@ -37,9 +39,16 @@ static const struct kernel_source {
     [KERNEL_LIST_CHUNKS] = {"list-chunks", list_chunks_modules, COARSE},
     [KERNEL_PLAN_OVERSIZE] = {"plan-oversize", plan_oversize_modules, COARSE | WRITES_GRIDS},
     [KERNEL_COPY_OVERSIZE] = {"copy-oversize", copy_oversize_modules, COARSE},
-    [KERNEL_FINISH] = {"finish", finish_modules, COARSE | USES_CHUNKS | WRITES_GRIDS},
+    [KERNEL_FINISH] = {"finish", finish_modules, USES_CHUNKS | WRITES_GRIDS},
+    [KERNEL_FINISH_CROWDED] = {"finish-crowded", finish_crowded_modules, USES_CHUNKS},
+    [KERNEL_CHOOSE_SPLITTERS] = {"choose-splitters", choose_splitters_modules,
+                                 USES_CHUNKS | FEW_WORKGROUPS},
+    [KERNEL_CLASSIFY_KEYS] = {"classify-keys", classify_keys_modules, USES_TILES},
+    [KERNEL_SCAN_CHILDREN] = {"scan-children", scan_children_modules, WRITES_GRIDS},
+    [KERNEL_PARTITION] = {"partition", partition_modules, USES_TILES},
+    [KERNEL_MERGE_PIECES] = {"merge-pieces", merge_pieces_modules, USES_CHUNKS | FEW_WORKGROUPS},
     [KERNEL_BLOCK_RADIX_SORT] = {"block-radix-sort", block_radix_sort_modules,
-                                 COARSE | USES_CHUNKS | FEW_WORKGROUPS},
+                                 USES_CHUNKS | FEW_WORKGROUPS},
     [KERNEL_RANK_MERGE] = {"rank-merge", rank_merge_modules, 0},
     [KERNEL_MERGE] = {"merge", merge_modules, 0},
     [KERNEL_UPSWEEP] = {"upsweep", upsweep_modules, PORTABLE | USES_STRIPS},
@@ -202,6 +211,7 @@ static void specialize(const struct pipelines *pipelines, const struct pipeline_
     constants[SPEC_MAX_GROUPS] = tuning->max_groups;
     constants[SPEC_TRACE] = tuning->trace;
     constants[SPEC_IN_PARTS] = tuning->submission_keys != 0;
+    constants[SPEC_TILE_THREADS] = set->sizes->workgroup;
 
     if (traits & PORTABLE) {
         constants[SPEC_THREADS] = tuning->portable_workgroup;

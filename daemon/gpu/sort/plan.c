@@ -1,6 +1,7 @@
 #include "daemon/gpu/sort/plan.h"
 
 #include "daemon/gpu/memory_pool.h"
+#include "daemon/gpu/sort/methods/sample_sort.h"
 #include "daemon/util.h"
 
 /* Below this many slices, a second sort's dispatches cost more than overlapping saves. */
@@ -48,6 +49,7 @@ static void size_method_scratch(struct plan *plan, const struct tuning *tuning)
     uint64_t tiles = divide_up(plan->max_count, pass_tile_keys(sizes));
     uint64_t windows = divide_up(plan->max_count, window_keys(sizes)) + 1;
     uint64_t statuses_bytes = 2 * tiles * (sizeof(uint32_t) << tuning->digit_bits);
+    uint64_t chunks_bytes = max_chunks_for(plan->max_count, sizes) * CHUNK_LISTS * sizeof(Chunk);
 
     if (plan->method->uses_strips)
         plan->scratch_bytes[SCRATCH_METHOD] =
@@ -57,7 +59,12 @@ static void size_method_scratch(struct plan *plan, const struct tuning *tuning)
     plan->table_offset_bytes = round_up(sizeof(State), TABLE_ALIGNMENT);
     plan->windows_offset_bytes =
         round_up(plan->table_offset_bytes + statuses_bytes, TABLE_ALIGNMENT);
-    plan->scratch_bytes[SCRATCH_METHOD] = plan->windows_offset_bytes + windows * sizeof(Window);
+    plan->chunks_offset_bytes =
+        round_up(plan->windows_offset_bytes + windows * sizeof(Window), TABLE_ALIGNMENT);
+    plan->levels_offset_bytes = round_up(plan->chunks_offset_bytes + chunks_bytes, TABLE_ALIGNMENT);
+    plan->scratch_bytes[SCRATCH_METHOD] = plan->levels_offset_bytes;
+    if (plan->method == &splitting_hybrid_method)
+        plan->scratch_bytes[SCRATCH_METHOD] += sample_sort_bytes(plan->max_count, tuning, sizes);
 }
 
 struct plan plan_of(const struct job *job, struct pipeline_set *set, const struct method *method,
@@ -74,7 +81,7 @@ struct plan plan_of(const struct job *job, struct pipeline_set *set, const struc
         .sorted_count = count,
         .max_count = pool_size_class(count * set->format.key_bytes) / set->format.key_bytes,
         .scratch_bytes[SCRATCH_OFFSETS] = needs_copy(&job->segments) ? job->segments.size_bytes : 0,
-        .switches = {tuning->hybrid_passes, tuning->submission_keys, tuning->polls == 0},
+        .switches = {tuning->hybrid_passes, tuning->submission_keys, tuning->split_bits, tuning->always_split, tuning->polls == 0},
         .min_overlap_bytes = (uint64_t)MIN_OVERLAP_SLICES * tuning->slice_bytes,
     };
 

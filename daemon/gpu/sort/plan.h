@@ -14,7 +14,7 @@ enum scratch {
     SCRATCH_INPUT_KEYS, /* for a copy of the input, unless that can go where the result will */
     SCRATCH_INPUT_VALUES,
     SCRATCH_OFFSETS,   /* for a copy of the segment offsets */
-    SCRATCH_METHOD,    /* the State, then the table, then the windows */
+    SCRATCH_METHOD,    /* the State, and the tables that follow it */
     SCRATCH_OPERATION, /* laid out by the operation */
     SCRATCHES,
 };
@@ -33,6 +33,8 @@ struct plan {
     uint64_t scratch_bytes[SCRATCHES]; /* 0 for what the job does not need */
     uint64_t table_offset_bytes;       /* within SCRATCH_METHOD */
     uint64_t windows_offset_bytes;
+    uint64_t chunks_offset_bytes;
+    uint64_t levels_offset_bytes;
 
     bool avoids_reduce_scan; /* for long segments too, since it gave a wrong result */
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/gpu/sort/methods/sample_sort.h"
 #include "daemon/gpu/sort/operations/operations.h"
 #include "daemon/log.h"
 #include "daemon/util.h"
@@ -47,7 +48,9 @@ static const struct method *named_method(enum algorithm algorithm, uint64_t coun
     case ALGORITHM_ONESWEEP:
         return &onesweep_method;
     case ALGORITHM_HYBRID:
-        return count <= chunk_capacity(sizes) ? &one_chunk_method : &hybrid_method;
+        if (count <= chunk_capacity(sizes))
+            return &one_chunk_method;
+        return sample_sort_suits(count, sizes) ? &splitting_hybrid_method : &hybrid_method;
     case ALGORITHM_BITONIC:
         return count <= BITONIC_BLOCK ? &one_block_method : &bitonic_method;
     case ALGORITHM_REDUCE_SCAN:

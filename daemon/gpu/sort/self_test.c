@@ -25,6 +25,8 @@ static bool self_test_init(struct self_test *self, const struct plan *path, unsi
     self->plan = plan_of(job, path->set, path->method, operation_of(job), tuning);
     self->plan.avoids_reduce_scan = path->avoids_reduce_scan;
     self->plan.switches.coarse_passes = 1;
+    self->plan.switches.always_splits = true;
+    self->plan.switches.split_bits = 1 + round;
     self->plan.switches.recounts = round == 1;
     if (round == 1 && tuning->submission_keys)
         self->plan.switches.dispatch_keys = min_u64(tuning->submission_keys, job->count / 2);
@@ -82,7 +84,14 @@ bool self_test_path(struct pipelines *pipelines, const struct plan *plan, struct
 
     if (lane->lane.tuning->self_test == SELF_TEST_OFF || plan->set->tested_paths & bit)
         return true;
-    for (unsigned round = 0; round < TEST_ROUNDS; round++) {
+    if (plan->method == &splitting_hybrid_method) {
+        struct plan linear = *plan;
+
+        linear.method = &hybrid_method;
+        if (!self_test_path(pipelines, &linear, lane, pool, error))
+            return false;
+    }
+    for (unsigned round = 0; round < test_job_rounds(plan); round++) {
         if (!run_round(pipelines, plan, round, lane, pool, error))
             return false;
     }

@@ -30,6 +30,12 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning)
     return max_u64(TILES * tile, path->operation->id == OPERATION_TOP ? TOP_TILES * chunk : 0) + 1;
 }
 
+/* Only a method with a remainder has a path for reversed keys. */
+unsigned test_job_rounds(const struct plan *path)
+{
+    return path->method->add_remainder ? 4 : 2;
+}
+
 static struct array add_array(struct buffer *buffer, uint64_t size_bytes)
 {
     struct array array = {size_bytes ? buffer : NULL, buffer->size_bytes, size_bytes};
@@ -79,7 +85,8 @@ static uint64_t random_bits(uint64_t seed)
  * Round 0 has no NaN, so that a pass may rank by atomics, and few values in its lowest digit, so
  * that the next pass has runs of ties that end within a tile. Its keys come in close pairs, which
  * a chunk has to rank again. In round 1, a third of the keys crowd into one bucket, and some tie
- * in groups that are too large for a chunk's bins.
+ * in groups that are too large for a chunk's bins. The last rounds' keys fall: strictly, and then in
+ * threes.
  */
 static uint64_t key_at(uint64_t position, uint32_t key_bits, unsigned round)
 {
@@ -88,6 +95,8 @@ static uint64_t key_at(uint64_t position, uint32_t key_bits, unsigned round)
     if (round == 0)
         return (random_bits(position / 2) & ~(sign >> 1) & ~UINT64_C(0xff)) | (~position & 1) |
                (random_bits(~position) & 0x7e & -(position / 2 % 2));
+    if (round > 1)
+        return (sign >> 1) - position / (round == 2 ? 1 : 3);
     if (position % 3 == 0)
         return sign >> 2 | (random_bits(position) & 0xfff);
     return random_bits(position) & (position % 16 == 1 ? sign | sign >> 3 : UINT64_MAX);

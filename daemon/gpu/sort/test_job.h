@@ -4,7 +4,7 @@
 #include "daemon/gpu/sort/plan.h"
 
 /* The rounds differ in their keys and direction, and in taking values or making indices. */
-#define TEST_ROUNDS 2
+unsigned test_job_rounds(const struct plan *path);
 
 struct test_job {
     struct job job;

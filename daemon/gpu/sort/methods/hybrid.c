@@ -1,52 +1,136 @@
 /*
- * Hybrid: a few coarse passes put the keys in buckets, and each bucket is finished in shared
- * memory. A plain sweep takes whatever that cannot: oversize buckets, or all keys if they suit no
- * buckets.
+ * Hybrid: the keys are put in buckets, and each bucket is finished in shared memory. The buckets
+ * come from a linear map and a few coarse passes, or from the sample sort. A plain sweep takes
+ * whatever that cannot: oversize buckets, or all keys if they suit no buckets.
  *
  * The host records every step, and the kernels decide which of them have work to do.
  */
 #include "daemon/gpu/sort/methods/method.h"
+#include "daemon/gpu/sort/methods/sample_sort.h"
 #include "daemon/util.h"
 
-static void add_copy_oversize(struct dispatch_list *list, uint32_t direction, uint32_t windows)
+#define HYBRID_KERNELS                                                                   \
+    (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
+     KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
+     KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_REVERSE) |                    \
+     KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
+
+/*
+ * A window has at most two chunks. In the sample sort, any three in a row from one parent hold more
+ * keys than one can.
+ */
+uint64_t max_chunks_for(uint64_t count, const struct tile_sizes *sizes)
 {
-    list->push.step = direction;
-    dispatch_list_add_looping(list, KERNEL_COPY_OVERSIZE, windows);
+    return 3 * divide_up(count, window_keys(sizes)) + (sizes->splitters_from ? MAX_CHILDREN : 0);
+}
+
+static uint32_t window_count(const struct dispatch_list *list)
+{
+    return divide_up(list->push.count, window_keys(list->set->sizes));
+}
+
+static void add_sample(struct dispatch_list *list, bool may_split)
+{
+    if (may_split)
+        add_first_splitters(list);
+
+    size_t sample = list->count;
+    list->push.step = list->switches.coarse_passes;
+    list->push.begin = !may_split                     ? SPLIT_NEVER
+                       : list->switches.always_splits ? SPLIT_ALWAYS
+                                                      : SPLIT_IF_QUICKER;
+    dispatch_list_add(list, KERNEL_SAMPLE, 1);
+    dispatch_list_interleave(list, sample - may_split, sample);
+    dispatch_list_add_looping(list, KERNEL_CHECK_ORDER, stream_blocks_in(list, list->push.count));
+}
+
+static void add_linear_buckets(struct dispatch_list *list)
+{
+    uint32_t threads = list->set->helper_workgroup;
+
+    add_sweep(list, COARSE_SWEEP);
+    list->push.table = list->windows_address;
+    dispatch_list_add(list, KERNEL_FIND_BUCKETS, divide_up(window_count(list) + 1, threads / 2));
+    dispatch_list_add(list, KERNEL_LIST_CHUNKS, divide_up(window_count(list), threads));
+}
+
+static void add_chunk_kernel(struct dispatch_list *list, enum kernel kernel, unsigned which)
+{
+    list->push.list = list->chunks_address;
+    list->push.end = max_chunks_for(list->push.count, list->set->sizes);
+    dispatch_list_add_indirect(list, kernel, list->push.end, offsetof(State, chunk_grids[which]));
+}
+
+static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
+{
+    list->push.list = list->chunks_address;
+    add_sample(list, may_split);
+
+    size_t linear = list->count;
+    add_linear_buckets(list);
+
+    size_t splitting = list->count;
+    if (may_split)
+        add_split_levels(list);
+    dispatch_list_interleave(list, linear, splitting);
+
+    list->push.table = list->windows_address;
+    list->push.list = list->verdict_address;
+    dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
+    add_chunk_kernel(list, KERNEL_FINISH, ALL_CHUNKS);
+    add_chunk_kernel(list, KERNEL_FINISH_CROWDED, CROWDED_CHUNKS);
+    if (may_split)
+        add_chunk_kernel(list, KERNEL_MERGE_PIECES, PIECE_CHUNKS);
 }
 
 static void add_hybrid(struct dispatch_list *list)
 {
-    uint32_t windows = divide_up(list->push.count, window_keys(list->set->sizes));
-    uint32_t threads = list->set->helper_workgroup;
+    add_buckets_and_finish(list, false);
+}
 
-    list->push.step = list->switches.coarse_passes;
-    dispatch_list_add(list, KERNEL_SAMPLE, 1);
-    add_sweep(list, COARSE_SWEEP);
+/* A segment, or a top-k's candidates, may be far fewer keys than the job was planned for. */
+static void add_splitting_hybrid(struct dispatch_list *list)
+{
+    add_buckets_and_finish(list, list->switches.always_splits ||
+                                     sample_sort_suits(list->push.count, list->set->sizes));
+}
 
-    dispatch_list_add(list, KERNEL_FIND_BUCKETS, divide_up(windows + 1, threads / 2));
-    dispatch_list_add(list, KERNEL_LIST_CHUNKS, divide_up(windows, threads));
-    dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
+static void add_copy_oversize(struct dispatch_list *list, uint32_t direction)
+{
+    list->push.table = list->windows_address;
+    list->push.step = direction;
+    dispatch_list_add_looping(list, KERNEL_COPY_OVERSIZE, window_count(list));
+}
 
-    add_copy_oversize(list, GATHER_OUT, windows);
+static void add_remainder(struct dispatch_list *list)
+{
+    dispatch_list_add_looping(list, KERNEL_REVERSE, 2 * stream_blocks_in(list, list->push.count));
+    add_copy_oversize(list, GATHER_ONWARD);
+    dispatch_list_interleave(list, list->count - 2, list->count - 1);
+    add_copy_oversize(list, GATHER_OUT);
     add_sweep(list, PLAIN_SWEEP);
-    add_copy_oversize(list, GATHER_BACK, windows);
-    add_copy_oversize(list, GATHER_ONWARD, windows);
-
-    dispatch_list_add_indirect(list, KERNEL_FINISH, 2 * windows, offsetof(State, finish_grid));
-    dispatch_list_add_indirect(list, KERNEL_BLOCK_RADIX_SORT, 2 * windows,
-                               offsetof(State, crowded_grid));
+    add_copy_oversize(list, GATHER_BACK);
 }
 
 const struct method hybrid_method = {
     .id = METHOD_HYBRID,
     .algorithm = ALGORITHM_HYBRID,
-    .kernels = KERNEL_BIT(KERNEL_SAMPLE) | COARSE_SWEEP_KERNELS | KERNEL_BIT(KERNEL_FIND_BUCKETS) |
-               KERNEL_BIT(KERNEL_LIST_CHUNKS) | KERNEL_BIT(KERNEL_PLAN_OVERSIZE) |
-               KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS | KERNEL_BIT(KERNEL_FINISH) |
-               KERNEL_BIT(KERNEL_BLOCK_RADIX_SORT),
+    .kernels = HYBRID_KERNELS,
     .uses_spares = true,
     .uses_state = true,
     .add_dispatches = add_hybrid,
+    .add_remainder = add_remainder,
+};
+
+const struct method splitting_hybrid_method = {
+    .id = METHOD_SPLITTING_HYBRID,
+    .algorithm = ALGORITHM_HYBRID,
+    .kernels = HYBRID_KERNELS | SAMPLE_SORT_KERNELS,
+    .uses_spares = true,
+    .uses_state = true,
+    .add_dispatches = add_splitting_hybrid,
+    .add_remainder = add_remainder,
 };
 
 static void add_one_chunk(struct dispatch_list *list)

@@ -9,6 +9,7 @@
 enum method_id {
     METHOD_ONESWEEP,
     METHOD_HYBRID,
+    METHOD_SPLITTING_HYBRID,
     METHOD_ONE_CHUNK,
     METHOD_FEW_CHUNKS,
     METHOD_REDUCE_SCAN,
@@ -22,12 +23,18 @@ struct method {
     enum algorithm algorithm;
     uint64_t kernels; /* a KERNEL_BIT for each one that it runs */
     bool uses_spares;
-    bool uses_state;  /* with look-back statuses and windows after it */
+    bool uses_state;  /* with look-back statuses, windows and lists of chunks after it */
     bool uses_strips; /* and a table of their counts */
     bool reads_once;  /* so it may read a client's memory without a copy */
 
     /* Sorts push.count keys, at least one, from push.buffers.from into push.buffers.to. */
     void (*add_dispatches)(struct dispatch_list *list);
+
+    /*
+     * Optional. The rest of the sort, which most keys do not need. The first part writes whether
+     * they do to the word at verdict_address, so a caller that waits for it can leave this out.
+     */
+    void (*add_remainder)(struct dispatch_list *list);
 };
 
 static inline bool algorithm_needs_subgroups(enum algorithm algorithm)
@@ -39,6 +46,9 @@ extern const struct method onesweep_method;
 extern const struct method hybrid_method;
 extern const struct method reduce_scan_method;
 extern const struct method bitonic_method;
+
+/* Hybrid with the sample sort as one more way to make its buckets. */
+extern const struct method splitting_hybrid_method;
 
 /* Bitonic for at most BITONIC_BLOCK keys. */
 extern const struct method one_block_method;
@@ -57,6 +67,9 @@ extern const struct method few_chunks_method;
 
 /* Runs PLAIN_SWEEP or COARSE_SWEEP, which an earlier kernel has set up. */
 void add_sweep(struct dispatch_list *list, unsigned sweep);
+
+/* The most chunks that hybrid cuts this many keys into. */
+uint64_t max_chunks_for(uint64_t count, const struct tile_sizes *sizes);
 
 #define SCAN_KERNELS                                                                       \
     (KERNEL_BIT(KERNEL_UPSWEEP) | KERNEL_BIT(KERNEL_SCAN) | KERNEL_BIT(KERNEL_DOWNSWEEP) | \

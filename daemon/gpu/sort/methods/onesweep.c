@@ -23,6 +23,7 @@ void add_sweep(struct dispatch_list *list, unsigned sweep)
                           ? MAX_COARSE_PASSES(list->set->format.key_bytes, digit_bits)
                           : divide_up(list->key_bits, digit_bits);
 
+    list->push.table = list->statuses_address;
     dispatch_list_add_looping(list, sweep_kernels[sweep].histogram, max_u64(blocks, tiles));
     dispatch_list_add(list, sweep_kernels[sweep].plan, 1);
     for (uint32_t pass = 0; pass < passes; pass++) {

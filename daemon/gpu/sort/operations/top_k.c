@@ -143,7 +143,7 @@ static bool add_dispatches(struct gpu_job *sort, struct error *error)
     gpu_job_set_range(sort, 0, count);
     if (gpu_job_selects(sort))
         list->push.buffers.from = list->push.buffers.to;
-    sort->plan->method->add_dispatches(list);
+    gpu_job_add_method(sort);
     return true;
 }
 

@@ -1,17 +1,5 @@
-// Loads a chunk from global memory, and stores it once it is sorted. Every load comes before a
-// barrier and every store after it, so a chunk may be sorted in place.
-
-uint position_in(Span chunk, uint row)
-{
-    return chunk.begin + max(int(opaque(THREAD) - chunk_padding + row * THREADS), 0);
-}
-
-void load_chunk(Arrays from, Span chunk)
-{
-    chunk_padding = CAPACITY - (chunk.end - chunk.begin);
-    EACH_ROW (row)
-        chunk_keys[row] = load_key(from.keys, position_in(chunk, row), 0);
-}
+// Stores a chunk that bin_sort.glsl or radix_sort.glsl has sorted. Every load comes before a barrier
+// and every store after it, so a chunk may be sorted in place.
 
 // The values go through `exchange` after the keys, hence the barriers. The lane barriers only keep
 // the compiler from moving each shared load into its store's branch.

@@ -1,0 +1,38 @@
+// Draws random samples of keys. The including file includes block_sort/merge_sort.glsl first.
+
+const uint SAMPLES = CAPACITY;
+
+#define EACH_SAMPLE_ROW(row) UNROLLED (uint row = 0; row < SAMPLES / THREADS; row++)
+
+uint sample_index(uint row)
+{
+    return row * THREADS + THREAD;
+}
+
+// A position among `count` keys. Even strides would miss the crowding of nearly sorted keys.
+uint random_position(uint seed, uint count)
+{
+    uint bits = (seed + 1) * 0x9e3779b9u;
+    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
+    bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
+    return multiply_high(bits ^ bits >> 16, count);
+}
+
+// Puts the ordinals of SAMPLES of the keys in `items`. Ends in a barrier.
+void draw_sample(uint64_t keys, Span span, uint sample_number)
+{
+    Key drawn[SAMPLES / THREADS];
+
+    EACH_SAMPLE_ROW (row) {
+        uint seed = sample_number * SAMPLES + sample_index(row);
+        drawn[row] = load_key(keys, span.begin + random_position(seed, span.end - span.begin), 0);
+    }
+    EACH_SAMPLE_ROW (row)
+        items[sample_index(row)] = ordinal_of(drawn[row]);
+    barrier();
+}
+
+Key sampled(uint rank)
+{
+    return Key(items[rank]);
+}

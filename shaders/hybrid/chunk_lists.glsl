@@ -1,0 +1,40 @@
+// The lists of chunks, whose entries lie interleaved at push.list. ALL_CHUNKS go to finish.comp,
+// which passes CROWDED_CHUNKS on to finish_crowded.comp. PIECE_CHUNKS then go to merge_pieces.comp.
+
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer ChunkRef { Chunk it; };
+
+#define chunk_at(which, index) \
+    ChunkRef(push.list + (uint64_t(index) * CHUNK_LISTS + (which)) * CHUNK_BYTES).it
+
+uint size_of(Span span)
+{
+    return span.end - span.begin;
+}
+
+// The list's grid grows with it.
+void list_chunk(uint which, Chunk chunk)
+{
+    uint index = atomicAdd(state.chunk_counts[which], 1);
+
+    chunk_at(which, index) = chunk;
+    if (which != ALL_CHUNKS) {
+        atomicMax(state.chunk_grids[which].x, min(index + 1, MAX_GROUPS));
+        atomicMax(state.chunk_grids[which].y, index / MAX_GROUPS + 1);
+    }
+}
+
+// Gets this workgroup's chunk, or returns false. A list has room for push.end chunks, so the chunk
+// can be read before it is known to exist, which saves a wait.
+bool take_chunk(uint which, out Chunk chunk)
+{
+    chunk = chunk_at(which, min(group_index(), push.end - 1));
+    return group_index() < state.chunk_counts[which];
+}
+
+// Where a chunk goes once it is sorted.
+Arrays destination_of(Chunk chunk)
+{
+    if (chunk.keys == chunk.bucket)
+        return push.buffers.to;
+    return push.buffers.spare;
+}

@@ -1,0 +1,97 @@
+// Sorts keys that never rise, by reversing them. Equal keys keep their order.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "common/kernel.glsl"
+#include "common/keys.glsl"
+#include "hybrid/presorted.glsl"
+
+const uint ROWS = STREAM_KEYS_PER_THREAD / 4;
+const uint BLOCK = ROWS * THREADS;
+
+#define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
+#define EACH_END(end) UNROLLED (uint end = 0; end < 2; end++)
+
+uint mirrored(uint position, uint end)
+{
+    return end == 0 ? position : push.count - 1 - position;
+}
+
+// One thread loads and stores both keys of a pair, so this may work in place.
+void swap_block(Arrays from, Arrays to, uint first, uint pairs)
+{
+    Key keys[ROWS][2];
+    Value values[ROWS][2];
+
+    EACH_ROW (row) {
+        uint position = first + row * THREADS + THREAD;
+        EACH_END (end) {
+            if (position < pairs)
+                keys[row][end] = load_key(from.keys, mirrored(position, end), 0);
+            if (position < pairs && VALUE_WORDS != 0)
+                values[row][end] = load_value(from.values, mirrored(position, end), 0);
+        }
+    }
+    EACH_ROW (row) {
+        uint position = first + row * THREADS + THREAD;
+        EACH_END (end) {
+            if (position < pairs)
+                store_key(to.keys, mirrored(position, 1 - end), 0, keys[row][end]);
+            if (position < pairs && VALUE_WORDS != 0)
+                store_value(to.values, mirrored(position, 1 - end), 0, values[row][end]);
+        }
+    }
+}
+
+bool ties_at(uint position, int direction, uint distance, Key ordinal)
+{
+    return ordinal_of(load_key(push.buffers.from.keys, position + direction * distance, 0)) == ordinal;
+}
+
+// How many of the `room` keys to one side tie with this one. The steps double, and then halve.
+uint count_ties(uint position, int direction, uint room, Key ordinal)
+{
+    uint ties = 0;
+    uint stride = 1;
+
+    ROLLED (; stride <= room - ties && ties_at(position, direction, ties + stride, ordinal);) {
+        ties += stride;
+        stride += min(stride, 0x80000000u - stride);
+    }
+    ROLLED (stride /= 2; stride != 0; stride /= 2) {
+        if (stride <= room - ties && ties_at(position, direction, ties + stride, ordinal))
+            ties += stride;
+    }
+    return ties;
+}
+
+void move_among_ties(Arrays to, uint position)
+{
+    uint after = push.count - 1 - position;
+    Key ordinal = ordinal_of(load_key(push.buffers.from.keys, position, 0));
+    uint lesser = after - count_ties(position, 1, after, ordinal);
+
+    copy_one(push.buffers.from, position, to, lesser + count_ties(position, -1, position, ordinal));
+}
+
+void main()
+{
+    uint steps = state.steps;
+    if (!is_reversed(steps))
+        return;
+
+    Arrays to = reversed_arrays(steps);
+    bool has_ties = (steps & STEP_TIE) != 0;
+    uint count = has_ties ? push.count : divide_up(push.count, 2);
+
+    trace(has_ties ? TRACE_REVERSED_WITH_TIES : TRACE_REVERSED);
+    ROLLED (uint block = group_index(); block < divide_up(count, BLOCK); block += push.strips) {
+        uint first = block * BLOCK;
+        if (has_ties) {
+            ROLLED (uint i = THREAD; i < min(count - first, BLOCK); i += THREADS)
+                move_among_ties(to, first + i);
+        } else {
+            swap_block(push.buffers.from, to, first, count);
+        }
+    }
+}
