@@ -22,7 +22,8 @@ shared uint fullest_bin; // its size, once rank_bins_again() needs it
 const uint BINS_PER_THREAD = 2 * ROWS - 1;
 const uint BINS = BINS_PER_THREAD * THREADS;
 
-// Comparing within a bin is quadratic, and from this size on a radix sort is quicker.
+// Comparing within a bin is quadratic, and from this size on another sort is quicker. It is from
+// half this size if the bins may have to be ranked again.
 const uint CROWDED_BIN = 32;
 
 // Each key is compared with this many items from its bin's start, whatever the bin's size.
@@ -85,7 +86,7 @@ void scan_bins()
         sum += exchange[first + i];
         any_size |= exchange[first + i];
     }
-    if (any_size >= CROWDED_BIN)
+    if (any_size >= (bin_positions_are_exact() ? CROWDED_BIN : CROWDED_BIN / 2))
         atomicOr(sort_flags, FLAG_CROWDED);
 
     uint start = sum_before(sum) << 16;

@@ -2,6 +2,9 @@
 //
 // Each thread sorts RUN items in its registers. Then runs are merged in pairs through shared memory,
 // and each thread finds its RUN items of the result by a binary search along the merge path.
+//
+// The right run of a pair is stored backwards. A merge that has used up one run then reads on into
+// the greatest items of the other, so it needs no test for the end of either.
 
 #define Item uint64_t
 
@@ -42,9 +45,12 @@ void sort_own_run(uint count)
                         uint(RUN > 16) + uint(RUN > 32) + 7 * uint(RUN > 64);
 
     EACH_IN_RUN (i) {
-        Item item = items[THREAD * RUN + i];
-        own_run[i] = THREAD * RUN + i < count ? item : LAST_ITEM;
+        own_run[i] = LAST_ITEM;
+        if (int(i) < int(count - THREAD * RUN))
+            own_run[i] = items[THREAD * RUN + i];
     }
+    if (THREAD * RUN >= count)
+        return;
     UNROLLED (uint level = 0; level < LEVELS; level++) {
         UNROLLED (uint stage = 0; stage < LEVELS; stage++) {
             if (stage <= level)
@@ -53,15 +59,15 @@ void sort_own_run(uint count)
     }
 }
 
-// How many of the first `wanted` items of the merged runs come from the left one.
-uint search_merge_path(Span left, Span right, uint wanted)
+// How many of the first `wanted` items of the merged pair come from its left run.
+uint search_merge_path(Span pair, uint left_size, uint wanted)
 {
-    uint low = wanted - min(wanted, right.end - right.begin);
-    uint high = min(wanted, left.end - left.begin);
+    uint low = wanted - min(wanted, pair.end - pair.begin - left_size);
+    uint high = min(wanted, left_size);
 
     ROLLED (; low < high;) {
         uint middle = (low + high) / 2;
-        if (items[left.begin + middle] < items[right.begin + wanted - 1 - middle])
+        if (items[pair.begin + middle] < items[pair.end - wanted + middle])
             low = middle + 1;
         else
             high = middle;
@@ -69,65 +75,68 @@ uint search_merge_path(Span left, Span right, uint wanted)
     return low;
 }
 
-Item first_of(Span run)
+// `next` always comes from the run that gave the last item, so each step needs only one load.
+void merge_into_own_run(uint left, uint right)
 {
-    Item item = items[run.begin];
-    return run.begin < run.end ? item : LAST_ITEM;
-}
-
-// `left` is always the run that gave the last item, so each step needs only one load.
-void merge_into_own_run(Span left, Span right)
-{
-    Item waiting = first_of(right);
+    Item waiting = items[right];
+    bool from_left = true;
 
     EACH_IN_RUN (i) {
-        Item next = first_of(left);
+        Item next = items[from_left ? left : right];
         bool swaps = waiting < next;
-        Span taken = swaps ? right : left;
 
         own_run[i] = swaps ? waiting : next;
         waiting = swaps ? next : waiting;
-        right = swaps ? left : right;
-        left = Span(taken.begin + 1, taken.end);
+        from_left = from_left != swaps;
+        if (from_left)
+            left++;
+        else
+            right--;
     }
 }
 
-// Merges the pair of runs that this thread's items lie in. Each run has this many threads.
-void merge_pair(uint run_threads, uint count)
+// The slots of the run of this many threads that this thread is in.
+Span run_around(uint run_threads, uint end)
 {
-    uint begin = (THREAD & ~(2 * run_threads - 1)) * RUN;
-    Span left = Span(begin, min(begin + run_threads * RUN, count));
-    Span right = Span(left.end, min(left.end + run_threads * RUN, count));
-    uint before = THREAD * RUN - begin;
-    uint from_left = search_merge_path(left, right, before);
-
-    merge_into_own_run(Span(left.begin + from_left, left.end),
-                       Span(right.begin + before - from_left, right.end));
+    uint begin = (THREAD & ~(run_threads - 1)) * RUN;
+    return Span(begin, min(begin + run_threads * RUN, end));
 }
 
-// Ends in a barrier.
-void put_own_run(bool has_run)
+void merge_pair(uint run_threads, uint end)
 {
-    if (has_run) {
-        EACH_IN_RUN (i)
-            items[THREAD * RUN + i] = own_run[i];
-    }
-    barrier();
+    Span pair = run_around(2 * run_threads, end);
+    uint before = THREAD * RUN - pair.begin;
+    uint from_left = search_merge_path(pair, min(run_threads * RUN, end - pair.begin), before);
+
+    merge_into_own_run(pair.begin + from_left, pair.end - 1 - (before - from_left));
+}
+
+void put_own_run(uint run_threads, uint end)
+{
+    Span run = run_around(run_threads, end);
+    bool is_right = (THREAD & run_threads) != 0;
+    uint first = is_right ? run.begin + run.end - 1 - THREAD * RUN : THREAD * RUN;
+    int direction = is_right ? -1 : 1;
+
+    EACH_IN_RUN (i)
+        items[first + direction * i] = own_run[i];
 }
 
 // Sorts the first `count` items. Needs a barrier after they were written, and ends in one.
 void sort_items(uint count)
 {
-    bool has_run = THREAD * RUN < count;
+    uint end = divide_up(count, RUN) * RUN;
+    bool has_run = THREAD * RUN < end;
 
-    if (has_run)
-        sort_own_run(count);
-    put_own_run(has_run);
-
-    ROLLED (uint run_threads = 1; run_threads * RUN < count; run_threads *= 2) {
+    sort_own_run(count);
+    ROLLED (uint run_threads = 1;; run_threads *= 2) {
         if (has_run)
-            merge_pair(run_threads, count);
+            put_own_run(run_threads, end);
         barrier();
-        put_own_run(has_run);
+        if (run_threads * RUN >= end)
+            break;
+        if (has_run)
+            merge_pair(run_threads, end);
+        barrier();
     }
 }

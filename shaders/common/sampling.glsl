@@ -1,13 +1,8 @@
 // Draws random samples of keys. The including file includes block_sort/merge_sort.glsl first.
 
-const uint SAMPLES = CAPACITY;
+uint sample_size; // at most CAPACITY
 
-#define EACH_SAMPLE_ROW(row) UNROLLED (uint row = 0; row < SAMPLES / THREADS; row++)
-
-uint sample_index(uint row)
-{
-    return row * THREADS + THREAD;
-}
+#define EACH_SAMPLE(rank) ROLLED (uint rank = THREAD; rank < sample_size; rank += THREADS)
 
 // A position among `count` keys. Even strides would miss the crowding of nearly sorted keys.
 uint random_position(uint seed, uint count)
@@ -18,17 +13,17 @@ uint random_position(uint seed, uint count)
     return multiply_high(bits ^ bits >> 16, count);
 }
 
-// Puts the ordinals of SAMPLES of the keys in `items`. Ends in a barrier.
+// Puts the ordinals of random keys in `items`. Ends in a barrier.
 void draw_sample(uint64_t keys, Span span, uint sample_number)
 {
-    Key drawn[SAMPLES / THREADS];
+    Key drawn[CAPACITY / THREADS];
 
-    EACH_SAMPLE_ROW (row) {
-        uint seed = sample_number * SAMPLES + sample_index(row);
+    UNROLLED (uint row = 0; row < CAPACITY / THREADS; row++) {
+        uint seed = sample_number * CAPACITY + min(row * THREADS + THREAD, sample_size);
         drawn[row] = load_key(keys, span.begin + random_position(seed, span.end - span.begin), 0);
     }
-    EACH_SAMPLE_ROW (row)
-        items[sample_index(row)] = ordinal_of(drawn[row]);
+    UNROLLED (uint row = 0; row < CAPACITY / THREADS; row++)
+        items[row * THREADS + THREAD] = ordinal_of(drawn[row]);
     barrier();
 }
 

@@ -6,6 +6,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer ChunkRef { 
 #define chunk_at(which, index) \
     ChunkRef(push.list + (uint64_t(index) * CHUNK_LISTS + (which)) * CHUNK_BYTES).it
 
+const uint MAX_BUCKET = MAX_PIECES * CAPACITY;
+
 uint size_of(Span span)
 {
     return span.end - span.begin;
@@ -20,6 +22,25 @@ void list_chunk(uint which, Chunk chunk)
     if (which != ALL_CHUNKS) {
         atomicMax(state.chunk_grids[which].x, min(index + 1, MAX_GROUPS));
         atomicMax(state.chunk_grids[which].y, index / MAX_GROUPS + 1);
+    }
+}
+
+// The size of each piece but the last.
+uint piece_keys_of(Span bucket)
+{
+    return divide_up(size_of(bucket), divide_up(size_of(bucket), CAPACITY));
+}
+
+// Lists from 1 to MAX_BUCKET keys, as one chunk if they fit.
+void list_in_pieces(Span bucket)
+{
+    uint piece_keys = piece_keys_of(bucket);
+
+    ROLLED (uint begin = bucket.begin; begin < bucket.end; begin += piece_keys) {
+        Chunk piece = Chunk(Span(begin, min(begin + piece_keys, bucket.end)), bucket);
+        list_chunk(ALL_CHUNKS, piece);
+        if (piece.keys != bucket)
+            list_chunk(PIECE_CHUNKS, piece);
     }
 }
 

@@ -1,6 +1,6 @@
 // After the coarse passes, finds the bucket that holds the first position of each window. One
 // thread searches for the bucket's start and one for its end. A search goes no further than
-// CAPACITY keys, which is enough to show that a bucket is oversize.
+// MAX_BUCKET keys, which is enough to show that a bucket is oversize.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -8,24 +8,29 @@
 #include "common/keys.glsl"
 #include "hybrid/windows.glsl"
 
+uint bucket_at(uint position)
+{
+    return mapped(ordinal_of(load_key(sweep.result.keys, position, 0)), state.map) >> state.bucket_shift;
+}
+
 uint find_end(uint position, bool upper)
 {
-    uint64_t keys = sweep.result.keys;
-    Map map = state.map;
-    uint shift = state.bucket_shift;
-    uint bucket = mapped(ordinal_of(load_key(keys, position, 0)), map) >> shift;
+    uint bucket = bucket_at(position);
+    uint room = upper ? push.count - 1 - position : position;
+    uint near = min(room, CAPACITY);
+    bool is_large = bucket_at(upper ? position + near : position - near) == bucket;
 
-    uint low = upper ? position + 1 : position - min(position, CAPACITY);
-    uint high = upper ? min(position + CAPACITY + 1, push.count) : position;
+    // The distance to the bucket's last key on this side lies between these two.
+    uint low = is_large ? near : 0;
+    uint high = is_large ? min(room, MAX_BUCKET) : near;
     while (low < high) {
-        uint middle = low + (high - low) / 2;
-        bool inside = mapped(ordinal_of(load_key(keys, middle, 0)), map) >> shift == bucket;
-        if (inside == upper)
-            low = middle + 1;
+        uint middle = high - (high - low) / 2;
+        if (bucket_at(upper ? position + middle : position - middle) == bucket)
+            low = middle;
         else
-            high = middle;
+            high = middle - 1;
     }
-    return low;
+    return upper ? position + low + 1 : position - low;
 }
 
 void main()

@@ -18,10 +18,13 @@ void main()
     if (!take_chunk(ALL_CHUNKS, chunk))
         return;
 
-    Arrays to = destination_of(chunk);
     load_chunk(from, chunk.keys);
-    if (sort_chunk_by_bins())
-        store_chunk(from, to, chunk.keys);
+    bool is_sorted = sort_chunk_by_bins();
+
+    // Reading the bucket only now keeps it out of the registers.
+    chunk.bucket = chunk_at(ALL_CHUNKS, opaque(group_index())).bucket;
+    if (is_sorted)
+        store_chunk(from, destination_of(chunk), chunk.keys);
     else if (THREAD == 0)
-        list_chunk(CROWDED_CHUNKS, chunk_at(ALL_CHUNKS, opaque(group_index())));
+        list_chunk(CROWDED_CHUNKS, chunk);
 }

@@ -20,17 +20,27 @@ shared uint misordered;
 
 uint size;
 uint dropped_bits;
-uint sources[ROWS]; // for each of the thread's slots, the index that its key came from
+uint source_mask = opaque(0xffff); // made anew for each use, or the sources would stay unpacked
+uint packed_sources[(ROWS + 1) / 2]; // for each of the thread's slots, the index of its key
+
+void keep_source(uint row, uint index)
+{
+    packed_sources[row / 2] = row % 2 == 0 ? index : packed_sources[row / 2] + (index << 16);
+}
+
+uint source_of(uint row)
+{
+    return packed_sources[row / 2] >> row % 2 * 16 & source_mask;
+}
 
 Key distance_of(Key key)
 {
     return ordinal_of(key) - chunk_low;
 }
 
-// Rows past the end repeat the last slot, so that they need no branch.
-uint slot_in(uint row)
+bool is_filled(uint row)
 {
-    return min(row * THREADS + opaque(THREAD), size - 1);
+    return int(row * THREADS) < int(size - THREAD);
 }
 
 // Ends in a barrier.
@@ -48,29 +58,31 @@ void make_items()
 // Ends in a barrier.
 void gather_keys(Arrays from, uint first)
 {
+    size = opaque(size);
     EACH_ROW (row)
-        chunk_keys[row] = load_key(from.keys, first + slot_in(row), 0);
+        chunk_keys[row] = is_filled(row) ? load_key(from.keys, first + THREAD, row * THREADS) : 0;
     EACH_ROW (row)
-        sources[row] = uint(items[slot_in(row)]) & INDEX_MASK;
+        keep_source(row, is_filled(row) ? uint(items[index_in(row)]) & INDEX_MASK : 0);
     barrier();
     EACH_ROW (row)
         items[index_in(row)] = chunk_keys[row];
     barrier();
     EACH_ROW (row)
-        chunk_keys[row] = Key(items[sources[row]]);
+        chunk_keys[row] = Key(items[source_of(row)]);
     barrier_for_buffers();
 }
 
 // Leaves the keys' distances in `items`. Ends in a barrier.
 bool keys_are_sorted()
 {
-    bool falls = false;
-
+    forget_ordinals();
     EACH_ROW (row)
         items[index_in(row)] = distance_of(chunk_keys[row]);
     barrier();
-    EACH_ROW (row)
-        falls = falls || items[max(index_in(row), 1) - 1] > distance_of(chunk_keys[row]);
+
+    bool falls = false;
+    ROLLED (uint slot = THREAD + 1; slot < size; slot += THREADS)
+        falls = falls || items[slot - 1] > items[slot];
     if (falls)
         atomicOr(misordered, 1);
     barrier();
@@ -100,29 +112,44 @@ void make_exact_items()
 
     trace(TRACE_MERGE_SORT_AGAIN);
     EACH_ROW (row) {
-        Key distance = distance_of(chunk_keys[row]);
-        ranks[row] = first_tie(distance) << dropped_bits | uint(distance) & (1u << dropped_bits) - 1;
+        Key distance = Key(items[index_in(row)]);
+        uint low_bits = uint(distance) & ((1u << dropped_bits) - 1);
+        ranks[row] = (first_tie(distance) << dropped_bits) + low_bits;
     }
     barrier();
+    source_mask = opaque(source_mask);
     EACH_ROW (row)
-        items[index_in(row)] = Item(ranks[row]) << INDEX_BITS | sources[row];
+        items[index_in(row)] = Item(ranks[row]) << INDEX_BITS | source_of(row);
     barrier();
+}
+
+void store_keys(Arrays to, uint first)
+{
+    size = opaque(size);
+    EACH_ROW (row) {
+        if (is_filled(row))
+            store_key(to.keys, first + THREAD, row * THREADS, chunk_keys[row]);
+    }
 }
 
 void move_values(Arrays from, Arrays to, uint first)
 {
     Value values[ROWS];
 
-    EACH_ROW (row)
-        values[row] = load_value(from.values, first + slot_in(row), 0);
+    EACH_ROW (row) {
+        values[row] = Value(0);
+        if (is_filled(row))
+            values[row] = load_value(from.values, first + THREAD, row * THREADS);
+    }
     EACH_ROW (row)
         items[index_in(row)] = pack64(values[row]);
     barrier_for_buffers();
+    source_mask = opaque(source_mask);
     EACH_ROW (row)
-        values[row] = unpack32(items[sources[row]]);
+        values[row] = unpack32(items[source_of(row)]);
     lane_barrier();
     EACH_ROW (row) {
-        if (index_in(row) < size)
+        if (is_filled(row))
             store_value(to.values, first + THREAD, row * THREADS, values[row]);
     }
 }
@@ -141,21 +168,17 @@ void main()
     load_chunk(from, chunk.keys);
     find_range();
     dropped_bits = max(bit_length(chunk_range) + INDEX_BITS, 64) - 64;
+    forget_ordinals();
     make_items();
-
-    ROLLED (bool is_exact = dropped_bits == 0;; is_exact = true) {
+    sort_items(size);
+    gather_keys(from, chunk.keys.begin);
+    if (KEY_BYTES == 8 && dropped_bits != 0 && !keys_are_sorted()) {
+        make_exact_items();
         sort_items(size);
         gather_keys(from, chunk.keys.begin);
-        if (KEY_BYTES == 4 || is_exact || keys_are_sorted())
-            break;
-        make_exact_items();
     }
 
-    Arrays to = destination_of(chunk);
-    EACH_ROW (row) {
-        if (index_in(row) < size)
-            store_key(to.keys, chunk.keys.begin + THREAD, row * THREADS, chunk_keys[row]);
-    }
+    store_keys(destination_of(chunk), chunk.keys.begin);
     if (VALUE_WORDS != 0)
-        move_values(from, to, chunk.keys.begin);
+        move_values(from, destination_of(chunk), chunk.keys.begin);
 }

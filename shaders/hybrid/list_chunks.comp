@@ -10,12 +10,6 @@
 #include "common/block_scan.glsl"
 #include "hybrid/windows.glsl"
 
-void list_buckets(Span buckets)
-{
-    if (size_of(buckets) != 0)
-        list_chunk(ALL_CHUNKS, Chunk(buckets, buckets));
-}
-
 void main()
 {
     uint first = group_index() * THREADS;
@@ -26,8 +20,10 @@ void main()
 
     if (window < window_count()) {
         WindowWork work = work_of(window);
-        list_buckets(work.chunks[0]);
-        list_buckets(work.chunks[1]);
+        UNROLLED (uint i = 0; i < work.chunks.length(); i++) {
+            if (size_of(work.chunks[i]) != 0)
+                list_in_pieces(work.chunks[i]);
+        }
         oversize = size_of(work.oversize[0]) + size_of(work.oversize[1]);
     }
 

@@ -14,12 +14,20 @@
 #include "hybrid/presorted.glsl"
 #include "onesweep/init.glsl"
 
+// A small job gets a small sample, which is quicker to sort.
+const uint KEYS_PER_SAMPLE = 4096;
+const uint MIN_SAMPLE_SIZE = 1024;
+
 const uint MAX_COARSE = MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS);
 
 // Costs, in passes over all the keys.
 const float FINISH_COST = 1.4;
-const float SPLIT_COST = 2.8;  // to classify and partition the keys twice
+const float SPLIT_COST = 3.3;  // to classify and partition the keys twice
+const float PIECES_COST = 1.5; // to merge the pieces of a bucket
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
+
+// A sweep over few keys takes as long as a pass over this many, for the sake of its dispatches.
+const float SWEEP_COST_KEYS = 25e6;
 
 // What choose_passes() returns for the sample sort.
 const uint SPLITTERS = ~0u;
@@ -30,20 +38,21 @@ shared uint last_inlier;
 shared uint varying_digits; // one bit for each plain digit
 shared uint singles;        // samples that equal no other
 
-// For each number of passes, how many samples share a bucket with one a few ranks on, and how
-// many with one that is two ranks further still.
+// For each number of passes, how many samples share a bucket with one a few ranks on; how many with
+// one that is two ranks further still; and how many with one so far on that the bucket is oversize.
 shared uint near_collisions[MAX_COARSE];
 shared uint far_collisions[MAX_COARSE];
+shared uint oversize_collisions[MAX_COARSE];
 
 void clear_findings()
 {
     steps_seen = 0;
-    first_inlier = SAMPLES;
+    first_inlier = sample_size;
     last_inlier = 0;
     varying_digits = 0;
     singles = 0;
     for (uint i = 0; i < MAX_COARSE; i++)
-        near_collisions[i] = far_collisions[i] = 0;
+        near_collisions[i] = far_collisions[i] = oversize_collisions[i] = 0;
 }
 
 // The step from a random key to the next one.
@@ -59,16 +68,15 @@ uint sample_step()
 // An outlier lies farther from the bulk of the sample than the bulk is wide. Ends in a barrier.
 void measure_sample()
 {
-    Key bulk_low = sampled(SAMPLES / 64);
-    Key bulk_high = sampled(SAMPLES - 1 - SAMPLES / 64);
+    Key bulk_low = sampled(sample_size / 64);
+    Key bulk_high = sampled(sample_size - 1 - sample_size / 64);
     Key reach = bulk_high - bulk_low;
     Key differences = 0;
-    uint first = SAMPLES;
+    uint first = sample_size;
     uint last = 0;
     uint alone = 0;
 
-    EACH_SAMPLE_ROW (row) {
-        uint rank = sample_index(row);
+    EACH_SAMPLE (rank) {
         Key ordinal = sampled(rank);
         if (max(ordinal, bulk_high) - min(ordinal, bulk_low) - reach <= reach) {
             first = min(first, rank);
@@ -76,7 +84,7 @@ void measure_sample()
         }
         differences |= ordinal ^ bulk_low;
         alone += uint((rank == 0 || sampled(rank - 1) != ordinal) &&
-                      (rank == SAMPLES - 1 || sampled(rank + 1) != ordinal));
+                      (rank == sample_size - 1 || sampled(rank + 1) != ordinal));
     }
 
     uint digits = 0;
@@ -102,19 +110,19 @@ Map choose_map()
 // The number of samples that a full bucket holds, on average.
 float samples_per_bucket()
 {
-    return float(CAPACITY) * float(SAMPLES) / float(push.count);
+    return float(CAPACITY) * float(sample_size) / float(push.count);
 }
 
 // With few distinct values, a bucket that holds just one of them is sorted, however large it is.
 bool few_valued()
 {
-    return singles < SAMPLES / 256;
+    return singles < sample_size / 256;
 }
 
 // How many leading digits two samples share, once they are mapped.
 uint digits_in_common(uint rank, uint distance, Map map)
 {
-    if (rank + distance >= SAMPLES)
+    if (rank + distance >= sample_size)
         return 0;
 
     Key a = sampled(rank);
@@ -128,40 +136,55 @@ uint digits_in_common(uint rank, uint distance, Map map)
 void count_collisions(Map map)
 {
     uint distance = few_valued() ? 1 : 1 + uint(2 * samples_per_bucket());
+    uint oversize_distance = 3 + uint(MAX_PIECES / 2 * samples_per_bucket());
     uint near[MAX_COARSE];
     uint far[MAX_COARSE];
+    uint oversize[MAX_COARSE];
 
     UNROLLED (uint i = 0; i < MAX_COARSE; i++)
-        near[i] = far[i] = 0;
-    EACH_SAMPLE_ROW (row) {
-        uint near_digits = digits_in_common(sample_index(row), distance, map);
-        uint far_digits = digits_in_common(sample_index(row), distance + 2, map);
+        near[i] = far[i] = oversize[i] = 0;
+    EACH_SAMPLE (rank) {
+        uint near_digits = digits_in_common(rank, distance, map);
+        uint far_digits = digits_in_common(rank, distance + 2, map);
+        uint oversize_digits = digits_in_common(rank, oversize_distance, map);
         UNROLLED (uint i = 0; i < MAX_COARSE; i++) {
             near[i] += uint(near_digits > i);
             far[i] += uint(far_digits > i);
+            oversize[i] += uint(oversize_digits > i);
         }
     }
     UNROLLED (uint i = 0; i < MAX_COARSE; i++) {
         atomicAdd(near_collisions[i], near[i]);
         atomicAdd(far_collisions[i], far[i]);
+        atomicAdd(oversize_collisions[i], oversize[i]);
     }
     barrier();
 }
 
-// The share of the keys that these passes would leave in oversize buckets that need sorting.
+// The share of the keys that these passes would leave in buckets of more than a chunk.
 //
 // A bucket far over the limit holds many samples, so it shows as far collisions. One just over the
 // limit rarely holds two, so such buckets show only as more near collisions than chance allows.
-float oversize_share(uint passes)
+float large_share(uint passes)
 {
-    float near = float(near_collisions[passes - 1]) / float(SAMPLES);
-    float far = float(far_collisions[passes - 1]) / float(SAMPLES);
+    float near = float(near_collisions[passes - 1]) / float(sample_size);
+    float far = float(far_collisions[passes - 1]) / float(sample_size);
     float chance = min(samples_per_bucket() / 2, 0.2);
-    float noise = 3 * sqrt(chance / float(SAMPLES));
+    float noise = 3 * sqrt(chance / float(sample_size));
 
-    if (few_valued())
-        return near > 0 ? 1 : 0;
     return near - far > chance + noise || far > 0.4 ? 1 : far;
+}
+
+float cost_of_coarse(uint passes, float plain_cost)
+{
+    float oversize = float(oversize_collisions[passes - 1]) / float(sample_size);
+    float cost = float(passes) + FINISH_COST + large_share(passes) * PIECES_COST;
+
+    if (few_valued() && near_collisions[passes - 1] != 0)
+        oversize = 1;
+    if (oversize == 0)
+        return cost;
+    return cost + oversize * (plain_cost + GATHER_COST) + SWEEP_COST_KEYS / float(push.count);
 }
 
 // The cheapest number of coarse passes, or else 0 for plain passes, or SPLITTERS.
@@ -172,8 +195,7 @@ uint choose_passes()
     uint choice = 0;
 
     for (uint passes = 1; passes <= MAX_COARSE; passes++) {
-        float cost = float(passes) + FINISH_COST +
-                     oversize_share(passes) * (plain_cost + GATHER_COST);
+        float cost = cost_of_coarse(passes, plain_cost);
         if (cost < least_cost) {
             least_cost = cost;
             choice = passes;
@@ -202,10 +224,11 @@ void start_state(Map map, bool splits, bool spare)
 void main()
 {
     uint step = sample_step();
+    sample_size = min(max(push.count / KEYS_PER_SAMPLE, MIN_SAMPLE_SIZE), CAPACITY);
     if (THREAD == 0)
         clear_findings();
     draw_sample(push.buffers.from.keys, Span(0, push.count), 0);
-    sort_items(SAMPLES);
+    sort_items(sample_size);
     atomicOr(steps_seen, step);
     measure_sample();
     Map map = choose_map();
@@ -219,7 +242,7 @@ void main()
     // One more digit is counted, in case the exact counts show that it needs a pass. That estimate
     // is wrong for keys so crowded that no pass splits them, so then it is left out.
     bool spare = !forced && passes != 0 && passes < MAX_COARSE && !few_valued() &&
-                 far_collisions[MAX_COARSE - 1] < SAMPLES / 32;
+                 far_collisions[MAX_COARSE - 1] < sample_size / 32;
     uint digits = passes + uint(spare);
 
     init_sweep(COARSE_SWEEP, push.buffers, passes != 0 ? push.count : 0,

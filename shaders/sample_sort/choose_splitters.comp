@@ -16,23 +16,26 @@
 #define parent_count (push.end / DRAW_STAGES)
 #define draws push.strips
 
+// Enough for buckets that are a small part of a chunk. Larger ones get several samples.
+const uint SAMPLES_PER_CHILD = 16;
+
 void keep_selection(uint64_t selections, uint draw)
 {
-    ROLLED (uint rank = THREAD * draws + draw; rank < SAMPLES; rank += THREADS * draws)
+    ROLLED (uint rank = THREAD * draws + draw; rank < sample_size; rank += THREADS * draws)
         store_key(selections, rank, 0, sampled(rank));
 }
 
 // Ends in a barrier.
 void load_selections(uint64_t selections)
 {
-    EACH_SAMPLE_ROW (row)
-        items[sample_index(row)] = load_key(selections, sample_index(row), 0);
+    EACH_SAMPLE (rank)
+        items[rank] = load_key(selections, rank, 0);
     barrier();
 }
 
 Key quantile(uint child)
 {
-    return sampled(child * SAMPLES >> child_bits);
+    return sampled(child * sample_size >> child_bits);
 }
 
 // A quantile that repeats gets a child of its own, since the next one starts just above it.
@@ -55,7 +58,8 @@ void main()
         return;
 
     Span keys = keys_of_parent(parent);
-    uint64_t selections = key_address(level_output().keys, own * SAMPLES);
+    sample_size = stage == DRAW_WHOLE ? min(SAMPLES_PER_CHILD << child_bits, CAPACITY) : CAPACITY;
+    uint64_t selections = key_address(level_output().keys, own * sample_size);
     if (keys.begin == keys.end)
         return;
 
@@ -63,7 +67,7 @@ void main()
         load_selections(selections);
     else
         draw_sample(level_input().keys, keys, 1 + group_index());
-    sort_items(SAMPLES);
+    sort_items(sample_size);
 
     if (stage == DRAW_PART) {
         keep_selection(selections, group_index() % draws);

@@ -94,3 +94,22 @@ Span keys_of_parent(uint parent)
     Span listed = parent_at(parent).keys;
     return split_level == 0 ? Span(0, push.count) : listed;
 }
+
+// Replaces a child's count in each strip by its count in the earlier ones, plus `total`. Returns the
+// sum of them all.
+uint scan_strips(Span strips, uint child, uint total)
+{
+    const uint BATCH = 8; // strips whose counts are loaded at once
+
+    ROLLED (uint first = strips.begin; first < strips.end; first += BATCH) {
+        uint counts[BATCH];
+        UNROLLED (uint i = 0; i < BATCH; i++)
+            counts[i] = first + i < strips.end ? strip_at(first + i).counts[child] : 0;
+        UNROLLED (uint i = 0; i < BATCH; i++) {
+            if (first + i < strips.end)
+                strip_at(first + i).counts[child] = total;
+            total += counts[i];
+        }
+    }
+    return total;
+}

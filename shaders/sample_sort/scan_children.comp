@@ -10,9 +10,6 @@
 #include "hybrid/chunk_lists.glsl"
 #include "sample_sort/levels.glsl"
 
-// Strips whose counts are loaded at once.
-const uint BATCH = 32;
-
 // Each thread has this many consecutive children.
 const uint OWNED = (MAX_CHILDREN + THREADS - 1) / THREADS;
 
@@ -24,36 +21,17 @@ shared uint chunk_ends[MAX_CHILDREN + 1]; // for each child, the one after a chu
 
 const uint STARTS_CHUNK = 1u << 31;
 
-// Replaces a child's count in each strip by its count in the earlier ones, and returns the total.
-uint scan_strips(Span strips, uint child)
-{
-    uint total = 0;
-
-    ROLLED (uint first = strips.begin; first < strips.end; first += BATCH) {
-        uint counts[BATCH];
-        UNROLLED (uint i = 0; i < BATCH; i++)
-            counts[i] = first + i < strips.end ? strip_at(first + i).counts[child] : 0;
-        UNROLLED (uint i = 0; i < BATCH; i++) {
-            if (first + i < strips.end)
-                strip_at(first + i).counts[child] = total;
-            total += counts[i];
-        }
-    }
-    return total;
-}
-
 // Ends in a barrier.
 void find_starts(uint parent)
 {
-    Span listed = parent_at(parent).strips;
-    Span strips = split_level == 0 ? Span(0, strip_count()) : listed;
+    Span strips = parent_at(parent).strips;
     Span keys = keys_of_parent(parent);
     uint owned = 0;
 
     EACH_OWNED (child) {
         starts[child] = owned;
         if (child < 1u << child_bits)
-            owned += scan_strips(strips, child);
+            owned += split_level == 0 ? parent_at(0).starts[child] : scan_strips(strips, child, 0);
     }
 
     uint start = keys.begin + sum_before(owned);
@@ -117,23 +95,6 @@ bool has_equal_keys(uint parent, uint child)
     return least == ALL_ONES || (child + 1 < 1u << child_bits && next - least == 1);
 }
 
-void list_pieces(Span bucket)
-{
-    uint pieces = divide_up(size_of(bucket), CAPACITY);
-    uint piece_keys = divide_up(size_of(bucket), pieces);
-
-    if (pieces > MAX_PIECES) {
-        atomicOr(state.has_huge_bucket, 1);
-        return;
-    }
-    ROLLED (uint begin = bucket.begin; begin < bucket.end; begin += piece_keys) {
-        Chunk piece = Chunk(Span(begin, min(begin + piece_keys, bucket.end)), bucket);
-        list_chunk(ALL_CHUNKS, piece);
-        if (pieces > 1)
-            list_chunk(PIECE_CHUNKS, piece);
-    }
-}
-
 void list_chunks(uint parent)
 {
     EACH_OWNED (child)
@@ -151,8 +112,10 @@ void list_chunks(uint parent)
             continue;
         if (keys == keys_of_child(child) && has_equal_keys(parent, child))
             trace(TRACE_EQUAL_BUCKET);
+        else if (size_of(keys) > MAX_BUCKET)
+            atomicOr(state.has_huge_bucket, 1);
         else
-            list_pieces(keys);
+            list_in_pieces(keys);
     }
 }
 

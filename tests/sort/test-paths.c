@@ -37,8 +37,8 @@ static const struct path switches[] = {
      STRINGS("imported slices", "overlap", "merge")},
     {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000,
      STRINGS("staged slices", "overlap")},
-    {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 3000,
-     STRINGS("one coarse pass", "oversize buckets")},
+    {"one-pass", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=1")), NULL, 12000,
+     STRINGS("one coarse pass", "bucket in pieces", "oversize buckets")},
     {"two-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=2")), NULL, 2000,
      STRINGS("two coarse passes")},
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000,
@@ -47,7 +47,7 @@ static const struct path switches[] = {
      STRINGS("sample sort", "bucket of equal keys", "block merge sort", "second block merge sort")},
     {"splitters-if-quicker", STRINGS(ON_TINY_GPU, TUNE("splitters_from=1")), NULL, 4000,
      STRINGS("sample sort", "one coarse pass", "plain passes")},
-    {"few-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=1")), NULL, 5000,
+    {"few-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=1")), NULL, 15000,
      STRINGS("bucket in pieces", "huge bucket")},
     {"large-samples", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=3")), NULL, 30000,
      STRINGS("sample sort", "large sample")},
@@ -58,7 +58,7 @@ static const struct path switches[] = {
     {"short-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("submission_keys=700")), NULL, 2000,
      STRINGS("split dispatch", "sample sort")},
     {"short-submissions",
-     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 3000,
+     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 12000,
      STRINGS("split submission", "split dispatch", "oversize buckets")},
 };
 

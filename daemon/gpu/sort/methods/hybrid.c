@@ -13,12 +13,12 @@
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
      KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
-     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_REVERSE) |                    \
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) |                    \
      KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
 
 /*
- * A window has at most two chunks. In the sample sort, any three in a row from one parent hold more
- * keys than one can.
+ * Any three chunks in a row hold more keys than a window, unless one of the sample sort's parents
+ * ends among them.
  */
 uint64_t max_chunks_for(uint64_t count, const struct tile_sizes *sizes)
 {
@@ -80,8 +80,7 @@ static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
     dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
     add_chunk_kernel(list, KERNEL_FINISH, ALL_CHUNKS);
     add_chunk_kernel(list, KERNEL_FINISH_CROWDED, CROWDED_CHUNKS);
-    if (may_split)
-        add_chunk_kernel(list, KERNEL_MERGE_PIECES, PIECE_CHUNKS);
+    add_chunk_kernel(list, KERNEL_MERGE_PIECES, PIECE_CHUNKS);
 }
 
 static void add_hybrid(struct dispatch_list *list)

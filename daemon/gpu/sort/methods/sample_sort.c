@@ -13,6 +13,8 @@
 #define KEYS_PER_SAMPLE 48
 #define MAX_DRAWS 16
 
+#define MAX_SPLIT_STRIP_TILES 8
+
 struct level {
     uint32_t index;
     uint32_t parents;
@@ -41,10 +43,10 @@ static struct level level_of(uint32_t index, uint64_t count, uint32_t max_bits,
     return (struct level){1, 1U << bits / 2, bits - bits / 2};
 }
 
-/* One workgroup sums the first level's strips, so there are only enough to fill the device. */
+/* Long strips leave fewer counts to sum, but there must be enough to fill the device. */
 static uint32_t strip_tiles_for(uint64_t tiles, const struct tuning *tuning)
 {
-    return min_u64(divide_up(2 * tiles, tuning->filling_groups), MAX_STRIP_TILES);
+    return min_u64(divide_up(tiles, tuning->filling_groups), MAX_SPLIT_STRIP_TILES);
 }
 
 /* Each parent may end in a strip that is nearly empty. */
@@ -53,7 +55,7 @@ uint64_t sample_sort_bytes(uint64_t count, const struct tuning *tuning,
 {
     uint64_t tiles = divide_up(count, pass_tile_keys(sizes));
     uint64_t short_strips = level_of(1, count, MAX_SPLIT_BITS, sizes).parents + 1;
-    uint64_t strips = max_u64(tuning->filling_groups, tiles / MAX_STRIP_TILES) + short_strips;
+    uint64_t strips = max_u64(tuning->filling_groups, tiles / MAX_SPLIT_STRIP_TILES) + short_strips;
     uint64_t tile_bytes = SPLIT_TILE_BYTES((uint64_t)sizes->workgroup, sizes->keys_per_thread);
 
     return SPLIT_STRIPS_OFFSET + strips * SPLIT_STRIP_BYTES +
@@ -105,6 +107,8 @@ static void add_partition(struct dispatch_list *list, uint32_t index)
     list->push.strips = strip_tiles;
     list->push.end = level.parents;
     dispatch_list_add(list, KERNEL_CLASSIFY_KEYS, strips);
+    if (index == 0)
+        dispatch_list_add(list, KERNEL_SUM_STRIPS, 1U << level.child_bits);
     dispatch_list_add(list, KERNEL_SCAN_CHILDREN, level.parents);
     dispatch_list_add_indirect(list, KERNEL_PARTITION, strips * strip_tiles,
                                offsetof(State, partition_grids[index]));

@@ -9,7 +9,7 @@
 #define SAMPLE_SORT_KERNELS                                                   \
     (KERNEL_BIT(KERNEL_CHOOSE_SPLITTERS) | KERNEL_BIT(KERNEL_CLASSIFY_KEYS) | \
      KERNEL_BIT(KERNEL_SCAN_CHILDREN) | KERNEL_BIT(KERNEL_PARTITION) |        \
-     KERNEL_BIT(KERNEL_MERGE_PIECES))
+     KERNEL_BIT(KERNEL_SUM_STRIPS))
 
 /* Whether two levels can make small enough buckets of this many keys, and are worth recording. */
 bool sample_sort_suits(uint64_t count, const struct tile_sizes *sizes);

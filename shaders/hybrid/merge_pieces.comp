@@ -38,25 +38,44 @@ void load_others(Span piece)
     barrier();
 }
 
-bool comes_before(Key other, Key ordinal, bool wins_ties)
-{
-    return other < ordinal || (wins_ties && other == ordinal);
-}
-
-void count_others(uint size, bool win_ties, Key keys[ROWS], inout uint places[ROWS])
+// Adds how many of the other piece's keys come before each of the thread's own.
+void count_others(uint size, bool win_ties, Key ordinals[ROWS], inout uint places[ROWS])
 {
     uint counts[ROWS];
 
     EACH_ROW (row)
         counts[row] = 0;
     ROLLED (uint open = size + 1; open > 1; open -= open / 2) {
-        EACH_ROW (row) {
-            if (comes_before(others[counts[row] + open / 2 - 1], ordinal_of(keys[row]), win_ties))
-                counts[row] += open / 2;
+        uint stride = open / 2;
+        if (win_ties) {
+            EACH_ROW (row)
+                counts[row] += others[counts[row] + stride - 1] <= ordinals[row] ? stride : 0;
+        } else {
+            EACH_ROW (row)
+                counts[row] += others[counts[row] + stride - 1] < ordinals[row] ? stride : 0;
         }
     }
     EACH_ROW (row)
         places[row] += counts[row];
+}
+
+void move_piece(Span piece, uint places[ROWS])
+{
+    Key keys[ROWS];
+    Value values[ROWS];
+
+    EACH_ROW (row) {
+        keys[row] = load_key(push.buffers.spare.keys, position_in(piece, row), 0);
+        if (VALUE_WORDS != 0)
+            values[row] = load_value(push.buffers.spare.values, position_in(piece, row), 0);
+    }
+    EACH_ROW (row) {
+        if (index_in(row) < size_of(piece)) {
+            store_key(push.buffers.to.keys, places[row], 0, keys[row]);
+            if (VALUE_WORDS != 0)
+                store_value(push.buffers.to.values, places[row], 0, values[row]);
+        }
+    }
 }
 
 void main()
@@ -65,14 +84,13 @@ void main()
     if (!take_chunk(PIECE_CHUNKS, own))
         return;
 
-    Key keys[ROWS];
-    Value values[ROWS];
+    Key ordinals[ROWS];
     uint places[ROWS];
-    uint piece_keys = divide_up(size_of(own.bucket), divide_up(size_of(own.bucket), CAPACITY));
+    uint piece_keys = piece_keys_of(own.bucket);
 
     trace(TRACE_PIECES);
     EACH_ROW (row) {
-        keys[row] = load_key(push.buffers.spare.keys, position_in(own.keys, row), 0);
+        ordinals[row] = ordinal_of(load_key(push.buffers.spare.keys, position_in(own.keys, row), 0));
         places[row] = own.bucket.begin + index_in(row);
     }
     ROLLED (uint begin = own.bucket.begin; begin < own.bucket.end; begin += piece_keys) {
@@ -80,18 +98,7 @@ void main()
         if (begin == own.keys.begin)
             continue;
         load_others(piece);
-        count_others(size_of(piece), begin < own.keys.begin, keys, places);
+        count_others(size_of(piece), begin < own.keys.begin, ordinals, places);
     }
-
-    EACH_ROW (row) {
-        if (VALUE_WORDS != 0)
-            values[row] = load_value(push.buffers.spare.values, position_in(own.keys, row), 0);
-    }
-    EACH_ROW (row) {
-        if (index_in(row) < size_of(own.keys)) {
-            store_key(push.buffers.to.keys, places[row], 0, keys[row]);
-            if (VALUE_WORDS != 0)
-                store_value(push.buffers.to.values, places[row], 0, values[row]);
-        }
-    }
+    move_piece(Span(opaque(own.keys.begin), own.keys.end), places);
 }
