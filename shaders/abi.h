@@ -80,6 +80,15 @@
 #define SELECT_BITS 8U
 #define SELECT_ROWS (1U + (1U << SELECT_BITS))
 
+/* A top-k's threshold comes from the least of this many samples for each thread. */
+#define THRESHOLD_SAMPLES_PER_THREAD 32U
+
+/* The most blocks of keys in a strip of top_k/mark_candidates.comp. */
+#define MAX_MARKED_BLOCKS 16U
+
+/* Groups of keys for each thread, whose least ones bound the top of a segment. */
+#define FILTER_GROUPS_PER_THREAD 4U
+
 /* Shared words that a kernel may use beside its big arrays, for each subgroup and in all. */
 #define SPARE_WORDS_PER_SUBGROUP 10U
 #define SPARE_WORDS 32U
@@ -126,6 +135,7 @@ STRUCT(Sweep)
 {
     /* Set by onesweep/init.glsl. */
     Buffers buffers;
+    uint64_t counted_keys; /* buffers.from.keys, or else the histogram copies these to there */
     uint32_t count;
     uint32_t first_shift;
     uint32_t digit_count;
@@ -136,7 +146,8 @@ STRUCT(Sweep)
 
     /* Set by onesweep/plan_passes.comp. */
     uint32_t pass_count;
-    Arrays result;
+    Arrays result; /* where the last pass leaves the keys */
+    Arrays target; /* and where they belong */
     Pass passes[MAX_PASSES];
 
     uint32_t tickets[MAX_PASSES];
@@ -273,6 +284,8 @@ STRUCT(SegmentClasses)
     uint32_t counts[LONG_CLASS + 1];
     uint32_t has_tiny;
     Span covered;
+    uint32_t longest;      /* of the segments that are not tiny */
+    uint32_t output_count; /* of a top-k; set by segments/place_tops.comp */
 };
 
 /* One round of a selection; see top_k/radix_select.glsl. */
@@ -332,7 +345,8 @@ STRUCT(Report)
 #define TRACE_COUNT 19
 
 #define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
-#define PUSH_ROW 2U
+#define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */
+#define PUSH_ROW 4U
 
 /* Push constants, the same for every kernel. They fill the 128 bytes that Vulkan promises. */
 STRUCT(Push)
@@ -347,7 +361,7 @@ STRUCT(Push)
 
     uint32_t count;
     uint32_t first_index; /* that an argsort gives the first key */
-    uint32_t packed;      /* PUSH_INDIRECT or 0, plus this part's first row times PUSH_ROW */
+    uint32_t packed;      /* PUSH_ flags, plus this part's first row times PUSH_ROW */
     uint32_t all_ones;    /* a constant that the compiler cannot see */
 
     /* For this dispatch alone. */
@@ -373,6 +387,11 @@ STRUCT(Push)
 #define DRAW_PART 1U     /* one of several */
 #define DRAW_TOGETHER 2U /* what was kept of those */
 #define DRAW_STAGES 4U
+
+/* What segments/deliver.comp does. */
+#define DELIVER_KEYS 1U
+#define DELIVER_TOPS 2U
+#define DELIVER_IN_SEGMENT 4U
 
 #define VERIFY_RESULT 1U  /* and not the input */
 #define VERIFY_INDICES 2U /* the payload is each key's position */

@@ -200,34 +200,42 @@ void stream_barrier(struct command_stream *stream, enum barrier_scope before,
                          &barrier, 0, NULL, 0, NULL);
 }
 
-static void pass_ownership(struct command_stream *stream, struct location location,
-                           uint64_t size_bytes, uint32_t from_family, uint32_t to_family)
+static void pass_ownership(struct command_stream *stream, const struct buffer_range *ranges,
+                           size_t count, uint32_t from_family, uint32_t to_family)
 {
-    if (!location.allocation || !location.allocation->is_exported || size_bytes == 0)
-        return;
+    VkBufferMemoryBarrier barriers[MAX_BUFFER_RANGES];
+    uint32_t barrier_count = 0;
 
-    const VkBufferMemoryBarrier barrier = {
-        VK_TYPE(BUFFER_MEMORY_BARRIER),
-        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-        .srcQueueFamilyIndex = from_family,
-        .dstQueueFamilyIndex = to_family,
-        .buffer = location.allocation->buffer,
-        .offset = location.offset_bytes,
-        .size = size_bytes,
-    };
-    vkCmdPipelineBarrier(stream->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1, &barrier, 0, NULL);
+    for (const struct buffer_range *range = ranges; range < ranges + count; range++) {
+        const struct allocation *allocation = range->start.allocation;
+
+        if (!allocation || !allocation->is_exported || range->size_bytes == 0)
+            continue;
+        barriers[barrier_count++] = (VkBufferMemoryBarrier){
+            VK_TYPE(BUFFER_MEMORY_BARRIER),
+            .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+            .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+            .srcQueueFamilyIndex = from_family,
+            .dstQueueFamilyIndex = to_family,
+            .buffer = allocation->buffer,
+            .offset = range->start.offset_bytes,
+            .size = range->size_bytes,
+        };
+    }
+    if (barrier_count > 0)
+        vkCmdPipelineBarrier(stream->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                             VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, barrier_count, barriers,
+                             0, NULL);
 }
 
-void stream_acquire(struct command_stream *stream, struct location location, uint64_t size_bytes)
+void stream_acquire(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    pass_ownership(stream, location, size_bytes, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
+    pass_ownership(stream, ranges, count, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
 }
 
-void stream_release(struct command_stream *stream, struct location location, uint64_t size_bytes)
+void stream_release(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    pass_ownership(stream, location, size_bytes, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
+    pass_ownership(stream, ranges, count, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
 }
 
 uint64_t stream_max_copy_bytes(const struct tuning *tuning)
@@ -262,12 +270,12 @@ static bool write_in_slices(struct command_stream *stream, struct location to, s
 bool stream_copy(struct command_stream *stream, struct location to, struct location from,
                  uint64_t size_bytes, struct error *error)
 {
-    stream_acquire(stream, from, size_bytes);
-    stream_acquire(stream, to, size_bytes);
+    const struct buffer_range ranges[] = {{from, size_bytes}, {to, size_bytes}};
+
+    stream_acquire(stream, ranges, ARRAY_LENGTH(ranges));
     if (!write_in_slices(stream, to, from, size_bytes, error))
         return false;
-    stream_release(stream, from, size_bytes);
-    stream_release(stream, to, size_bytes);
+    stream_release(stream, ranges, ARRAY_LENGTH(ranges));
     return true;
 }
 

@@ -61,13 +61,20 @@ enum barrier_scope {
 void stream_barrier(struct command_stream *stream, enum barrier_scope before,
                     enum barrier_scope after);
 
+struct buffer_range {
+    struct location start;
+    uint64_t size_bytes;
+};
+
+#define MAX_BUFFER_RANGES 64
+
 /*
- * A kernel that touches an exported allocation is recorded between these two, which take a range
- * from the importer and hand it back. The rest of the allocation may be another job's, or the
+ * A kernel that touches an exported allocation is recorded between these two, which take ranges
+ * from the importer and hand them back. The rest of the allocation may be another job's, or the
  * importer's. Other allocations need nothing, and stream_copy() does this itself.
  */
-void stream_acquire(struct command_stream *stream, struct location location, uint64_t size_bytes);
-void stream_release(struct command_stream *stream, struct location location, uint64_t size_bytes);
+void stream_acquire(struct command_stream *stream, const struct buffer_range *ranges, size_t count);
+void stream_release(struct command_stream *stream, const struct buffer_range *ranges, size_t count);
 
 /* The most that one submission copies. */
 uint64_t stream_max_copy_bytes(const struct tuning *tuning);

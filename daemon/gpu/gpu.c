@@ -82,7 +82,7 @@ static bool release_to_importer(struct lane *lane, const struct allocation *allo
 
     if (!stream_begin(stream, error))
         return false;
-    stream_release(stream, (struct location){allocation, 0}, allocation->size_bytes);
+    stream_release(stream, &(struct buffer_range){{allocation, 0}, allocation->size_bytes}, 1);
     return (stream_submit(stream, error) && stream_drain(stream, error)) ||
            lane_abandon(lane, error);
 }

@@ -35,7 +35,12 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/sort/methods/reduce_scan.c \
 	daemon/gpu/sort/methods/sample_sort.c daemon/gpu/sort/methods/sample_sort.h \
 	daemon/gpu/sort/operations/operations.h \
-	daemon/gpu/sort/operations/segments.c \
+	daemon/gpu/sort/operations/radix_select.c \
+	daemon/gpu/sort/operations/segment_classes.c daemon/gpu/sort/operations/segment_classes.h \
+	daemon/gpu/sort/operations/segment_tops.c \
+	daemon/gpu/sort/operations/segments.c daemon/gpu/sort/operations/segments.h \
+	daemon/gpu/sort/operations/selection.h \
 	daemon/gpu/sort/operations/sort.c \
+	daemon/gpu/sort/operations/threshold.c \
 	daemon/gpu/sort/operations/top_k.c
 daemon_gpu_libgpu_la_LIBADD = shaders/libspirv.la -ldl

@@ -78,6 +78,12 @@ struct tuning {
 };
 
 enum {
+    DIRECT_ACCESS_OFF,
+    DIRECT_ACCESS_SMALL,
+    DIRECT_ACCESS_ANY, /* shared buffers are treated as exported ones are */
+};
+
+enum {
     SELF_TEST_OFF,
     SELF_TEST_ON,
     SELF_TEST_FAILING, /* as if the driver got subgroups wrong */

@@ -38,7 +38,7 @@ static const struct tune_key {
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
     {GLOBAL(inline_bytes), 0, 1 << 30, "bytes up to which copies go with the kernels"},
-    {GLOBAL(direct_access), 0, 1, "1 lets kernels read and write small shared arrays"},
+    {GLOBAL(direct_access), 0, 2, "1 lets kernels read and write small shared arrays, 2 any"},
     {GLOBAL(spin_us), 0, 1000000, "microseconds of polling the GPU before sleeping"},
     {GLOBAL(plans), 1, 4096, "plans in the cache"},
     {GLOBAL(submission_keys), 0, UINT32_MAX, "keys that a submission's kernels take; 0 for any"},
@@ -55,7 +55,7 @@ static const struct tune_key {
     {GLOBAL(corrupt), 0, CORRUPT_VALUE, "spoils results: 1 their order, 2 a key, 3 a payload"},
     {GLOBAL(corrupt_algorithms), 0, 15,
      "of onesweep (1), hybrid (2), reduce-scan (4), bitonic (8)"},
-    {GLOBAL(corrupt_operations), 0, 7, "in sorts (1), segments (2), top-k (4)"},
+    {GLOBAL(corrupt_operations), 0, 15, "in sorts (1), segments (2), top-k (4), their top (8)"},
 };
 
 static void set_key(struct tuning *tuning, const struct tune_key *key, uint32_t value)

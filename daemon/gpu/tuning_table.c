@@ -89,7 +89,7 @@ struct tuning tuning_table_fallback(const struct physical_device *physical)
         .filling_groups = 256,
         .slice_bytes = 16 * MIB,
         .inline_bytes = 2 * MIB,
-        .direct_access = 1,
+        .direct_access = DIRECT_ACCESS_SMALL,
         .spin_us = 300,
         .plans = 256,
         .submission_keys = discrete ? DISCRETE_SUBMISSION_KEYS : INTEGRATED_SUBMISSION_KEYS,

@@ -5,7 +5,7 @@
 // a bin is crowded this gives up, and radix_sort.glsl can sort the chunk instead.
 //
 // The shared array `exchange` holds the bins, then an item for each key, and finally the sorted
-// keys.
+// keys. The including file defines SPANS_ZERO as whether many chunks may have floats of both signs.
 
 const uint LOCAL_COUNTERS = SUBGROUPS << LOCAL_DIGIT_BITS;
 
@@ -51,15 +51,42 @@ uint usable_bins()
     return BINS - chunk_padding;
 }
 
+// Between floats of both signs, most ordinals are those of tiny numbers that seldom occur. So the
+// magnitudes below this one, which is 4,096 times less than the greatest, share fewer bins.
+Key tiny_magnitude()
+{
+    const Key TWELVE_OCTAVES = Key(12) << (KEY_BYTES == 8 ? 52 : 23);
+    Key below_zero = SIGN_BIT - chunk_low;
+
+    if (!FLOAT_KEYS || !SPANS_ZERO || chunk_low >= SIGN_BIT || below_zero >= chunk_range)
+        return 0;
+    return max(max(below_zero, chunk_range - below_zero), TWELVE_OCTAVES) - TWELVE_OCTAVES;
+}
+
+// Never falls as the ordinal rises.
+Key squeezed(Key ordinal, Key tiny)
+{
+    if (!FLOAT_KEYS || !SPANS_ZERO)
+        return ordinal;
+
+    bool is_negative = ordinal < SIGN_BIT;
+    Key lost = min(is_negative ? SIGN_BIT - ordinal : ordinal - SIGN_BIT, tiny);
+    lost -= lost >> 8;
+    return is_negative ? ordinal + lost : ordinal - lost;
+}
+
 // Maps each key to a bin position, a fixed-point number with 16 bits of fraction, and counts the
 // keys in each bin. Ends in a barrier.
 void count_bins(out uint bin_positions[ROWS])
 {
-    uint shift = KEY_BITS - bit_length(chunk_range | 1);
-    uint scale = (usable_bins() << 16) / ((top_word((chunk_range | 1) << shift) >> 16) + 1) << 16;
+    Key tiny = tiny_magnitude();
+    Key low = squeezed(chunk_low, tiny);
+    Key range = squeezed(chunk_low + chunk_range, tiny) - low;
+    uint shift = KEY_BITS - bit_length(range | 1);
+    uint scale = (usable_bins() << 16) / ((top_word((range | 1) << shift) >> 16) + 1) << 16;
 
     EACH_ROW (row) {
-        uint distance = top_word((ordinal_of(chunk_keys[row]) - chunk_low) << shift);
+        uint distance = top_word((squeezed(ordinal_of(chunk_keys[row]), tiny) - low) << shift);
         uint bin_position = multiply_high(distance, scale);
         uint padding_position = (chunk_padding - 1 - index_in(row)) << 16; // huge for a real key
         bin_positions[row] = min(bin_position + (chunk_padding << 16), padding_position);
@@ -71,7 +98,7 @@ void count_bins(out uint bin_positions[ROWS])
 // Whether keys that differ are sure to have different bin positions.
 bool bin_positions_are_exact()
 {
-    return chunk_range < Key(usable_bins() << 14);
+    return chunk_range < Key(usable_bins() << 14) && tiny_magnitude() == 0;
 }
 
 // Replaces each bin's count by its info: 16 bits for its first slot, 8 for its size, and 8 that

@@ -66,6 +66,11 @@ uint live_count()
     return is_indirect ? min(report.indirect_count, push.count) : push.count;
 }
 
+bool is_untrusted()
+{
+    return (push.packed & PUSH_UNTRUSTED) != 0;
+}
+
 // An argsort has no input values. The first kernel that needs one uses the key's position.
 Value index_value(uint position)
 {
@@ -167,6 +172,13 @@ Key ordinal_of(Key key)
 Key last_key()
 {
     return FLOAT_KEYS ? ALL_ONES : ~flip;
+}
+
+void store_padding(Arrays to, uint position)
+{
+    store_key(to.keys, position, 0, last_key());
+    if (VALUE_WORDS != 0)
+        store_value(to.values, position, 0, Value(0));
 }
 
 // Whether it is -0 or a NaN, and so may equal a key with other bits.

@@ -1,17 +1,10 @@
 // Draws random samples of keys. The including file includes block_sort/merge_sort.glsl first.
 
+#include "common/random.glsl"
+
 uint sample_size; // at most CAPACITY
 
 #define EACH_SAMPLE(rank) ROLLED (uint rank = THREAD; rank < sample_size; rank += THREADS)
-
-// A position among `count` keys. Even strides would miss the crowding of nearly sorted keys.
-uint random_position(uint seed, uint count)
-{
-    uint bits = (seed + 1) * 0x9e3779b9u;
-    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
-    bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
-    return multiply_high(bits ^ bits >> 16, count);
-}
 
 // Puts the ordinals of random keys in `items`. Ends in a barrier.
 void draw_sample(uint64_t keys, Span span, uint sample_number)

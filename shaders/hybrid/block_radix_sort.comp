@@ -4,6 +4,7 @@
 #extension GL_GOOGLE_include_directive : require
 
 #define IN_PLACE
+#define SPANS_ZERO true
 
 // A small job's keys may lie in a client's memory, and change. No load of one may be repeated.
 #define KEY_ACCESS volatile

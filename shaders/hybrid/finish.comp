@@ -4,6 +4,7 @@
 #extension GL_GOOGLE_include_directive : require
 
 #define IN_PLACE
+#define SPANS_ZERO false
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"

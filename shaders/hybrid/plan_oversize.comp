@@ -1,5 +1,6 @@
 // One workgroup decides what hybrid leaves to the plain sweep: nothing, the oversize buckets, or
-// the whole job. It writes to the word at push.list whether that is anything.
+// the whole job. It writes to the word at push.list whether that is anything. push.step says
+// whether the output is the input.
 //
 // The buckets are already in order among themselves, so the oversize ones can be gathered, sorted
 // as one array and copied back. That needs twice their size in the spare arrays, so it is done only
@@ -34,19 +35,6 @@ void place_groups()
     }
 }
 
-// Returns whether the sweep has work. With no digits, it only copies the keys to the output.
-bool plan_presorted(uint steps)
-{
-    Buffers buffers = push.buffers;
-
-    if (is_reversed(steps))
-        buffers.from = reversed_arrays(steps);
-    else
-        trace(TRACE_IN_ORDER);
-    init_sweep(PLAIN_SWEEP, buffers, push.count, 0, 0);
-    return push.buffers.from != push.buffers.to || is_reversed(steps);
-}
-
 void plan_gathering(uint oversize)
 {
     Arrays low = push.buffers.spare;
@@ -74,13 +62,14 @@ void main()
     uint oversize = state.gathered_count;
     bool whole = presorted || (splits ? state.has_huge_bucket != 0
                                       : sweep.pass_count == 0 || oversize > push.count / 2);
-    bool leaves_work = whole || oversize != 0;
+    bool is_done = presorted ? !is_reversed(state.steps) && push.step != 0 : !whole && oversize == 0;
     Arrays bucketed = sweep.result;
     if (splits)
         bucketed = push.buffers.to;
 
+    // A sweep with no digits only copies the keys to the output.
     if (presorted)
-        leaves_work = plan_presorted(state.steps);
+        init_sweep(PLAIN_SWEEP, push.buffers, push.count, 0, 0);
     else if (whole)
         init_plain_sweep(Buffers(bucketed, push.buffers.to, push.buffers.spare), push.count);
     else
@@ -93,7 +82,9 @@ void main()
     state.chunk_grids[ALL_CHUNKS] = grid_of(state.chunk_counts[ALL_CHUNKS]);
     state.bucketed = bucketed;
     state.gathering = uint(!whole && oversize != 0);
-    Words(push.list).at[0] = uint(leaves_work);
+    Words(push.list).at[0] = uint(!is_done);
     if (!presorted)
         trace_choice(splits, whole);
+    else if (!is_reversed(state.steps))
+        trace(TRACE_IN_ORDER);
 }

@@ -8,20 +8,14 @@ uint step_between(Key before, Key after)
     return a < b ? STEP_UP : a > b ? STEP_DOWN : STEP_TIE;
 }
 
+// Reversing keys that tie takes several looks at each, so it needs keys that cannot change.
 bool is_monotonic(uint steps)
 {
-    return (steps & (STEP_UP | STEP_DOWN)) != (STEP_UP | STEP_DOWN);
+    uint spoilers = STEP_UP | (is_untrusted() ? STEP_TIE : 0);
+    return (steps & STEP_DOWN) == 0 || (steps & spoilers) == 0;
 }
 
 bool is_reversed(uint steps)
 {
     return is_monotonic(steps) && (steps & STEP_DOWN) != 0;
-}
-
-// Where reverse.comp puts the keys. It can work in place only if none tie.
-Arrays reversed_arrays(uint steps)
-{
-    if ((steps & STEP_TIE) != 0 && shares_memory(push.buffers.from, push.buffers.to))
-        return push.buffers.spare;
-    return push.buffers.to;
 }

@@ -1,4 +1,5 @@
-// Sorts keys that never rise, by reversing them. Equal keys keep their order.
+// Sorts keys that never rise, by reversing them. Equal keys keep their order, which cannot be done in
+// place. Then the keys go to the spare arrays, and the plain sweep copies them to the output.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -80,8 +81,13 @@ void main()
     if (!is_reversed(steps))
         return;
 
-    Arrays to = reversed_arrays(steps);
     bool has_ties = (steps & STEP_TIE) != 0;
+    Arrays to = push.buffers.to;
+    if (has_ties && shares_memory(push.buffers.from, to))
+        to = push.buffers.spare;
+    if (group_index() == 0 && THREAD == 0)
+        state.sweeps[PLAIN_SWEEP].buffers.from = to;
+
     uint count = has_ties ? push.count : divide_up(push.count, 2);
 
     trace(has_ties ? TRACE_REVERSED_WITH_TIES : TRACE_REVERSED);

@@ -30,7 +30,7 @@ void copy_whole_block(Arrays from, Arrays to, uint first)
 void main()
 {
     Arrays from = sweep.result;
-    Arrays to = sweep.buffers.to;
+    Arrays to = sweep.target;
     uint count = sweep.count;
     if (from == to)
         return;

@@ -1,5 +1,7 @@
 // Reads the keys once, and counts the values of every digit of the sweep. It also notes whether a
 // plain sweep's keys are sorted already, and clears the tile statuses for the first pass.
+//
+// Keys in a client's memory are loaded just once, and the passes get a copy of what was counted.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -13,11 +15,14 @@ const uint BLOCK = ROWS * THREADS;
 const uint MAX_DIGITS = COARSE ? MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS)
                                : (KEY_BITS + DIGIT_BITS - 1) / DIGIT_BITS;
 
+layout(buffer_reference, buffer_reference_align = KEY_BYTES) volatile buffer ClientKeys { Key at[]; };
+
 shared uint counts[MAX_DIGITS * RADIX];
 shared uint disordered;
 shared uint odd_floats;
 
 uint64_t from;
+uint64_t copy; // where the passes expect the keys
 Map map;
 uint first_shift;
 uint digit_count;
@@ -50,12 +55,24 @@ void check_order(uint position, Key key)
         saw_disorder = true;
 }
 
+void load_block(uint first, out Key keys[ROWS])
+{
+    if (copy == from) {
+        UNROLLED (uint row = 0; row < ROWS; row++)
+            keys[row] = load_key(from, first + THREAD, row * THREADS);
+        return;
+    }
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        keys[row] = ClientKeys(key_address(from, first + THREAD)).at[row * THREADS];
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        store_key(copy, first + THREAD, row * THREADS, keys[row]);
+}
+
 void count_whole_block(uint first)
 {
     Key keys[ROWS];
 
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        keys[row] = load_key(from, first + THREAD, row * THREADS);
+    load_block(first, keys);
     UNROLLED (uint row = 0; row < ROWS; row++)
         count_key(keys[row]);
 
@@ -70,7 +87,9 @@ void count_whole_block(uint first)
 void count_last_block(uint first, uint end)
 {
     ROLLED (uint position = first + THREAD; position < end; position += THREADS) {
-        Key key = load_key(from, position, 0);
+        Key key = ClientKeys(key_address(from, position)).at[0];
+        if (copy != from)
+            store_key(copy, position, 0, key);
         count_key(key);
         check_order(position, key);
     }
@@ -100,7 +119,8 @@ void main()
     if (count == 0 || sweep.digit_count == 0 || (COARSE && is_monotonic(state.steps)))
         return;
 
-    from = sweep.buffers.from.keys;
+    from = sweep.counted_keys;
+    copy = sweep.buffers.from.keys;
     map = state.map;
     first_shift = sweep.first_shift;
     digit_count = sweep.digit_count;

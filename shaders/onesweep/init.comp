@@ -9,4 +9,6 @@
 void main()
 {
     init_plain_sweep(push.buffers, live_count());
+    if (THREAD == 0)
+        state.gathering = 0;
 }

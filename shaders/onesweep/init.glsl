@@ -3,10 +3,16 @@
 
 void init_sweep(uint which, Buffers buffers, uint count, uint first_shift, uint digit_count)
 {
+    // The passes must move the very keys that were counted, so those of a client are copied.
+    uint64_t counted_keys = buffers.from.keys;
+    if (is_untrusted() && counted_keys == push.buffers.from.keys && count != 0 && digit_count != 0)
+        buffers.from.keys = buffers.to.keys;
+
     for (uint i = THREAD; i < digit_count * RADIX; i += THREADS)
         state.sweeps[which].bins[i] = 0;
     if (THREAD == 0) {
         state.sweeps[which].buffers = buffers;
+        state.sweeps[which].counted_keys = counted_keys;
         state.sweeps[which].count = count;
         state.sweeps[which].first_shift = first_shift;
         state.sweeps[which].digit_count = digit_count;

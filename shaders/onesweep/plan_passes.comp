@@ -1,6 +1,6 @@
 // One workgroup turns a sweep's histograms into its list of passes, and each count into the
 // position where that digit value starts. Sorted keys get no pass, nor does a digit that all keys
-// share.
+// share. A plain sweep of the whole job ends in push.buffers.to, which is only ever written.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -118,7 +118,7 @@ void choose_digits()
 
 // Where the keys are after `done` of the passes, which alternate between `to` and `spare`. They end
 // in `to`, unless the first pass would then have to write over its own input.
-Arrays arrays_after(uint done, uint pass_count, Buffers buffers)
+Arrays alternate(uint done, uint pass_count, Buffers buffers)
 {
     if (done == 0)
         return buffers.from;
@@ -128,6 +128,23 @@ Arrays arrays_after(uint done, uint pass_count, Buffers buffers)
     if (starts_in_to == (done % 2 == 1))
         return buffers.to;
     return buffers.spare;
+}
+
+Arrays output_of_sweep()
+{
+    if (COARSE || state.gathering != 0)
+        return sweep.buffers.to;
+    return push.buffers.to;
+}
+
+// The same, but the last pass writes to the output if it does not read from it.
+Arrays arrays_after(uint done, uint pass_count)
+{
+    Arrays before = alternate(max(done, 1) - 1, pass_count, sweep.buffers);
+
+    if (done != 0 && done == pass_count && !shares_memory(before, output_of_sweep()))
+        return output_of_sweep();
+    return alternate(done, pass_count, sweep.buffers);
 }
 
 void write_pass(uint index, uint digits)
@@ -144,8 +161,8 @@ void write_pass(uint index, uint digits)
     uint pass_keys = index < pass_count ? count : 0;
 
     sweep.tickets[index] = 0;
-    sweep.passes[index] = Pass(arrays_after(index, pass_count, sweep.buffers),
-                               arrays_after(index + 1, pass_count, sweep.buffers),
+    sweep.passes[index] = Pass(arrays_after(index, pass_count),
+                               arrays_after(index + 1, pass_count),
                                (1ul << shift) - (1ul << lowest_shift),
                                grid_of(divide_up(pass_keys, TILE)), pass_keys, shift,
                                digit * RADIX, uint(ties_alike), 0);
@@ -167,7 +184,8 @@ void main()
         write_pass(index, digits);
     if (THREAD == 0) {
         sweep.pass_count = bitCount(digits);
-        sweep.result = arrays_after(bitCount(digits), bitCount(digits), sweep.buffers);
+        sweep.result = arrays_after(bitCount(digits), bitCount(digits));
+        sweep.target = output_of_sweep();
         if (COARSE)
             state.bucket_shift = sweep.first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
     }

@@ -95,6 +95,15 @@ Span keys_of_parent(uint parent)
     return split_level == 0 ? Span(0, push.count) : listed;
 }
 
+// Such a child is in order already.
+bool has_equal_keys(uint parent, uint child)
+{
+    Key least = Key(parent_at(parent).splitters[child]);
+    Key next = Key(parent_at(parent).splitters[min(child + 1, MAX_CHILDREN - 1)]);
+
+    return least == ALL_ONES || (child + 1 < 1u << child_bits && next - least == 1);
+}
+
 // Replaces a child's count in each strip by its count in the earlier ones, plus `total`. Returns the
 // sum of them all.
 uint scan_strips(Span strips, uint child, uint total)

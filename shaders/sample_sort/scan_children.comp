@@ -86,15 +86,6 @@ uint chunk_end(uint child)
     return end;
 }
 
-// Such a child is in order already.
-bool has_equal_keys(uint parent, uint child)
-{
-    Key least = Key(parent_at(parent).splitters[child]);
-    Key next = Key(parent_at(parent).splitters[min(child + 1, MAX_CHILDREN - 1)]);
-
-    return least == ALL_ONES || (child + 1 < 1u << child_bits && next - least == 1);
-}
-
 void list_chunks(uint parent)
 {
     EACH_OWNED (child)

@@ -8,36 +8,12 @@
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
-#include "segments/segment_list.glsl"
+#include "segments/classes.glsl"
 
 const uint BLOCK = STREAM_KEYS_PER_THREAD * THREADS;
 
-layout(buffer_reference, std430, buffer_reference_align = 8) buffer ClassesRef {
-    SegmentClasses it;
-};
-layout(buffer_reference, buffer_reference_align = 8) buffer OffsetRef { uint64_t it; };
-
-#define classes ClassesRef(push.state_address).it
-
 shared uint has_tiny;
-
-uint64_t offset_at(uint index)
-{
-    return OffsetRef(classes.offsets + uint64_t(index) * 8).it;
-}
-
-// A list can overflow only if the offsets are bad, and then the job is refused.
-void list_segment(Span segment)
-{
-    uint size_class = 0;
-    while (size_class < LONG_CLASS &&
-           segment.end - segment.begin > classes.lists[size_class].max_keys)
-        size_class++;
-
-    uint index = atomicAdd(classes.counts[size_class], 1);
-    if (index < classes.lists[size_class].room)
-        span_at(classes.lists[size_class].spans, index) = segment;
-}
+shared uint longest;
 
 void classify_offset(uint index)
 {
@@ -57,10 +33,12 @@ void classify_offset(uint index)
         return;
 
     atomicOr(Words(push.table).at[segment.end / 32], 1u << segment.end % 32);
-    if (segment.end - segment.begin > TINY_SEGMENT)
+    if (segment.end - segment.begin > TINY_SEGMENT) {
         list_segment(segment);
-    else if (index != 0)
+        atomicMax(longest, segment.end - segment.begin);
+    } else if (index != 0) {
         atomicOr(has_tiny, 1);
+    }
 }
 
 void main()
@@ -68,7 +46,7 @@ void main()
     if (group_index() >= divide_up(classes.offset_count, BLOCK))
         return;
     if (THREAD == 0)
-        has_tiny = 0;
+        has_tiny = longest = 0;
     barrier();
 
     uint first = group_index() * BLOCK;
@@ -79,4 +57,6 @@ void main()
 
     if (THREAD == 0 && has_tiny != 0)
         atomicOr(classes.has_tiny, 1);
+    if (THREAD == 0 && longest != 0)
+        atomicMax(classes.longest, longest);
 }

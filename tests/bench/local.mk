@@ -42,13 +42,15 @@ if HAVE_HWY
 bench_programs += tests/bench/time-vqsort
 endif
 
-.PHONY: bench bench-programs bench-text
+.PHONY: bench bench-programs bench-lines bench-text
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)
 bench: bench-programs
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/bench.py --programs tests/bench $(BENCH_FLAGS)
 bench-text: all
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/text.py $(BENCH_FLAGS)
+bench-lines: all
+	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/lines.py $(BENCH_FLAGS)
 
 .PHONY: bench-crowd
 bench-crowd: bench-programs
@@ -63,6 +65,7 @@ EXTRA_DIST += \
 	tests/bench/cub.cu \
 	tests/bench/exported.cu \
 	tests/bench/exported.cuh \
+	tests/bench/lines.py \
 	tests/bench/rows.py \
 	tests/bench/sorters.py \
 	tests/bench/summaries.py \

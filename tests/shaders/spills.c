@@ -31,6 +31,8 @@ static bool compile_all(const struct physical_device *physical, struct tuning *t
     tuning->profile = 1;
     tuning_log(tuning);
     for (struct job job = {0}; job.key_type < KEY_TYPE_COUNT; job.key_type++) {
+        if (key_is_small(job.key_type))
+            continue;
         for (job.value_size_bytes = 0; job.value_size_bytes <= 8; job.value_size_bytes += 4)
             compiled = compiled && compile_set(pipelines, &job, error);
     }

@@ -22,6 +22,10 @@ static const struct {
     {STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), 4000},
     {STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096"), TUNE("import=0")), 4000},
     {STRINGS(ON_TINY_GPU, TUNE("import=0"), "--verify"), 4000}, /* which no meddler may fail */
+
+    /* These read and write a shared buffer where it is, as every GPU does an exported one. */
+    {STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), 4000},
+    {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=1"), TUNE("always_split=1")), 4000},
 };
 
 /* Sorts count u64 keys at the buffer's start, and the 8-byte values that follow them, in place. */
@@ -190,7 +194,9 @@ static void check_no_leak(struct rig *rig, sortd_client *client, const sortd_job
 
     poison(rig, job->count, job->algorithm);
     assert_ok(client, sortd_run(client, job, NULL));
-    for (uint64_t i = 0; i < 2 * job->count; i++)
+
+    /* A top-k's padding has bits of its own, in its keys. */
+    for (uint64_t i = job->flags & SORTD_TOP ? job->count : 0; i < 2 * job->count; i++)
         seen |= results[i];
     ck_assert_msg(!(seen & LOW_BITS), "%s leaks", sortd_algorithm_name(job->algorithm));
 }
@@ -218,6 +224,15 @@ START_TEST(a_meddler_sees_no_other_jobs_bytes)
         /* Left to choose, the GPU reads so small a job straight from the meddler's memory. */
         job.algorithm = SORTD_ALGORITHM_AUTO;
         check_no_leak(&rig, client, &job);
+
+        sortd_job top = job;
+
+        top.flags = SORTD_TOP;
+        top.top_count = round % 2 ? 5 : count / 8;
+        check_no_leak(&rig, client, &top);
+        top.segments.memory = (uint64_t[]){0, count / 2, count};
+        top.segment_count = 2;
+        check_no_leak(&rig, client, &top);
     }
     meddler.done = true;
     pthread_join(thread, NULL);

@@ -13,6 +13,7 @@
 enum {
     CPU,
     GPU,
+    DIRECT_GPU,  /* whose kernels read and write shared buffers as they do exported ones */
     CHECKED_GPU, /* which must find no fault in a right result */
     BACKENDS
 };
@@ -25,6 +26,9 @@ static struct {
 } backends[BACKENDS] = {
     [CPU] = {STRINGS(ON_CPU), .count = 20000},
     [GPU] = {STRINGS(ON_TINY_GPU), .count = 5000},
+    [DIRECT_GPU] = {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=4000"),
+                            TUNE("always_split=1")),
+                    .count = 5000},
     [CHECKED_GPU] = {STRINGS(ON_TINY_GPU, "--verify", TUNE("submission_keys=2000"),
                              TUNE("import=0")),
                      .count = 5000},
@@ -98,6 +102,7 @@ START_TEST(every_cut)
             struct trial trial = draw(seed++, counts[min_u64(i, ARRAY_LENGTH(counts) - 1)]);
 
             trial.cut = cut;
+            trial.in_segment = seed / ARRAY_LENGTH(kinds) % 2;
             run_drawn(&rig, trial);
         }
     }
@@ -185,7 +190,51 @@ START_TEST(the_top_of_every_distribution)
         run_drawn(&rig, trial);
     }
     if (_i != CPU)
-        rig_assert_took(&rig, STRINGS("count-rows", "compact"));
+        rig_assert_took(&rig, STRINGS("threshold", "failed threshold", "count-rows", "compact"));
+    rig_leave(&rig);
+}
+END_TEST
+
+START_TEST(the_top_of_every_cut)
+{
+    static const uint64_t top_counts[] = {0, 1, 5, 70, 300, UINT64_MAX};
+    struct rig rig = rig_join(backends[_i].daemon);
+    uint64_t seed = 0;
+
+    for (enum cut cut = CUT_NO_SEGMENT; cut < CUT_COUNT; cut++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(top_counts); i++, seed++) {
+            struct trial trial = draw(seed, seed % 7 == 6 ? seed % 5 : backends[_i].count);
+
+            trial.cut = cut;
+            trial.is_top = true;
+            trial.top_count = top_counts[i];
+            trial.in_segment = random_word(seed, 7) & 1;
+            run_drawn(&rig, trial);
+        }
+    }
+    rig_leave(&rig);
+}
+END_TEST
+
+/* Segments long enough for the GPU's filter, with an empty and a short one among them. */
+START_TEST(the_top_of_long_segments)
+{
+    uint64_t offsets[] = {3, 2500, 2500, 2510, 6800, 9000};
+    struct rig rig = rig_join(backends[_i].daemon);
+
+    for (uint64_t seed = 0; seed < KEYS_DISTRIBUTION_COUNT; seed++) {
+        struct trial trial = draw(seed, 0);
+
+        trial.count = 9001;
+        trial.distribution = seed;
+        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
+        trial.is_top = true;
+        trial.top_count = 1 + random_word(seed, 6) % 200;
+        trial.in_segment = random_word(seed, 7) & 1;
+        run_drawn(&rig, trial);
+    }
+    if (_i == GPU || _i == DIRECT_GPU)
+        rig_assert_took(&rig, STRINGS("filter-top"));
     rig_leave(&rig);
 }
 END_TEST
@@ -217,7 +266,7 @@ static struct trial draw_operation(uint64_t seed, uint64_t most_count)
 
     if (seed % 4 == 1)
         trial.cut = CUT_NO_SEGMENT + random_word(seed, 6) % (CUT_COUNT - CUT_NO_SEGMENT);
-    trial.is_top = seed % 4 == 2;
+    trial.is_top = seed % 4 == 2 || seed % 8 == 5;
     trial.top_count = trial.is_top ? 1 + random_word(seed, 6) % 100 : 0;
     trial.is_indirect = seed % 4 == 3;
     trial.indirect_count = random_word(seed, 6) % (trial.count + 1);
@@ -389,6 +438,8 @@ int main(void)
     tcase_add_loop_test(tcase, bad_offsets_are_refused, 0, BACKENDS);
     tcase_add_loop_test(tcase, every_top_count, 0, BACKENDS);
     tcase_add_loop_test(tcase, the_top_of_every_distribution, 0, BACKENDS);
+    tcase_add_loop_test(tcase, the_top_of_every_cut, 0, BACKENDS);
+    tcase_add_loop_test(tcase, the_top_of_long_segments, 0, BACKENDS);
     tcase_add_loop_test(tcase, every_indirect_count, 0, BACKENDS);
     tcase_add_loop_test(tcase, between_exported_and_private_buffers, GPU, BACKENDS);
     tcase_add_loop_test(tcase, far_below_a_reservation, GPU, BACKENDS);

@@ -33,6 +33,12 @@ static const struct path switches[] = {
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000, STRINGS("staged job")},
     {"no-direct-access", STRINGS(ON_TINY_GPU, TUNE("direct_access=0")), NULL, 1000,
      STRINGS("copied output")},
+    {"in-place", STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), NULL, 2000,
+     STRINGS("input in place", "in order")},
+    {"in-place-oversize", STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("hybrid_passes=1")), NULL, 12000,
+     STRINGS("input in place", "oversize buckets")},
+    {"in-place-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("direct_access=2")), NULL, 3000,
+     STRINGS("input in place", "bucket of equal keys", "copy-equal")},
     {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000,
      STRINGS("imported slices", "overlap", "merge")},
     {"staged-slices", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("slice_bytes=4096")), NULL, 3000,
@@ -58,8 +64,8 @@ static const struct path switches[] = {
     {"short-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("submission_keys=700")), NULL, 2000,
      STRINGS("split dispatch", "sample sort")},
     {"short-submissions",
-     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 12000,
-     STRINGS("split submission", "split dispatch", "oversize buckets")},
+     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 3000,
+     STRINGS("split submission", "split dispatch", "bucket in pieces")},
 };
 
 struct shape {

@@ -74,7 +74,9 @@ static void describe(const struct trial *trial, const struct region *regions, ch
 
 static uint64_t output_count(const struct trial *trial, uint64_t count)
 {
-    return trial->is_top ? min_u64(trial->top_count, count) : count;
+    uint64_t results = trial->segments.offsets ? trial->segments.count : 1;
+
+    return trial->is_top ? min_u64(min_u64(trial->top_count, count) * results, count) : count;
 }
 
 static void choose_regions(const struct trial *trial, struct region *regions)
@@ -156,7 +158,8 @@ static void expect_gathered(struct region *output, const struct region *input,
     free(gathered);
 }
 
-static void expect(const struct trial *trial, struct region *regions)
+/* Returns how many elements of each output are written. */
+static uint64_t expect(const struct trial *trial, struct region *regions)
 {
     struct region *keys = &regions[ROLE_KEYS];
     struct region *values = &regions[ROLE_VALUES];
@@ -164,17 +167,26 @@ static void expect(const struct trial *trial, struct region *regions)
     bool is_argsort = payloads[trial->payload].is_argsort;
     uint64_t sorted_count =
         min_u64(trial->count, trial->is_indirect ? trial->indirect_count : UINT64_MAX);
-    uint64_t count = output_count(trial, sorted_count);
+    uint64_t top_count = trial->is_top ? min_u64(trial->top_count, sorted_count) : UINT64_MAX;
     uint64_t *positions = reference_argsort_in(&trial->order, keys->content + GUARD_BYTES,
                                                sorted_count, trial->segments);
+    uint64_t *indices = malloc((sorted_count + 1) * sizeof *indices);
+
+    ck_assert_ptr_nonnull(indices);
+    memcpy(indices, positions, sorted_count * sizeof *indices);
+    reference_select(indices, sorted_count, trial->segments, top_count, trial->in_segment);
+
+    uint64_t count = reference_select(positions, sorted_count, trial->segments, top_count, false);
 
     if (trial->keys.apart || !is_argsort)
         expect_gathered(trial->keys.apart ? &regions[ROLE_KEYS_OUT] : keys, keys, positions, count);
     if (values->element_bytes)
         expect_gathered(trial->values.apart ? values_out : values, values, positions, count);
     for (uint64_t i = 0; is_argsort && i < count; i++)
-        element_set(values_out->expected + GUARD_BYTES, values_out->element_bytes, i, positions[i]);
+        element_set(values_out->expected + GUARD_BYTES, values_out->element_bytes, i, indices[i]);
+    free(indices);
     free(positions);
+    return count;
 }
 
 static sortd_array array_of(const struct region *region)
@@ -203,6 +215,7 @@ static sortd_job job_of(const struct trial *trial, const struct region *regions)
     if (payloads[trial->payload].is_argsort) {
         job.indices_out = array_of(&regions[ROLE_VALUES_OUT]);
         job.index_size_bytes = payloads[trial->payload].size_bytes;
+        job.flags |= trial->in_segment ? SORTD_INDICES_IN_SEGMENT : 0;
     } else {
         job.values = array_of(&regions[ROLE_VALUES]);
         job.values_out = array_of(&regions[ROLE_VALUES_OUT]);
@@ -282,8 +295,8 @@ static sortd_outcome run_and_compare(struct rig *rig, const struct trial *trial)
     describe(trial, regions, description, sizeof description);
     lay_out(rig, trial, regions);
     write_inputs(trial, regions);
-    if (!trial->refusal && !trial->failure)
-        expect(trial, regions);
+
+    uint64_t written = trial->refusal || trial->failure ? 0 : expect(trial, regions);
 
     for (const struct region *region = regions; region < regions + ROLE_COUNT; region++)
         if (region->buffer)
@@ -297,6 +310,7 @@ static sortd_outcome run_and_compare(struct rig *rig, const struct trial *trial)
     sortd_outcome outcome = run_job(rig, trial, job, description);
 
     sortd_reservation_free(job.reservation);
+    ck_assert_uint_eq(outcome.output_count, trial->is_top && trial->segments.offsets ? written : 0);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         struct region *region = &regions[role];
 

@@ -49,6 +49,7 @@ struct trial {
 
     uint64_t top_count;
     bool is_top;
+    bool in_segment; /* for indices, with segments */
 
     bool is_indirect; /* `count` is then the capacity */
     uint32_t indirect_count;

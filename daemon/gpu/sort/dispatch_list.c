@@ -80,6 +80,11 @@ void dispatch_list_add_indirect(struct dispatch_list *list, enum kernel kernel, 
     dispatch->grid_offset = dispatch->parts == 1 ? grid_offset : 0;
 }
 
+void dispatch_list_end_in_output(struct dispatch_list *list)
+{
+    list->dispatches[list->count - 1].push.buffers.to = list->output;
+}
+
 void dispatch_list_add_copy(struct dispatch_list *list)
 {
     const struct tuning *tuning = list->tuning;

@@ -33,6 +33,11 @@ struct path_switches {
     bool recounts;          /* each look-back treats the tile before its own as late */
 };
 
+static inline bool arrays_are_same(Arrays a, Arrays b)
+{
+    return a.keys == b.keys && a.values == b.values;
+}
+
 struct dispatch_list {
     const struct tuning *tuning;
     const struct pipeline_set *set;
@@ -51,6 +56,7 @@ struct dispatch_list {
 
     /* For the dispatches that are added next. */
     Push push;
+    Arrays output; /* push.buffers.to, or else arrays that a method with has_output only writes */
     uint32_t keys; /* the most that each goes through */
 
     struct dispatch *dispatches; /* room for MAX_DISPATCHES */
@@ -81,6 +87,9 @@ void dispatch_list_add_looping(struct dispatch_list *list, enum kernel kernel, u
 /* Adds a dispatch whose grid an earlier kernel writes, at this offset in the State. */
 void dispatch_list_add_indirect(struct dispatch_list *list, enum kernel kernel, uint32_t max_groups,
                                 size_t grid_offset);
+
+/* Gives the dispatch that was added last the output, in place of push.buffers.to. */
+void dispatch_list_end_in_output(struct dispatch_list *list);
 
 /* Adds a copy of push.count keys and their values from push.buffers.from to push.buffers.to. */
 void dispatch_list_add_copy(struct dispatch_list *list);

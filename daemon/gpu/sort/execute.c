@@ -27,26 +27,19 @@ static void find_scratch(const struct job *job, const struct plan *plan,
     }
 }
 
-static bool record_lists(struct gpu_job *sorts, size_t count, struct error *error)
-{
-    struct dispatch_list *lists[MAX_BATCH];
-
-    for (size_t i = 0; i < count; i++)
-        lists[i] = &sorts[i].list;
-    return dispatch_lists_record(lists, count, sorts->stream, &sorts->lane->timer, error);
-}
-
 /* With --verify this also runs the sorts, so that no output is written before it is checked. */
 static bool add_sorts(struct gpu_job *sorts, size_t count, struct error *error)
 {
     for (struct gpu_job *sort = sorts; sort < sorts + count; sort++) {
+        if (gpu_job_is_checked(sort))
+            copies_add_inputs(sort);
         verify_add_input(sort);
         if (!sort->plan->operation->add_dispatches(sort, error))
             return false;
         verify_add_result(sort);
     }
     return !sorts->lane->tuning->verify ||
-           (record_lists(sorts, count, error) && verify_results(sorts, count, error));
+           (gpu_jobs_record(sorts, count, error) && verify_results(sorts, count, error));
 }
 
 /*
@@ -58,64 +51,30 @@ static void add_output_kernels(struct gpu_job *sorts, size_t count)
     size_t staggered = 0;
 
     for (size_t i = 0; i < count; i++) {
+        const struct operation *operation = sorts[i].plan->operation;
+
+        if (operation->add_delivery && !sorts[i].fault)
+            operation->add_delivery(&sorts[i]);
         if (copies_add_kernels(&sorts[i]) && !sorts->lane->tuning->verify)
             sorts[i].list.lag = staggered++ % PHASES;
     }
-}
-
-/* Whether waiting for the method's verdict takes less time than a remainder that has no work. */
-static bool waits_for_verdict(const struct gpu_job *sorts, size_t count)
-{
-    const struct tuning *tuning = sorts->lane->tuning;
-
-    return count == 1 && sorts->plan->operation->is_plain && sorts->plan->method->add_remainder &&
-           !tuning->verify && !tuning->corrupt;
-}
-
-/* Runs the method's first part. Unless that ends the job, this begins the next submission. */
-static bool run_until_verdict(struct gpu_job *sort, bool *is_done, struct error *error)
-{
-    struct gpu_timer *timer = &sort->lane->timer;
-
-    gpu_job_set_range(sort, 0, sort->job->count);
-    sort->plan->method->add_dispatches(&sort->list);
-    if (!gpu_job_record(sort, error))
-        return false;
-    gpu_timer_mark(timer, sort->stream, "end");
-    stream_barrier(sort->stream, SCOPE_KERNEL, SCOPE_HOST);
-    if (!stream_submit(sort->stream, error) || !stream_drain(sort->stream, error))
-        return false;
-
-    bool leaves_work = *(const uint32_t *)sort->lane->readback->host;
-    *is_done = !leaves_work && !sort->arrays[GPU_ARRAY_KEYS].download &&
-               !sort->arrays[GPU_ARRAY_VALUES].download;
-    if (*is_done)
-        return true;
-    if (leaves_work)
-        sort->plan->method->add_remainder(&sort->list);
-    if (!stream_begin(sort->stream, error))
-        return false;
-    gpu_timer_mark(timer, sort->stream, NULL);
-    return true;
 }
 
 /* The timer runs on while the host plans between submissions. */
 static bool run_without_overlap(struct gpu_job *sorts, size_t count, struct error *error)
 {
     struct gpu_timer *timer = &sorts->lane->timer;
-    bool is_done = false;
 
     if (!copies_upload(sorts, count, error))
         return false;
 
     gpu_timer_mark(timer, sorts->stream, NULL);
-    if (!(waits_for_verdict(sorts, count) ? run_until_verdict(sorts, &is_done, error)
-                                          : add_sorts(sorts, count, error)))
+    if (!add_sorts(sorts, count, error))
         return false;
-    if (is_done)
-        return true;
     add_output_kernels(sorts, count);
-    if (!record_lists(sorts, count, error))
+    if (sorts->is_idle && sorts->list.count == 0 && !copies_are_pending(sorts))
+        return true;
+    if (!gpu_jobs_record(sorts, count, error))
         return false;
     gpu_timer_mark(timer, sorts->stream, "end");
     return copies_submit(sorts, count, error) && copies_download(sorts, error);
@@ -140,6 +99,8 @@ static bool run(struct gpu_job *sorts, size_t count, struct outcome *outcomes, s
         const struct plan *plan = sorts[i].plan;
 
         outcomes[i].sort_ns = sort_ns;
+        if (plan->operation->id == OPERATION_SEGMENT_TOPS)
+            outcomes[i].output_count = sorts[i].output_count;
         outcomes[i].is_wrong = sorts[i].fault != NULL;
         if (outcomes[i].is_wrong)
             are_right = error_set(
@@ -177,8 +138,10 @@ static bool lease_and_run(struct lane *lane, const struct job *jobs, const struc
             scratch[i] = (struct location){leased[i], 0};
     }
     struct command_stream *stream = stream_for(lane, jobs);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         sorts[i] = gpu_job_of(lane, stream, i, &jobs[i], &plans[i], &scratch[i * SCRATCHES]);
+        sorts[i].is_alone = count == 1;
+    }
 
     bool sorted = run(sorts, count, outcomes, error);
     pool_return(pool, leased, count * SCRATCHES);
@@ -200,7 +163,7 @@ bool execute_jobs(struct lane *lane, const struct job *const *jobs, const struct
     bool sorted = lease_and_run(lane, staged.jobs, plans, count, pool, outcomes, error);
     for (size_t i = 0; i < count; i++) {
         if (sorted || (error->code == ERROR_VERIFY_FAILED && !outcomes[i].is_wrong))
-            staged_jobs_deliver(&staged, i, jobs[i]);
+            staged_jobs_deliver(&staged, i, jobs[i], &outcomes[i]);
     }
     return sorted;
 }

@@ -1,5 +1,9 @@
 #include "daemon/gpu/sort/gpu_job.h"
 
+#include <assert.h>
+
+#include "daemon/util.h"
+
 /* The scratch of the keys, or of the values. Each has no allocation if it is not needed. */
 struct array_scratch {
     struct location input;
@@ -82,6 +86,7 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
             },
         .operation_scratch = scratch[SCRATCH_OPERATION],
         .report = report,
+        .output_count = job_output_count(job),
         .method_push = push_of(job, plan, scratch[SCRATCH_METHOD], report),
         .list =
             {
@@ -95,7 +100,7 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
                 .windows_address = state_address + plan->windows_offset_bytes,
                 .chunks_address = state_address + plan->chunks_offset_bytes,
                 .levels_address = state_address + plan->levels_offset_bytes,
-                .verdict_address = lane->readback->address + batch_index * sizeof(uint32_t),
+                .verdict_address = lane->readback->address + batch_index * VERDICTS * sizeof(uint32_t),
                 .dispatches = lane->dispatches[batch_index],
             },
     };
@@ -107,7 +112,7 @@ static uint64_t address_of(const struct gpu_array *array, struct location locati
     return location_address(location_after(location, position * array->width_bytes));
 }
 
-static Buffers buffers_at(const struct gpu_job *sort, uint32_t position)
+Buffers gpu_job_buffers(const struct gpu_job *sort, uint32_t position)
 {
     const struct gpu_array *keys = &sort->arrays[GPU_ARRAY_KEYS];
     const struct gpu_array *values = &sort->arrays[GPU_ARRAY_VALUES];
@@ -126,9 +131,10 @@ void gpu_job_set_range(struct gpu_job *sort, uint32_t begin, uint32_t end)
     Push *push = &sort->list.push;
 
     *push = sort->method_push;
-    push->buffers = buffers_at(sort, begin);
+    push->buffers = gpu_job_buffers(sort, begin);
     push->count = end - begin;
     push->first_index = begin;
+    sort->list.output = push->buffers.to;
     sort->list.keys = end - begin;
 }
 
@@ -147,23 +153,19 @@ void gpu_job_add_sort(struct gpu_job *sort, uint32_t begin, uint32_t end)
     gpu_job_add_method(sort);
 }
 
-void gpu_job_add_copy(struct gpu_job *sort, const struct gpu_array *array, struct location to,
-                      struct location from, uint32_t count)
+void gpu_job_add_copy(struct gpu_job *sort, Arrays to, Arrays from, uint32_t count)
 {
-    Buffers *buffers = &sort->list.push.buffers;
-    bool is_keys = array == &sort->arrays[GPU_ARRAY_KEYS];
-
+    if (count == 0 || arrays_are_same(to, from))
+        return;
     gpu_job_set_range(sort, 0, count);
-    buffers->from = buffers->to;
-    *(is_keys ? &buffers->from.keys : &buffers->from.values) = location_address(from);
-    *(is_keys ? &buffers->to.keys : &buffers->to.values) = location_address(to);
+    sort->list.push.buffers = (Buffers){.from = from, .to = to};
     dispatch_list_add_copy(&sort->list);
 }
 
 void gpu_job_add_merge(struct gpu_job *sort, uint32_t split, uint32_t begin, uint32_t end)
 {
     struct dispatch_list *list = &sort->list;
-    Buffers buffers = buffers_at(sort, 0);
+    Buffers buffers = gpu_job_buffers(sort, 0);
 
     gpu_job_set_range(sort, 0, sort->job->count);
     list->push.buffers = (Buffers){.from = buffers.to, .to = buffers.spare};
@@ -174,11 +176,83 @@ void gpu_job_add_merge(struct gpu_job *sort, uint32_t split, uint32_t begin, uin
     dispatch_list_add(list, KERNEL_MERGE, stream_blocks_in(list, end - begin));
 }
 
-bool gpu_job_record(struct gpu_job *sort, struct error *error)
+/* Lists the job's exported keys and values, with those that overlap joined. Returns their number. */
+static size_t list_exported(const struct job *job, struct buffer_range *ranges)
 {
-    struct dispatch_list *list = &sort->list;
+    struct array joined[JOB_ARRAY_COUNT];
+    size_t count = 0;
 
-    return dispatch_lists_record(&list, 1, sort->stream, &sort->lane->timer, error);
+    for (enum array_role role = 0; role < JOB_ARRAY_COUNT; role++) {
+        const struct array *array = &job->arrays[role];
+        size_t i = 0;
+
+        if (array_traits[role].content == CONTENT_OTHER || array->size_bytes == 0 ||
+            array->buffer->kind != BUFFER_EXPORTED)
+            continue;
+        while (i < count && !array_overlaps(&joined[i], array))
+            i++;
+        if (i == count)
+            joined[count++] = *array;
+
+        uint64_t end_bytes = max_u64(joined[i].offset_bytes + joined[i].size_bytes,
+                                     array->offset_bytes + array->size_bytes);
+        joined[i].offset_bytes = min_u64(joined[i].offset_bytes, array->offset_bytes);
+        joined[i].size_bytes = end_bytes - joined[i].offset_bytes;
+    }
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (struct buffer_range){array_location(&joined[i]), joined[i].size_bytes};
+    return count;
+}
+
+bool gpu_jobs_record(struct gpu_job *sorts, size_t count, struct error *error)
+{
+    struct dispatch_list *lists[MAX_BATCH];
+    struct buffer_range exported[MAX_BUFFER_RANGES];
+    size_t exported_count = 0;
+
+    _Static_assert(MAX_BUFFER_RANGES >= 4 * MAX_BATCH, "a job has four arrays of keys and values");
+    for (size_t i = 0; i < count; i++) {
+        lists[i] = &sorts[i].list;
+        if (lists[i]->count > 0)
+            exported_count += list_exported(sorts[i].job, exported + exported_count);
+    }
+    if (!gpu_job_resume(sorts, error))
+        return false;
+    stream_acquire(sorts->stream, exported, exported_count);
+    if (!dispatch_lists_record(lists, count, sorts->stream, &sorts->lane->timer, error))
+        return false;
+    stream_release(sorts->stream, exported, exported_count);
+    return true;
+}
+
+uint64_t gpu_job_verdict_address(const struct gpu_job *sort, enum verdict verdict)
+{
+    return sort->list.verdict_address + verdict * sizeof(uint32_t);
+}
+
+bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error)
+{
+    assert(sort->is_alone);
+    if (!gpu_jobs_record(sort, 1, error))
+        return false;
+    gpu_timer_mark(&sort->lane->timer, sort->stream, "end");
+    stream_barrier(sort->stream, SCOPE_KERNEL, SCOPE_HOST);
+    if (!stream_submit(sort->stream, error) || !stream_drain(sort->stream, error))
+        return false;
+    sort->is_idle = true;
+    *is_set = ((const uint32_t *)sort->lane->readback->host)[verdict];
+    return true;
+}
+
+bool gpu_job_resume(struct gpu_job *sort, struct error *error)
+{
+    if (!sort->is_idle)
+        return true;
+    if (!stream_begin(sort->stream, error))
+        return false;
+    sort->is_idle = false;
+    gpu_timer_mark(&sort->lane->timer, sort->stream, NULL);
+    return true;
 }
 
 void gpu_job_write(struct gpu_job *sort, struct location to, const void *from, uint64_t size_bytes)
@@ -191,6 +265,6 @@ void gpu_job_write(struct gpu_job *sort, struct location to, const void *from, u
 bool gpu_job_read(struct gpu_job *sort, void *to, struct location from, uint64_t size_bytes,
                   struct error *error)
 {
-    return gpu_job_record(sort, error) &&
+    return gpu_jobs_record(sort, 1, error) &&
            lane_read(sort->lane, sort->stream, to, from, size_bytes, error);
 }

@@ -34,14 +34,15 @@ bool copies_prepare(struct lane *lane, const struct job *job, struct error *erro
  * Within the GPU a kernel is several times quicker than a copy command, and it can stop at a count
  * that the host does not know.
  */
-static bool is_exported(const struct array *array)
+static bool is_addressable(const struct gpu_job *sort, const struct array *array)
 {
-    return array && array->buffer->kind == BUFFER_EXPORTED;
+    return array && array_location(array).allocation &&
+           (!array_host(array) || sort->plan->addresses_host);
 }
 
 static bool is_read_by_kernel(const struct gpu_job *sort, const struct gpu_array *array)
 {
-    return is_exported(array->upload) && array != &sort->arrays[GPU_ARRAY_BOUNDS];
+    return is_addressable(sort, array->upload) && array != &sort->arrays[GPU_ARRAY_BOUNDS];
 }
 
 /* Over the bus a kernel is no quicker, but it can run beside those of the batch's other jobs. */
@@ -53,22 +54,10 @@ static bool is_written_over_bus(const struct gpu_job *sort, const struct gpu_arr
     return output && array_host(output) && is_inline(output, tuning) && tuning->direct_access;
 }
 
-static bool is_written_by_kernel(const struct gpu_job *sort, const struct gpu_array *array)
+static Arrays addresses_of(const struct location locations[2])
 {
-    return is_exported(array->download) || is_written_over_bus(sort, array);
-}
-
-static bool copy_in_by_kernel(struct gpu_job *sort, const struct gpu_array *array,
-                              struct error *error)
-{
-    const struct array *input = array->upload;
-
-    stream_acquire(sort->stream, array_location(input), input->size_bytes);
-    gpu_job_add_copy(sort, array, array->from, array_location(input), sort->job->count);
-    if (!gpu_job_record(sort, error))
-        return false;
-    stream_release(sort->stream, array_location(input), input->size_bytes);
-    return true;
+    return (Arrays){location_address(locations[GPU_ARRAY_KEYS]),
+                    location_address(locations[GPU_ARRAY_VALUES])};
 }
 
 /* Sets *is_recorded if the copy goes with the kernels. */
@@ -96,29 +85,76 @@ bool copies_upload(struct gpu_job *sorts, size_t count, struct error *error)
     }
     if (copied)
         stream_barrier(sorts->stream, SCOPE_COPY, SCOPE_KERNEL);
-    for (struct gpu_job *sort = sorts; sort < sorts + count; sort++) {
-        EACH_GPU_ARRAY (array, sort) {
-            if (is_read_by_kernel(sort, array) && !copy_in_by_kernel(sort, array, error))
-                return false;
+    return true;
+}
+
+/* The copy kernel skips an array whose two addresses are the same, and needs a real one for it. */
+void copies_add_inputs(struct gpu_job *sort)
+{
+    struct location from[2], to[2];
+
+    for (unsigned i = GPU_ARRAY_KEYS; i <= GPU_ARRAY_VALUES; i++) {
+        struct gpu_array *array = &sort->arrays[i];
+
+        from[i] = to[i] = array->to;
+        if (!is_read_by_kernel(sort, array))
+            continue;
+        from[i] = array_location(array->upload);
+        to[i] = array->from;
+        array->upload = NULL;
+    }
+    gpu_job_add_copy(sort, addresses_of(to), addresses_of(from), sort->job->count);
+}
+
+void copies_skip_inputs(struct gpu_job *sort)
+{
+    for (unsigned i = GPU_ARRAY_KEYS; i <= GPU_ARRAY_VALUES; i++) {
+        struct gpu_array *array = &sort->arrays[i];
+
+        if (!is_read_by_kernel(sort, array))
+            continue;
+        trace_path(sort->lane->tuning, "input in place");
+        array->from = array_location(array->upload);
+        array->upload = NULL;
+        if (i == GPU_ARRAY_KEYS)
+            sort->method_push.packed |= PUSH_UNTRUSTED;
+    }
+}
+
+static Arrays claim_outputs(struct gpu_job *sort, bool over_bus_too)
+{
+    struct location outputs[2];
+
+    for (unsigned i = GPU_ARRAY_KEYS; i <= GPU_ARRAY_VALUES; i++) {
+        struct gpu_array *array = &sort->arrays[i];
+
+        outputs[i] = array->to;
+        if (is_addressable(sort, array->download) ||
+            (over_bus_too && is_written_over_bus(sort, array))) {
+            outputs[i] = array_location(array->download);
+            array->download = NULL;
         }
     }
-    return true;
+    return addresses_of(outputs);
+}
+
+Arrays copies_claim_outputs(struct gpu_job *sort)
+{
+    return claim_outputs(sort, false);
+}
+
+bool copies_are_pending(const struct gpu_job *sort)
+{
+    return sort->arrays[GPU_ARRAY_KEYS].download || sort->arrays[GPU_ARRAY_VALUES].download;
 }
 
 bool copies_add_kernels(struct gpu_job *sort)
 {
-    bool crosses_bus = false;
+    bool crosses_bus = is_written_over_bus(sort, &sort->arrays[GPU_ARRAY_KEYS]) ||
+                       is_written_over_bus(sort, &sort->arrays[GPU_ARRAY_VALUES]);
 
-    EACH_GPU_ARRAY (array, sort) {
-        const struct array *output = array->download;
-
-        if (!is_written_by_kernel(sort, array))
-            continue;
-        stream_acquire(sort->stream, array_location(output), output->size_bytes);
-        gpu_job_add_copy(sort, array, array_location(output), array->to,
-                         job_output_count(sort->job));
-        crosses_bus |= is_written_over_bus(sort, array);
-    }
+    gpu_job_add_copy(sort, claim_outputs(sort, true), gpu_job_buffers(sort, 0).to,
+                     sort->output_count);
     if (crosses_bus)
         trace_path(sort->lane->tuning, "direct access");
     return crosses_bus;
@@ -128,19 +164,15 @@ bool copies_add_kernels(struct gpu_job *sort)
 static bool record_downloads(struct gpu_job *sort, bool *has_copied, struct error *error)
 {
     EACH_GPU_ARRAY (array, sort) {
-        const struct array *output = array->download;
-
-        if (is_written_by_kernel(sort, array)) {
-            stream_release(sort->stream, array_location(output), output->size_bytes);
-        } else if (output && is_inline(output, sort->lane->tuning)) {
-            if (!*has_copied)
-                stream_barrier(sort->stream, SCOPE_KERNEL, SCOPE_COPY);
-            *has_copied = true;
-            trace_path(sort->lane->tuning, "copied output");
-            if (!stream_copy(sort->stream, array_location(output), array->to, output->size_bytes,
-                             error))
-                return false;
-        }
+        if (!array->download || !is_inline(array->download, sort->lane->tuning))
+            continue;
+        if (!*has_copied)
+            stream_barrier(sort->stream, SCOPE_KERNEL, SCOPE_COPY);
+        *has_copied = true;
+        trace_path(sort->lane->tuning, "copied output");
+        if (!stream_copy(sort->stream, array_location(array->download), array->to,
+                         sort->output_count * array->width_bytes, error))
+            return false;
     }
     return true;
 }
@@ -166,7 +198,7 @@ bool copies_download(struct gpu_job *sort, struct error *error)
         const struct array *output = array->download;
 
         if (output && !is_inline(output, sort->lane->tuning) &&
-            !transfer_download(&sort->lane->down, output, array->to, 0, output->size_bytes, error))
+            !transfer_download(&sort->lane->down, output, array->to, 0, sort->output_count * array->width_bytes, error))
             return false;
     }
     return true;

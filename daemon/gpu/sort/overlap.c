@@ -28,7 +28,7 @@ bool overlap_suits(const struct gpu_job *sort)
 static bool submit(struct gpu_job *sort, struct error *error)
 {
     gpu_timer_mark(&sort->lane->timer, sort->stream, NULL);
-    if (!gpu_job_record(sort, error))
+    if (!gpu_jobs_record(sort, 1, error))
         return false;
     gpu_timer_mark(&sort->lane->timer, sort->stream, "end");
     return stream_submit(sort->stream, error) && stream_begin(sort->stream, error);

@@ -48,6 +48,7 @@ static const struct kernel_source {
     [KERNEL_SUM_STRIPS] = {"sum-strips", sum_strips_modules, 0},
     [KERNEL_SCAN_CHILDREN] = {"scan-children", scan_children_modules, WRITES_GRIDS},
     [KERNEL_PARTITION] = {"partition", partition_modules, USES_TILES},
+    [KERNEL_COPY_EQUAL] = {"copy-equal", copy_equal_modules, 0},
     [KERNEL_BLOCK_RADIX_SORT] = {"block-radix-sort", block_radix_sort_modules,
                                  USES_CHUNKS | FEW_WORKGROUPS},
     [KERNEL_RANK_MERGE] = {"rank-merge", rank_merge_modules, 0},
@@ -59,6 +60,9 @@ static const struct kernel_source {
     [KERNEL_BLOCK_STAGES] = {"block-stages", block_stages_modules, PORTABLE},
     [KERNEL_GLOBAL_STAGE] = {"global-stage", global_stage_modules, PORTABLE},
     [KERNEL_CLASSIFY] = {"classify", classify_modules, PORTABLE},
+    [KERNEL_PLACE_TOPS] = {"place-tops", place_tops_modules, PORTABLE},
+    [KERNEL_FILTER_TOP] = {"filter-top", filter_top_modules, PORTABLE},
+    [KERNEL_DELIVER] = {"deliver", deliver_modules, PORTABLE},
     [KERNEL_SORT_TINY] = {"sort-tiny", sort_tiny_modules, PORTABLE},
     [KERNEL_SORT_MEDIUM] = {"sort-medium-0", sort_medium_modules, MEDIUM},
     [KERNEL_SORT_MEDIUM + 1] = {"sort-medium-1", sort_medium_modules, MEDIUM},
@@ -66,6 +70,9 @@ static const struct kernel_source {
     [KERNEL_SORT_MEDIUM + 3] = {"sort-medium-3", sort_medium_modules, MEDIUM},
     [KERNEL_COUNT_ROWS] = {"count-rows", count_rows_modules, PORTABLE | USES_STRIPS},
     [KERNEL_COMPACT] = {"compact", compact_modules, PORTABLE | USES_STRIPS},
+    [KERNEL_CHOOSE_THRESHOLD] = {"choose-threshold", choose_threshold_modules, PORTABLE},
+    [KERNEL_MARK_CANDIDATES] = {"mark-candidates", mark_candidates_modules, PORTABLE},
+    [KERNEL_GATHER_CANDIDATES] = {"gather-candidates", gather_candidates_modules, PORTABLE},
     [KERNEL_SUBGROUP_PROBE] = {"subgroup-probe", subgroup_probe_modules, 0},
     [KERNEL_VERIFY] = {"verify", verify_modules, PORTABLE},
     [KERNEL_CORRUPT] = {"corrupt", corrupt_modules, PORTABLE},
@@ -217,6 +224,7 @@ static void specialize(const struct pipelines *pipelines, const struct pipeline_
     if (traits & PORTABLE) {
         constants[SPEC_THREADS] = tuning->portable_workgroup;
         constants[SPEC_LANES] = PORTABLE_LANES;
+        constants[SPEC_CAPACITY] = FILTER_GROUPS_PER_THREAD * tuning->portable_workgroup;
     }
     if (traits & USES_STRIPS) {
         constants[SPEC_DIGIT_BITS] = tuning->scan_bits;

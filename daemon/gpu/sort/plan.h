@@ -40,6 +40,7 @@ struct plan {
 
     /* From the tuning, except in the self-test. */
     struct path_switches switches;
+    bool addresses_host;        /* kernels treat shared buffers as they do exported ones */
     uint64_t min_overlap_bytes; /* of keys, for their transfers to overlap their sorting */
 };
 
@@ -47,6 +48,7 @@ enum operation_id {
     OPERATION_SORT,
     OPERATION_SEGMENTS,
     OPERATION_TOP,
+    OPERATION_SEGMENT_TOPS,
     OPERATIONS,
 };
 
@@ -68,10 +70,14 @@ struct operation {
     void (*extend_plan)(struct plan *plan, const struct job *job, const struct tuning *tuning);
 
     /*
-     * Adds the dispatches that leave the result in `to`. It may first run some, and read what they
-     * found. ERROR_INVALID refuses the job, before any output is written.
+     * Adds the dispatches that leave the result in `to`, or in outputs that it has claimed. It may
+     * first run some, and read what they found. ERROR_INVALID refuses the job, before any output is
+     * written.
      */
     bool (*add_dispatches)(struct gpu_job *sort, struct error *error);
+
+    /* Optional. Adds what turns a result that --verify has seen into the outputs' form. */
+    void (*add_delivery)(struct gpu_job *sort);
 };
 
 /* The count that a job is planned for. Every job of one reservation has the same plan. */
@@ -86,7 +92,7 @@ struct plan plan_of(const struct job *job, struct pipeline_set *set, const struc
 /* The size of one buffer that holds all of the scratch, as a reservation's does. */
 uint64_t plan_packed_bytes(const struct plan *plan);
 
-/* Whether the array is in memory that a client can write, so kernels must sort a copy of it. */
+/* Whether the array is in memory that a client can write, so kernels must not sort in it. */
 static inline bool needs_copy(const struct array *array)
 {
     return array->buffer && array->buffer->kind != BUFFER_DEVICE;

@@ -145,7 +145,11 @@ void planner_disable(struct planner *planner, const struct plan *plan)
 
 bool planner_has_disabled(const struct planner *planner)
 {
-    return planner->disabled[OPERATION_SEGMENTS] || planner->disabled[OPERATION_TOP];
+    for (enum operation_id id = 0; id < OPERATIONS; id++) {
+        if (planner->disabled[id])
+            return true;
+    }
+    return false;
 }
 
 /*

@@ -33,14 +33,17 @@ static bool place_arrays(struct buffer *staging, struct job *job)
     return is_staged;
 }
 
-static void copy_arrays(const struct job *to, const struct job *from, bool outputs)
+/* Copies the first `count` keys and values, and all of any other array. */
+static void copy_arrays(const struct job *to, const struct job *from, bool outputs, uint64_t count)
 {
     for (unsigned i = 0; i < JOB_ARRAY_COUNT; i++) {
         const struct array *target = &to->arrays[i];
         const struct array *source = &from->arrays[i];
+        uint32_t element_bytes = job_element_bytes(from, i);
 
         if (array_traits[i].is_output == outputs && target->buffer != source->buffer)
-            memcpy(array_host(target), array_host(source), source->size_bytes);
+            memcpy(array_host(target), array_host(source),
+                   element_bytes ? count * element_bytes : source->size_bytes);
     }
 }
 
@@ -66,11 +69,14 @@ bool staged_jobs_init(struct staged_jobs *staged, struct lane *lane, const struc
     staged->buffer.host = allocation->host;
     staged->buffer.attachment = allocation;
     for (size_t i = 0; i < count; i++)
-        copy_arrays(&staged->jobs[i], jobs[i], false);
+        copy_arrays(&staged->jobs[i], jobs[i], false, jobs[i]->count);
     return true;
 }
 
-void staged_jobs_deliver(const struct staged_jobs *staged, size_t index, const struct job *original)
+void staged_jobs_deliver(const struct staged_jobs *staged, size_t index, const struct job *original, const struct outcome *outcome)
 {
-    copy_arrays(original, &staged->jobs[index], true);
+    bool is_counted = original->is_top && original->segments.buffer;
+
+    copy_arrays(original, &staged->jobs[index], true,
+                is_counted ? outcome->output_count : job_output_count(original));
 }

@@ -17,4 +17,4 @@ bool staged_jobs_init(struct staged_jobs *staged, struct lane *lane, const struc
 
 /* Copies the staged outputs of the job at this index to where the original wants them. */
 void staged_jobs_deliver(const struct staged_jobs *staged, size_t index,
-                         const struct job *original);
+                         const struct job *original, const struct outcome *outcome);

@@ -14,7 +14,20 @@
 #define TILES 4
 
 /* Enough for a top-k to select, and not just sort. */
-#define TOP_TILES 10
+#define TOP_TILES 13
+
+/* Few enough for a threshold, and for a segment's filter. */
+#define FEW_WANTED 3
+
+static bool selects(const struct plan *path)
+{
+    return path->operation->id == OPERATION_TOP || path->operation->id == OPERATION_SEGMENT_TOPS;
+}
+
+static bool has_segments(const struct plan *path)
+{
+    return path->operation->id == OPERATION_SEGMENTS || path->operation->id == OPERATION_SEGMENT_TOPS;
+}
 
 /* The most keys that the path takes, or several tiles' worth. The last tile is partial. */
 static uint64_t count_for(const struct plan *path, const struct tuning *tuning)
@@ -27,7 +40,7 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning)
         return BITONIC_BLOCK - 1;
     if (path->method == &one_chunk_method)
         return chunk_capacity(sizes) - 1;
-    return max_u64(TILES * tile, path->operation->id == OPERATION_TOP ? TOP_TILES * chunk : 0) + 1;
+    return max_u64(TILES * tile, selects(path) ? TOP_TILES * chunk : 0) + 1;
 }
 
 /* Only a method with a remainder has a path for reversed keys. */
@@ -58,9 +71,13 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
         .descending = round == 1,
         .bit_high = 8 * format.key_bytes,
         .value_size_bytes = format.value_bytes,
-        .is_top = path->operation->id == OPERATION_TOP,
-        .top_count = path->operation->id == OPERATION_TOP ? count / 64 + 1 : 0,
+        .indices_in_segment = has_segments(path) && format.value_bytes && round != 0,
+        .is_top = selects(path),
     };
+    if (job->is_top)
+        job->top_count = round == 0 ? FEW_WANTED : count / 64 + 1;
+    if (has_segments(path))
+        job->segments = add_array(&test->buffer, OFFSET_COUNT * sizeof(uint64_t));
     while (key_traits[job->key_type].size_bytes != format.key_bytes ||
            key_traits[job->key_type].encoding != (format.float_keys ? KEY_FLOAT : KEY_UNSIGNED))
         job->key_type++;
@@ -69,8 +86,6 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
     job->values = add_array(&test->buffer, round == 0 ? count * format.value_bytes : 0);
     job->keys_out = add_array(&test->buffer, job_output_count(job) * format.key_bytes);
     job->values_out = add_array(&test->buffer, job_output_count(job) * format.value_bytes);
-    if (path->operation->id == OPERATION_SEGMENTS)
-        job->segments = add_array(&test->buffer, OFFSET_COUNT * sizeof(uint64_t));
 }
 
 static uint64_t random_bits(uint64_t seed)
@@ -169,52 +184,71 @@ static int compare_keys(const struct job *job, uint32_t a, uint32_t b)
     return direction * ((x > y) - (x < y));
 }
 
-static int compare_positions(const void *left, const void *right, void *job)
+/* Where a record of the result comes from. */
+struct origin {
+    uint32_t position;
+    uint32_t segment_start; /* or 0 outside all segments */
+};
+
+static int compare_origins(const void *left, const void *right, void *job)
 {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint32_t a = ((const struct origin *)left)->position;
+    uint32_t b = ((const struct origin *)right)->position;
     int by_key = compare_keys(job, a, b);
 
     return by_key ? by_key : (a > b) - (a < b);
 }
 
-static void argsort(const struct job *job, uint32_t *positions)
+/* Returns how many records the result has. */
+static uint64_t argsort(const struct job *job, struct origin *origins)
 {
     const uint64_t whole[] = {0, job->count};
     const uint64_t *offsets = job->segments.buffer ? array_host(&job->segments) : whole;
     size_t offset_count = job->segments.buffer ? OFFSET_COUNT : ARRAY_LENGTH(whole);
+    uint64_t kept = 0;
 
     for (uint32_t i = 0; i < job->count; i++)
-        positions[i] = i;
-    for (size_t i = 1; i < offset_count; i++)
-        qsort_r(positions + offsets[i - 1], offsets[i] - offsets[i - 1], sizeof *positions,
-                compare_positions, (void *)job);
+        origins[i] = (struct origin){i, 0};
+    for (size_t i = 1; i < offset_count; i++) {
+        struct origin *segment = origins + offsets[i - 1];
+        uint64_t size = offsets[i] - offsets[i - 1];
+
+        qsort_r(segment, size, sizeof *segment, compare_origins, (void *)job);
+        for (uint64_t rank = 0; rank < size; rank++) {
+            segment[rank].segment_start = offsets[i - 1];
+            if (rank < job->top_count)
+                origins[kept++] = segment[rank];
+        }
+    }
+    return job->is_top ? kept : job->count;
 }
 
-static bool holds_record(const struct job *job, uint64_t index, uint32_t position)
+static bool holds_record(const struct job *job, uint64_t index, struct origin origin)
 {
     uint32_t key_bytes = job->bit_high / 8;
     uint32_t value_bytes = job->value_size_bytes;
+    uint64_t value = origin.position - (job->indices_in_segment ? origin.segment_start : 0);
 
-    if (element(&job->keys_out, key_bytes, index) != element(&job->keys, key_bytes, position))
-        return false;
-    return !value_bytes ||
-           element(&job->values_out, value_bytes, index) ==
-               (job->values.buffer ? element(&job->values, value_bytes, position) : position);
+    if (job->values.buffer)
+        value = element(&job->values, value_bytes, origin.position);
+    return element(&job->keys_out, key_bytes, index) == element(&job->keys, key_bytes, origin.position) &&
+           (!value_bytes || element(&job->values_out, value_bytes, index) == value);
 }
 
 bool test_job_check(const struct test_job *test, struct error *error)
 {
     const struct job *job = &test->job;
-    uint32_t *positions = error_calloc(job->count * sizeof *positions, error);
+    struct origin *origins = error_calloc(job->count * sizeof *origins, error);
     uint64_t right = 0;
 
-    if (!positions)
+    if (!origins)
         return false;
-    argsort(job, positions);
-    while (right < job_output_count(job) && holds_record(job, right, positions[right]))
+
+    uint64_t count = argsort(job, origins);
+    while (right < count && holds_record(job, right, origins[right]))
         right++;
-    free(positions);
-    return right == job_output_count(job) ||
+    free(origins);
+    return right == count ||
            error_set(error, ERROR_VERIFY_FAILED,
                      "a sort of %" PRIu64 " %s keys is wrong at position %" PRIu64, job->count,
                      key_traits[job->key_type].name, right);

@@ -60,6 +60,7 @@ static void add_chunk_kernel(struct dispatch_list *list, enum kernel kernel, uns
     list->push.list = list->chunks_address;
     list->push.end = max_chunks_for(list->push.count, list->set->sizes);
     dispatch_list_add_indirect(list, kernel, list->push.end, offsetof(State, chunk_grids[which]));
+    dispatch_list_end_in_output(list);
 }
 
 static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
@@ -75,8 +76,12 @@ static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
         add_split_levels(list);
     dispatch_list_interleave(list, linear, splitting);
 
+    if (may_split && !arrays_are_same(list->push.buffers.to, list->output))
+        add_equal_buckets(list);
+
     list->push.table = list->windows_address;
     list->push.list = list->verdict_address;
+    list->push.step = arrays_are_same(list->push.buffers.from, list->output);
     dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
     add_chunk_kernel(list, KERNEL_FINISH, ALL_CHUNKS);
     add_chunk_kernel(list, KERNEL_FINISH_CROWDED, CROWDED_CHUNKS);
@@ -105,11 +110,13 @@ static void add_copy_oversize(struct dispatch_list *list, uint32_t direction)
 static void add_remainder(struct dispatch_list *list)
 {
     dispatch_list_add_looping(list, KERNEL_REVERSE, 2 * stream_blocks_in(list, list->push.count));
+    dispatch_list_end_in_output(list);
     add_copy_oversize(list, GATHER_ONWARD);
     dispatch_list_interleave(list, list->count - 2, list->count - 1);
     add_copy_oversize(list, GATHER_OUT);
     add_sweep(list, PLAIN_SWEEP);
     add_copy_oversize(list, GATHER_BACK);
+    dispatch_list_end_in_output(list);
 }
 
 const struct method hybrid_method = {
@@ -118,6 +125,7 @@ const struct method hybrid_method = {
     .kernels = HYBRID_KERNELS,
     .uses_spares = true,
     .uses_state = true,
+    .has_output = true,
     .add_dispatches = add_hybrid,
     .add_remainder = add_remainder,
 };
@@ -128,6 +136,7 @@ const struct method splitting_hybrid_method = {
     .kernels = HYBRID_KERNELS | SAMPLE_SORT_KERNELS,
     .uses_spares = true,
     .uses_state = true,
+    .has_output = true,
     .add_dispatches = add_splitting_hybrid,
     .add_remainder = add_remainder,
 };
@@ -135,6 +144,7 @@ const struct method splitting_hybrid_method = {
 static void add_one_chunk(struct dispatch_list *list)
 {
     dispatch_list_add(list, KERNEL_BLOCK_RADIX_SORT, 1);
+    dispatch_list_end_in_output(list);
 }
 
 const struct method one_chunk_method = {
@@ -142,6 +152,7 @@ const struct method one_chunk_method = {
     .algorithm = ALGORITHM_HYBRID,
     .kernels = KERNEL_BIT(KERNEL_BLOCK_RADIX_SORT),
     .reads_once = true,
+    .has_output = true,
     .add_dispatches = add_one_chunk,
 };
 
@@ -150,10 +161,14 @@ static void add_few_chunks(struct dispatch_list *list)
     Buffers buffers = list->push.buffers;
     uint32_t count = list->push.count;
 
+    if (count <= chunk_capacity(list->set->sizes)) {
+        add_one_chunk(list);
+        return;
+    }
     list->push.buffers = (Buffers){.from = buffers.from, .to = buffers.spare};
     dispatch_list_add(list, KERNEL_BLOCK_RADIX_SORT,
                       divide_up(count, chunk_capacity(list->set->sizes)));
-    list->push.buffers = (Buffers){.from = buffers.spare, .to = buffers.to};
+    list->push.buffers = (Buffers){.from = buffers.spare, .to = list->output};
     dispatch_list_add(list, KERNEL_RANK_MERGE, divide_up(count, list->set->helper_workgroup));
 }
 
@@ -163,5 +178,6 @@ const struct method few_chunks_method = {
     .kernels = KERNEL_BIT(KERNEL_BLOCK_RADIX_SORT) | KERNEL_BIT(KERNEL_RANK_MERGE),
     .uses_spares = true,
     .reads_once = true,
+    .has_output = true,
     .add_dispatches = add_few_chunks,
 };

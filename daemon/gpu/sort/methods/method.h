@@ -25,7 +25,13 @@ struct method {
     bool uses_spares;
     bool uses_state;  /* with look-back statuses, windows and lists of chunks after it */
     bool uses_strips; /* and a table of their counts */
-    bool reads_once;  /* so it may read a client's memory without a copy */
+    bool reads_once;  /* so it may read a client's memory over the bus */
+
+    /*
+     * It leaves its result in the list's output, which it never reads. It also writes every position
+     * exactly once if PUSH_UNTRUSTED keys change, so it needs no copy of an exported array.
+     */
+    bool has_output;
 
     /* Sorts push.count keys, at least one, from push.buffers.from into push.buffers.to. */
     void (*add_dispatches)(struct dispatch_list *list);

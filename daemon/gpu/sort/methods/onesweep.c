@@ -26,6 +26,7 @@ void add_sweep(struct dispatch_list *list, unsigned sweep)
     list->push.table = list->statuses_address;
     dispatch_list_add_looping(list, sweep_kernels[sweep].histogram, max_u64(blocks, tiles));
     dispatch_list_add(list, sweep_kernels[sweep].plan, 1);
+    dispatch_list_end_in_output(list);
     for (uint32_t pass = 0; pass < passes; pass++) {
         list->push.step = pass;
         list->push.begin = list->switches.recounts;
@@ -48,5 +49,6 @@ const struct method onesweep_method = {
     .kernels = KERNEL_BIT(KERNEL_INIT) | PLAIN_SWEEP_KERNELS,
     .uses_spares = true,
     .uses_state = true,
+    .has_output = true,
     .add_dispatches = add_onesweep,
 };

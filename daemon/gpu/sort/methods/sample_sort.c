@@ -97,20 +97,26 @@ static void add_splitters(struct dispatch_list *list, uint32_t index)
     }
 }
 
+/* Sets their length, and returns the most strips that the level can have. */
+static uint32_t cut_into_strips(struct dispatch_list *list, struct level level)
+{
+    uint32_t tiles = divide_up(list->push.count, pass_tile_keys(list->set->sizes));
+
+    list->push.strips = strip_tiles_for(tiles, list->tuning);
+    return divide_up(tiles, list->push.strips) + level.parents - 1;
+}
+
 static void add_partition(struct dispatch_list *list, uint32_t index)
 {
     struct level level = begin_level(list, index);
-    uint32_t tiles = divide_up(list->push.count, pass_tile_keys(list->set->sizes));
-    uint32_t strip_tiles = strip_tiles_for(tiles, list->tuning);
-    uint32_t strips = divide_up(tiles, strip_tiles) + level.parents - 1;
+    uint32_t strips = cut_into_strips(list, level);
 
-    list->push.strips = strip_tiles;
     list->push.end = level.parents;
     dispatch_list_add(list, KERNEL_CLASSIFY_KEYS, strips);
     if (index == 0)
         dispatch_list_add(list, KERNEL_SUM_STRIPS, 1U << level.child_bits);
     dispatch_list_add(list, KERNEL_SCAN_CHILDREN, level.parents);
-    dispatch_list_add_indirect(list, KERNEL_PARTITION, strips * strip_tiles,
+    dispatch_list_add_indirect(list, KERNEL_PARTITION, strips * list->push.strips,
                                offsetof(State, partition_grids[index]));
 }
 
@@ -124,4 +130,14 @@ void add_split_levels(struct dispatch_list *list)
     add_partition(list, 0);
     add_splitters(list, 1);
     add_partition(list, 1);
+}
+
+void add_equal_buckets(struct dispatch_list *list)
+{
+    Buffers buffers = list->push.buffers;
+    uint32_t strips = cut_into_strips(list, begin_level(list, SPLIT_LEVELS - 1));
+
+    list->push.buffers = (Buffers){.from = buffers.to, .to = list->output};
+    dispatch_list_add(list, KERNEL_COPY_EQUAL, strips);
+    list->push.buffers = buffers;
 }

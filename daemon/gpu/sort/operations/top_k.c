@@ -1,24 +1,14 @@
 /*
- * Top-k, by radix selection. Each round reads the keys once, and narrows by one digit the range of
- * ordinals that holds the k-th key. Once few enough keys lie in or below that range, they are
- * copied out and sorted. Evenly spread keys take one round, so they are read twice in all.
+ * Top-k. A selection copies out a few candidates that include the top k, and those are sorted. It
+ * first tries a threshold from a sample, and turns to radix selection if that fails or k is large.
  */
-#include "daemon/gpu/sort/gpu_job.h"
+#include "daemon/gpu/sort/job_copies.h"
 #include "daemon/gpu/sort/operations/operations.h"
-#include "daemon/util.h"
+#include "daemon/gpu/sort/operations/selection.h"
+#include "daemon/gpu/trace.h"
 
 /* A job of up to this many chunks is sorted whole, in less time than selecting takes. */
 #define MIN_SELECTED_CHUNKS 8
-
-/* SCRATCH_OPERATION holds the Selection, then the strips' table. */
-#define TABLE_OFFSET_BYTES round_up(sizeof(Selection), TABLE_ALIGNMENT)
-
-/* Where a round found the k-th key. */
-struct kth_row {
-    uint32_t row;
-    uint32_t before; /* keys in earlier rows */
-    uint32_t end;    /* and in that row too */
-};
 
 /* A round leaves 1/256 of evenly spread keys. Sorting twice that costs less than another round. */
 static uint64_t sorted_count(const struct job *job, uint64_t count, const struct tile_sizes *sizes)
@@ -33,117 +23,75 @@ static uint64_t sorted_count(const struct job *job, uint64_t count, const struct
 
 static void extend_plan(struct plan *plan, const struct job *job, const struct tuning *tuning)
 {
-    uint32_t strips = strips_for(planned_count(job), tuning, plan->set->sizes);
-
     plan->scratch_bytes[SCRATCH_OPERATION] =
-        TABLE_OFFSET_BYTES + strip_table_bytes(strips, SELECT_ROWS);
-    plan->kernels |=
-        KERNEL_BIT(KERNEL_COUNT_ROWS) | KERNEL_BIT(KERNEL_SCAN) | KERNEL_BIT(KERNEL_COMPACT);
-}
-
-static uint64_t bits_below(uint32_t bit)
-{
-    return bit == 0 ? 0 : UINT64_MAX >> (64 - bit);
-}
-
-static uint64_t join(const uint32_t words[2])
-{
-    return (uint64_t)words[1] << 32 | words[0];
-}
-
-/* A round over the ordinals that agree with `low` in all but this many last bits. */
-static Selection round_over(uint64_t low, uint32_t open_bits)
-{
-    return (Selection){
-        .low = low,
-        .high = low + bits_below(open_bits),
-        .shift = open_bits - min_u64(open_bits, SELECT_BITS),
-    };
-}
-
-static struct kth_row find_kth_row(const Selection *round, uint64_t top_count)
-{
-    struct kth_row kth = {.end = round->totals[0]};
-
-    while (kth.end < top_count && kth.row + 1 < SELECT_ROWS) {
-        kth.before = kth.end;
-        kth.end += round->totals[++kth.row];
-    }
-    return kth;
-}
-
-/* Narrows the round to that row, skipping bits that do not vary. False if its keys are equal. */
-static bool narrow(Selection *round, const struct kth_row *kth)
-{
-    uint64_t ones = join(round->ones) & bits_below(round->shift);
-    uint64_t varying = ones & join(round->zeros);
-
-    if (varying == 0)
-        return false;
-
-    uint32_t open_bits = 64 - __builtin_clzll(varying);
-    uint64_t row_low = round->low + ((uint64_t)(kth->row - 1) << round->shift);
-    *round = round_over(row_low + (ones & ~bits_below(open_bits)), open_bits);
-    return true;
-}
-
-static bool count_rows(struct gpu_job *sort, Selection *round, struct error *error)
-{
-    gpu_job_write(sort, sort->operation_scratch, round, sizeof *round);
-    dispatch_list_add(&sort->list, KERNEL_COUNT_ROWS, sort->list.push.strips);
-    return gpu_job_read(sort, round, sort->operation_scratch, sizeof *round, error);
-}
-
-static void add_compact(struct dispatch_list *list, const struct kth_row *kth)
-{
-    add_scan(list, kth->row + 1);
-    list->push.step = kth->row;
-    list->push.begin = kth->before;
-    list->push.end = kth->end;
-    dispatch_list_add(list, KERNEL_COMPACT, list->push.strips);
-}
-
-/* Copies at most `room` keys to `to`, including the top k, and sets *count to their number. */
-static bool select_candidates(struct gpu_job *sort, uint64_t room, uint32_t *count,
-                              struct error *error)
-{
-    const struct job *job = sort->job;
-    struct dispatch_list *list = &sort->list;
-    Selection round = round_over(0, job->bit_high);
-    struct kth_row kth;
-
-    gpu_job_set_range(sort, 0, job->count);
-    dispatch_list_share_evenly(list);
-    list->push.state_address = location_address(sort->operation_scratch);
-    list->push.table =
-        location_address(location_after(sort->operation_scratch, TABLE_OFFSET_BYTES));
-
-    do {
-        if (!count_rows(sort, &round, error))
-            return false;
-        kth = find_kth_row(&round, job->top_count);
-    } while (kth.end > room && narrow(&round, &kth));
-
-    /* A row that is still too full holds equal keys, of which the first will do. */
-    if (kth.end > room)
-        kth.end = job->top_count;
-    add_compact(list, &kth);
-    *count = kth.end;
-    return true;
+        max_u64(threshold_scratch_bytes(planned_count(job), tuning),
+                radix_select_scratch_bytes(planned_count(job), tuning, plan->set->sizes));
+    plan->kernels |= THRESHOLD_KERNELS | RADIX_SELECT_KERNELS;
 }
 
 /* The candidates are sorted in `to`, so `from` still holds the input for --verify to read. */
+static void add_candidates_sort(struct gpu_job *sort, uint32_t count)
+{
+    Push *push = &sort->list.push;
+
+    gpu_job_set_range(sort, 0, count);
+    push->buffers.from = push->buffers.to;
+    push->packed &= ~PUSH_UNTRUSTED;
+    gpu_job_add_method(sort);
+}
+
+/* A wrong result may be written only where a second attempt does not need what was there. */
+static bool may_write_early(const struct gpu_job *sort)
+{
+    const struct job *job = sort->job;
+
+    return !gpu_job_is_checked(sort) && !array_same(&job->keys, &job->keys_out) &&
+           !(job->values.buffer && array_same(&job->values, &job->values_out));
+}
+
+/* Usually this is the whole job, in one submission. */
+static bool try_threshold(struct gpu_job *sort, bool *has_failed, struct error *error)
+{
+    const struct array *keys_out = sort->arrays[GPU_ARRAY_KEYS].download;
+    const struct array *values_out = sort->arrays[GPU_ARRAY_VALUES].download;
+    uint32_t count = threshold_add_selection(sort);
+
+    *has_failed = true;
+    if (count == 0)
+        return true;
+    add_candidates_sort(sort, count);
+    if (may_write_early(sort))
+        copies_add_kernels(sort);
+    if (!gpu_job_await(sort, VERDICT_NO_THRESHOLD, has_failed, error))
+        return false;
+
+    trace_path(sort->lane->tuning, *has_failed ? "failed threshold" : "threshold");
+    if (*has_failed) {
+        sort->arrays[GPU_ARRAY_KEYS].download = keys_out;
+        sort->arrays[GPU_ARRAY_VALUES].download = values_out;
+    }
+    return true;
+}
+
 static bool add_dispatches(struct gpu_job *sort, struct error *error)
 {
-    struct dispatch_list *list = &sort->list;
-    uint32_t count = sort->job->count;
+    bool has_failed;
+    uint32_t count;
 
-    if (gpu_job_selects(sort) && !select_candidates(sort, sort->plan->sorted_count, &count, error))
+    if (!gpu_job_selects(sort)) {
+        copies_add_inputs(sort);
+        gpu_job_add_sort(sort, 0, sort->job->count);
+        return true;
+    }
+
+    copies_skip_inputs(sort);
+    if (!try_threshold(sort, &has_failed, error))
         return false;
-    gpu_job_set_range(sort, 0, count);
-    if (gpu_job_selects(sort))
-        list->push.buffers.from = list->push.buffers.to;
-    gpu_job_add_method(sort);
+    if (!has_failed)
+        return true;
+    if (!radix_select(sort, &count, error))
+        return false;
+    add_candidates_sort(sort, count);
     return true;
 }
 

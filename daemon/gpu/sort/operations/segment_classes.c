@@ -1,0 +1,110 @@
+#include "daemon/gpu/sort/operations/segment_classes.h"
+
+#include "daemon/util.h"
+
+/* Adds a part to the layout, and returns its offset. */
+static uint64_t append(struct segments_layout *layout, uint64_t size_bytes)
+{
+    uint64_t offset_bytes = round_up(layout->size_bytes, TABLE_ALIGNMENT);
+
+    layout->size_bytes = offset_bytes + size_bytes;
+    return offset_bytes;
+}
+
+uint32_t segments_max_keys(unsigned size_class, const struct plan *plan)
+{
+    if (size_class == LONG_CLASS)
+        return UINT32_MAX;
+    if (segments_use_chunks(plan))
+        return plan->set->mediums[size_class].capacity;
+    return size_class == 0 ? BITONIC_BLOCK : 0;
+}
+
+struct segments_layout segments_layout_of(const struct job *job, const struct plan *plan,
+                                        const struct tuning *tuning)
+{
+    uint64_t count = planned_count(job);
+    uint64_t min_keys = TINY_SEGMENT + 1;
+    struct segments_layout layout = {
+        .classes = {.offset_count = job->segments.size_bytes / 8, .first_bad = NO_OFFSET},
+        .heads_size_bytes = (count + TINY_WINDOW + TINY_SEGMENT) / 32 * sizeof(uint32_t),
+        .size_bytes = sizeof(SegmentClasses),
+    };
+
+    layout.heads_bytes = append(&layout, layout.heads_size_bytes);
+    for (unsigned size_class = 0; size_class <= LONG_CLASS; size_class++) {
+        uint64_t max_keys = segments_max_keys(size_class, plan);
+        uint64_t room = max_keys ? min_u64(layout.classes.offset_count, count / min_keys) : 0;
+
+        layout.classes.lists[size_class] =
+            (SegmentList){append(&layout, room * sizeof(Span)), max_keys, room};
+        min_keys = max_u64(min_keys, max_keys + 1);
+    }
+
+    /* Each long segment may end in a short strip. */
+    uint64_t strips = strips_for(count, tuning, plan->set->sizes) +
+                      (uint64_t)layout.classes.lists[LONG_CLASS].room;
+    layout.strips_bytes = append(&layout, strips * sizeof(Strip));
+    layout.table_bytes = append(&layout, strip_table_bytes(strips, 1U << tuning->scan_bits));
+    if (job->is_top) {
+        uint64_t offsets = layout.classes.offset_count;
+        uint64_t blocks = divide_up(offsets, (uint64_t)STREAM_KEYS_PER_THREAD * tuning->portable_workgroup);
+
+        layout.starts_bytes = append(&layout, offsets * sizeof(uint32_t));
+        layout.sums_bytes = append(&layout, strip_table_bytes(blocks, 1));
+    }
+    return layout;
+}
+
+uint64_t segments_address(const struct gpu_job *sort, uint64_t offset_bytes)
+{
+    return location_address(location_after(sort->operation_scratch, offset_bytes));
+}
+
+void segments_use_classes(struct gpu_job *sort, const struct segments_layout *layout)
+{
+    gpu_job_set_range(sort, 0, sort->job->count);
+    sort->list.push.state_address = location_address(sort->operation_scratch);
+    sort->list.push.table = segments_address(sort, layout->heads_bytes);
+}
+
+static bool refuse_offset(struct gpu_job *sort, uint32_t index, struct error *error)
+{
+    struct location location =
+        location_after(sort->arrays[GPU_ARRAY_BOUNDS].from, UINT64_C(8) * index);
+    uint64_t offset;
+
+    return gpu_job_read(sort, &offset, location, sizeof offset, error) &&
+           job_refuse_offset(sort->job, index, offset, error);
+}
+
+void segments_clear_classes(struct gpu_job *sort, const struct segments_layout *layout)
+{
+    SegmentClasses classes = layout->classes;
+
+    classes.offsets = location_address(sort->arrays[GPU_ARRAY_BOUNDS].from);
+    for (unsigned size_class = 0; size_class <= LONG_CLASS; size_class++)
+        classes.lists[size_class].spans += location_address(sort->operation_scratch);
+    gpu_job_write(sort, sort->operation_scratch, &classes, sizeof classes);
+}
+
+bool segments_add_classify(struct gpu_job *sort, const struct segments_layout *layout,
+                           struct error *error)
+{
+    struct dispatch_list *list = &sort->list;
+    struct location heads = location_after(sort->operation_scratch, layout->heads_bytes);
+
+    if (!stream_zero(sort->stream, heads, layout->heads_size_bytes, error))
+        return false;
+    segments_clear_classes(sort, layout);
+    segments_use_classes(sort, layout);
+    list->keys = layout->classes.offset_count;
+    dispatch_list_add(list, KERNEL_CLASSIFY, portable_blocks_in(list, list->keys));
+    return true;
+}
+
+bool segments_read_classes(struct gpu_job *sort, SegmentClasses *classes, struct error *error)
+{
+    return gpu_job_read(sort, classes, sort->operation_scratch, sizeof *classes, error) &&
+           (classes->first_bad == NO_OFFSET || refuse_offset(sort, classes->first_bad, error));
+}
