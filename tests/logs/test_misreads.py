@@ -78,6 +78,8 @@ class Misreads(DaemonTest):
             '{"timeUnixNano":"0","observedTimeUnixNano":"1715680800000000000"}',
             '{"__REALTIME_TIMESTAMP":"1715680809000000","_SOURCE_REALTIME_TIMESTAMP":"1715680800000000"}',
             '{"time":20240514100000000}',
+            '{"time_ns":1500000000,"gcMs":1600000000,"created_at":1715680800}',
+            f'{{"expires":"2027-01-01T00:00:00Z","created":"{DAY}T10:00:00Z"}}',
         ]:
             with self.subTest(line):
                 self.check([("10:00:00", line)] * 2)
@@ -95,7 +97,18 @@ class Misreads(DaemonTest):
                 rows = [("10:00:03.12", first), ("10:00:01", f"{DAY} 10:00:01,000 x")]
                 self.check(rows, warning=warning)
 
+    def test_a_measure_is_no_stamp(self):
+        for line in (b"took 1500000000 ns\n", b"1500000000 bytes free\n", b'{"took":1500000000}\n'):
+            self.assertIn("no line has", self.refusal(1, "logs", data=line * 9))
+
     def test_guesses_are_reported(self):
+        for line in [
+            f"the shop certificate {DAY} 10:00:00 is fine",
+            f'{{"time":"03:00:01","renewed":"{DAY}T10:00:00Z"}}',
+        ]:
+            self.check([("10:00:00", line)] * 2, warning="stdin: .*--field")
+        cut = f'{{"time":"{DAY}T10:00:00Z","msg":"cu{{"time":"{DAY}T10:00:05Z"}}'
+        self.check([("10:00:00", cut)], warning="stdin:1: .*several JSON objects")
         self.check(
             [("10:00:00", f"the key expires {DAY} 10:00:00")] * 2, warning="stdin: .*--field"
         )
@@ -121,7 +134,7 @@ class Misreads(DaemonTest):
             chosen = [first] * 3 + rng.choices([first] * 4 + forms, k=len(times) - 3)
             rows = [(time, form.format(time)) for time, form in zip(times, chosen, strict=True)]
             with self.subTest(first):
-                self.check(rows, "--year", "2024", "--memory", rng.choice(["64K", "1G"]))
+                self.check(rows, "--memory", rng.choice(["64K", "1G"]))
 
     def test_interleaved_containers(self):
         for api, db in [
@@ -195,6 +208,11 @@ class Misreads(DaemonTest):
             self.sortctl("logs", "names", "rows", "comments").decode(),
             f"\n#Version: 1\n\n#Fields: date time\nid,created\n1,{DAY} 10:00:00\n",
         )
+
+    def test_an_observed_column_yields_only_to_the_events(self):
+        for name, column in [("event_at", 2), ("shipped", 1)]:
+            data = f"received,{name}\n{DAY} 10:00:09,{DAY} 10:00:00\n".encode()
+            self.assertIn(b"column %d" % column, self.sortctl("logs", "--explain", data=data))
 
     def test_a_stamp_in_a_far_column(self):
         header, row = "a," * 3000 + "time\n", "1," * 3000 + DAY + " 10:00:0{}\n"

@@ -262,6 +262,12 @@ class Follow(StreamTest):
         self.expect(*map(record, (1, 2, 3, 4)))
         self.finish(number=signal.SIGTERM)
 
+    def test_what_came_just_before_a_signal_is_written(self):
+        self.freeze()
+        self.append(record(2) + record(1))
+        self.process.terminate()
+        self.finish(record(1), record(2), number=signal.SIGCONT)
+
     def test_copy_and_truncate_unseen(self):
         self.freeze()
         self.append(record(1))

@@ -18,18 +18,28 @@
 #define ZIP_END_MAGIC "PK\5\6"
 #define ZIP_END_BYTES 22
 
-/* libarchive and the libraries that it needs take 3 ms to load, so only an archive pays for that.
- */
+/* libarchive and its own libraries take 3 ms to load, so only an archive pays for that. */
 #define LIBARCHIVE_SONAME "libarchive.so.13"
-#define LIBARCHIVE_FUNCTIONS(X)                                                                    \
-    X(entry_filetype)                                                                              \
-    X(entry_mtime)                                                                                 \
-    X(entry_pathname) X(error_string) X(filter_bytes) X(read_data) X(read_data_skip) X(read_free)  \
-        X(read_new) X(read_next_header) X(read_open) X(read_set_options) X(read_set_seek_callback) \
-            X(read_support_format_tar) X(read_support_format_zip_seekable)
+/* clang-format off */
+#define LIBARCHIVE_FUNCTIONS(X) \
+    X(entry_filetype) \
+    X(entry_mtime) \
+    X(entry_pathname) \
+    X(error_string) \
+    X(filter_bytes) \
+    X(read_data) \
+    X(read_data_skip) \
+    X(read_free) \
+    X(read_new) \
+    X(read_next_header) \
+    X(read_open) \
+    X(read_set_options) \
+    X(read_set_seek_callback) \
+    X(read_support_format_tar) \
+    X(read_support_format_zip_seekable)
+/* clang-format on */
 
 #define DECLARE(name) typeof(archive_##name) *(name);
-#define LOOK_UP(name) libarchive.name = look_up(library, "archive_" #name);
 
 static struct {
     LIBARCHIVE_FUNCTIONS(DECLARE)
@@ -42,6 +52,16 @@ struct archive_reader {
     uint64_t first_offset; /* of a zip archive in its input */
     char block[BLOCK_BYTES];
 };
+
+#ifdef LINK_LIBARCHIVE /* for a program that must carry its libraries, as the wheel's does */
+#define LINK(name) libarchive.name = archive_##name;
+
+static void load_libarchive(void)
+{
+    LIBARCHIVE_FUNCTIONS(LINK)
+}
+#else
+#define LOOK_UP(name) libarchive.name = look_up(library, "archive_" #name);
 
 static void *look_up(void *library, const char *name)
 {
@@ -61,6 +81,7 @@ static void load_libarchive(void)
     library = dlopen(LIBARCHIVE_SONAME, RTLD_NOW);
     LIBARCHIVE_FUNCTIONS(LOOK_UP)
 }
+#endif
 
 static bool is_zip(struct input *input)
 {

@@ -2,6 +2,7 @@
 #include "client/sortctl/logs/candidate.h"
 
 #include "client/sortctl/base/ascii.h"
+#include "client/sortctl/logs/datetime.h"
 #include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/line_parser.h"
 
@@ -21,12 +22,22 @@ struct text_match {
 static const struct stamp_layout *find_layout_at(const char *at, unsigned excluded,
                                                  struct timestamp *stamp)
 {
+    /* Most words are plain ones, which no row of the table starts with. */
+    if (is_letter(at[0]) && is_letter(at[1]) && !datetime_read_weekday(at) &&
+        !datetime_read_month(at, &(struct datetime){0}))
+        return NULL;
     for (const struct stamp_layout *layout = layouts; layout < layouts + layout_count; layout++) {
         if (!(layout->traits & excluded) && timestamp_read(layout, false, at, stamp) &&
             words_is_whole(stamp->text))
             return layout;
     }
     return NULL;
+}
+
+static bool is_measure(const struct text_match *match)
+{
+    return match->layout->traits & LAYOUT_EPOCH &&
+           words_is_unit(letters_at(skip_spaces(match->stamp.text.end)));
 }
 
 /* Moves on to the next word that starts a stamp. */
@@ -47,6 +58,8 @@ static bool next_match(struct text_match *match, unsigned excluded)
         match->layout =
             find_layout_at(match->words.at, excluded | (position.mark == ':' ? LAYOUT_DATELESS : 0),
                            &match->stamp);
+        if (match->layout && is_measure(match))
+            match->layout = NULL;
     }
     return true;
 }
@@ -97,7 +110,7 @@ static bool find_weak_match(struct substr line, struct text_match *match)
         match->layout =
             find_layout_at(match->words.at, LAYOUT_FIELD | (has_clock(line) ? LAYOUT_DATE_ONLY : 0),
                            &match->stamp);
-    return match->layout;
+    return match->layout && !is_measure(match);
 }
 
 static enum candidate_weight weigh_text(const struct log_format *format, unsigned traits)
@@ -114,6 +127,22 @@ static enum candidate_weight weigh_text(const struct log_format *format, unsigne
     if (position.words == 1)
         return WEIGHT_GOOD;
     return position.words == 2 || bracketed ? WEIGHT_FAIR : WEIGHT_SLIGHT;
+}
+
+/* After a quote, after "until", or in a sentence: plain words, one of which may be a host's name.
+ */
+static bool is_data(const char *line, const struct text_match *match)
+{
+    struct word_position position = match->words.position;
+    unsigned max_plain_words = match->layout->traits & LAYOUT_BARE_NUMBER ? 1 : 2;
+
+    if (position.mark != 'a')
+        return position.mark == '\'';
+    while (is_letter(*line) || *line == ' ')
+        line++;
+    return words_introduces_date(match->word_before) ||
+           (line >= match->words.at && position.words > max_plain_words &&
+            !words_is_any_level(match->word_before) && !words_has_level(match->words.line));
 }
 
 static struct stamp_candidate candidate_in_text(struct substr line)
@@ -137,7 +166,7 @@ static struct stamp_candidate candidate_in_text(struct substr line)
         weigh_text(&format, match.layout->traits),
         format,
         .in_message = mark && is_in_message(&match),
-        .is_data = mark == '\'' || (mark == 'a' && words_introduces_date(match.word_before)),
+        .is_data = is_data(line.begin, &match),
     };
 }
 

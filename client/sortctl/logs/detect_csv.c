@@ -89,6 +89,8 @@ static bool has_fraction(const struct candidate_field *field)
     if (substr_size(field->value) < strlen("0:00:00") || comma[-6] != ':' || comma[-3] != ':' ||
         *comma != ',' || field->next.begin != comma + 1 || !digits)
         return false;
+    if (end < field->next.end && is_one_of(*end, "-/.:") && is_digit(end[1]))
+        return false; /* The next cell is another stamp, an address or a decimal. */
     return end < field->next.end || (digits % 3 == 0 && !substr_size(field->name));
 }
 
@@ -177,7 +179,7 @@ static struct stamp_candidate score_next_column(struct csv_column_cursor *cursor
     return 2 * stamps < cursor->count || fractions >= stamps ? (struct stamp_candidate){0} : best;
 }
 
-/* The column with the highest weight. The first that has a full stamp wins, whatever its name. */
+/* The column with the highest weight. The first with a full stamp wins, unless it was observed. */
 static struct stamp_candidate choose_column(const struct csv_sample *sample, size_t first,
                                             size_t count, struct substr header,
                                             const struct log_hints *hints)
@@ -188,7 +190,7 @@ static struct stamp_candidate choose_column(const struct csv_sample *sample, siz
 
     column_cursor_init(&cursor, sample, first, count, header, hints);
     for (size_t number = 1; number <= sample->usual_cells; number++) {
-        struct candidate_field field = {.first = number == 1};
+        struct candidate_field field = {.first = number == 1, .in_table = true};
 
         row_next(&names, &field.name);
 
@@ -197,13 +199,13 @@ static struct stamp_candidate choose_column(const struct csv_sample *sample, siz
         if (hints->column ? number != hints->column
                           : hints->field && !is_stamp_field(field.name, hints))
             continue;
-        if (candidate.weight > best.weight) {
+        if (candidate_beats(&candidate, &best)) {
             best = candidate;
             best.format.column = number;
             if (best.format.separator)
                 best.format.clock_column = best.clock_apart ? cursor.clock_column : number + 1;
         }
-        if (best.weight >= WEIGHT_FULL)
+        if (best.weight >= WEIGHT_FULL && !best.is_observed)
             break;
     }
     best.format.container = IN_CSV;

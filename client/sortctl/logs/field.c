@@ -184,6 +184,36 @@ const struct time_keys *field_find_time_keys(struct substr name)
     return NULL;
 }
 
+bool field_name_suggests_data(struct substr name)
+{
+    static const char *const words[] = {"expir", "deadline", "until", "valid",  "birth",
+                                        "next",  "schedul",  "after", "before", "due_"};
+
+    return contains_any(name, words, ARRAY_LENGTH(words));
+}
+
+bool field_name_has_small_unit(struct substr name)
+{
+    static const char *const units[] = {"ns", "us", "ms", "nanos", "micros", "millis"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+        size_t length = strlen(units[i]);
+        const char *unit = substr_size(name) > length ? name.end - length : NULL;
+
+        if (unit && skip_word(unit, units[i]) && (*unit <= 'Z' || !is_letter(unit[-1])))
+            return true;
+    }
+    return false;
+}
+
+bool field_name_suggests_event(struct substr name)
+{
+    static const char *const words[] = {"event", "creat",  "occur",  "generat", "emit",
+                                        "sent",  "logged", "source", "happen",  "time"};
+
+    return contains_any(name, words, ARRAY_LENGTH(words));
+}
+
 bool field_name_suggests_observation(struct substr name)
 {
     static const char *const words[] = {"observ", "receiv", "ingest", "collected", "indexed"};

@@ -37,8 +37,15 @@ struct time_keys {
 /* The pair that has this name for the observed time, or NULL. */
 const struct time_keys *field_find_time_keys(struct substr name);
 
-/* Whether it suggests when a record was collected, rather than when its event happened. */
+/* Whether it suggests a date that the record is about, such as an expiry. */
+bool field_name_suggests_data(struct substr name);
+
+/* Whether it ends in a unit below a second, as time_ns does. */
+bool field_name_has_small_unit(struct substr name);
+
+/* Whether it suggests when a record was collected, or when its event happened. */
 bool field_name_suggests_observation(struct substr name);
+bool field_name_suggests_event(struct substr name);
 
 /* Whether it suggests a length of time, some instant, or a time of day. */
 bool field_name_suggests_duration(struct substr name);

@@ -6,6 +6,8 @@
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/logs/key_values.h"
 
+#define MAX_SECONDS_DIGITS 10
+
 /* A name may have a plus sign in it, so the whole field is tried first. */
 bool is_stamp_field(struct substr name, const struct log_hints *hints)
 {
@@ -52,10 +54,13 @@ static enum candidate_weight weigh_field(const struct candidate_field *field, un
         return wanted ? WEIGHT_SLIGHT : WEIGHT_NONE;
     if (wanted)
         return WEIGHT_NAMED;
+
+    bool is_aside = !field->in_table && field_name_suggests_data(field->name);
+
     if (!(traits & LAYOUT_EPOCH))
-        return field_name_suggests_observation(field->name) ? WEIGHT_OBSERVED_FULL : WEIGHT_FULL;
+        return is_aside ? WEIGHT_ASIDE_FULL : WEIGHT_FULL;
     if (field_name_suggests_time(field->name))
-        return field_name_suggests_observation(field->name) ? WEIGHT_OBSERVED_FAIR : WEIGHT_FAIR;
+        return is_aside ? WEIGHT_ASIDE_FAIR : WEIGHT_FAIR;
     return field->first && !field_name_suggests_duration(field->name) ? WEIGHT_SLIGHT : WEIGHT_NONE;
 }
 
@@ -66,6 +71,14 @@ static const struct stamp_layout *find_joined_layout(struct field_value date, st
         return NULL;
     field_value_append(&date, ' ', clock);
     return candidate_layout_of(&date, hints, false);
+}
+
+/* A count of nanoseconds or milliseconds since 1970 has more digits than one of seconds. */
+static bool is_duration(const struct candidate_field *field)
+{
+    long digits = skip_digits(field->value.begin) - field->value.begin;
+
+    return digits && digits <= MAX_SECONDS_DIGITS && field_name_has_small_unit(field->name);
 }
 
 struct stamp_candidate candidate_in_field(const struct candidate_field *field,
@@ -91,7 +104,12 @@ struct stamp_candidate candidate_in_field(const struct candidate_field *field,
         if (joined || (wants_two_fields && !equals_any_case(field->name, hints->field)))
             layout = joined;
     }
+    if (layout && layout->traits & LAYOUT_EPOCH && !hints->field && is_duration(field))
+        layout = NULL;
     if (layout) {
+        candidate.is_observed = field_name_suggests_observation(field->name);
+        candidate.is_event = !candidate.is_observed && field_name_suggests_event(field->name);
+        candidate.is_data = !hints->field && field_name_suggests_data(field->name);
         candidate.format.layout = layout_for_rest_of_file(layout, true);
         candidate.weight =
             hints->field ? (layout->traits & LAYOUT_WEAK ? WEIGHT_FAIR : WEIGHT_NAMED)
@@ -126,9 +144,15 @@ static bool is_number(const struct stamp_candidate *candidate)
     return candidate->weight && candidate->format.layout->traits & LAYOUT_EPOCH;
 }
 
-/* Under two usual keys, a spelled-out stamp beats a number, which could be anything. */
-static bool beats(const struct stamp_candidate *later, const struct stamp_candidate *earlier)
+bool candidate_beats(const struct stamp_candidate *later, const struct stamp_candidate *earlier)
 {
+    if (earlier->is_observed && later->weight >= WEIGHT_FAIR &&
+        (later->is_event || later->weight == WEIGHT_NAMED))
+        return true;
+    if (later->is_observed && earlier->is_event && earlier->weight >= WEIGHT_FAIR)
+        return false;
+
+    /* Under two usual keys, a spelled-out stamp beats a number, which could be anything. */
     if (later->weight == WEIGHT_NAMED && earlier->weight == WEIGHT_NAMED)
         return is_number(earlier) && !is_number(later) &&
                !(later->format.layout->traits & LAYOUT_NEEDS_CONTEXT);
@@ -172,7 +196,8 @@ struct stamp_candidate candidate_in_pairs(struct substr line, bool json,
         struct stamp_candidate candidate = candidate_in_field(&field, hints);
         struct substr clock_key = candidate.clock_apart ? clock.key : after.key;
 
-        if (!beats(&candidate, &best) || (candidate.format.separator && !key_fits(clock_key)))
+        if (!candidate_beats(&candidate, &best) ||
+            (candidate.format.separator && !key_fits(clock_key)))
             continue;
         best = candidate;
         memcpy(best.format.key, pairs.key.begin, substr_size(pairs.key));
@@ -181,6 +206,10 @@ struct stamp_candidate candidate_in_pairs(struct substr line, bool json,
     }
     if (best.weight && !hints->field && !best.format.separator)
         note_time_keys(key_values_start(line, json), &best.format);
+
+    /* The record's own time has no date, and this date is another field's. */
+    best.is_data |= best.weight > WEIGHT_SLIGHT && best.weight < WEIGHT_NAMED &&
+                    !best.format.separator && field_name_is_usual(clock.key);
     best.format.container = json ? IN_JSON : IN_LOGFMT;
     best.too_deep = pairs.too_deep && best.weight < WEIGHT_NAMED;
     return best;

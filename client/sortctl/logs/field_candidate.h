@@ -11,8 +11,8 @@
 enum candidate_weight {
     WEIGHT_NONE = 0,
     WEIGHT_SLIGHT = 1,
-    WEIGHT_OBSERVED_FAIR = 2, /* these two are for the time at which a collector saw the record */
-    WEIGHT_OBSERVED_FULL = 3,
+    WEIGHT_ASIDE_FAIR = 2, /* these two are for a field that is about some other moment */
+    WEIGHT_ASIDE_FULL = 3,
     WEIGHT_FAIR = 4,
     WEIGHT_GOOD = 6,
     WEIGHT_FULL = 8,
@@ -24,8 +24,10 @@ struct stamp_candidate {
     struct log_format format;
     bool clock_apart; /* the date is joined to the field's clock, not to the next field */
     bool too_deep;
+    bool is_observed; /* these two are what the field's name says of its time */
+    bool is_event;
     bool in_message; /* it reads like a part of a message */
-    bool is_data; /* it surely is one: a word such as "until" or a single quote comes before it */
+    bool is_data;    /* it almost surely is one, as after "until" or under the key "expires" */
 };
 
 /* The pair with the highest weight, or the leftmost of several. */
@@ -41,12 +43,16 @@ struct candidate_field {
     struct substr next;  /* the value after it, which may be its clock */
     struct substr clock; /* or else this, the one clock among the fields; may be empty */
     bool first;
+    bool in_table;
     bool clock_nearby; /* so a date alone is not the whole stamp */
 };
 
 /* Of the candidate's format, it sets only the layout and the separator. */
 struct stamp_candidate candidate_in_field(const struct candidate_field *field,
                                           const struct log_hints *hints);
+
+/* Whether a field is likelier to be the stamp than one before it in its record. */
+bool candidate_beats(const struct stamp_candidate *later, const struct stamp_candidate *earlier);
 
 /* Whether this is the name in --field, or without one, a usual name for the time. */
 bool is_stamp_field(struct substr name, const struct log_hints *hints);

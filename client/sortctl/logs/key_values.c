@@ -196,6 +196,11 @@ bool json_has_second_object(struct substr line)
             before--;
         if (*before == '}')
             break;
+
+        /* A writer that was cut off in a string or a number, and the next one's first key. */
+        if (!is_one_of(*before, ":[") && !is_one_of(brace[-1], ", \t\n") && brace[1] == '"' &&
+            (is_letter(brace[2]) || is_one_of(brace[2], "@_")))
+            return true;
     }
     if (!brace)
         return false;

@@ -6,6 +6,7 @@
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/calendar.h"
+#include "client/sortctl/logs/detect_json.h"
 #include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/mixed_layouts.h"
 #include "client/sortctl/logs/votes.h"
@@ -17,6 +18,7 @@
 /* A file of so many lines is unlikely to be one record, and one with so many jumps to be a log. */
 #define MANY_LINES 7
 #define MANY_LONG_STEPS 8
+#define MANY_WAITING_LINES 50
 
 static struct quoted quote_line(const char *line)
 {
@@ -72,7 +74,7 @@ __attribute__((noreturn)) static void die_too_deep(const struct text_file *file,
 }
 
 /* The caller frees the result. */
-static char *explain_no_stamp(const struct log_file *log, const char *line)
+static char *explain_no_stamp(const struct log_file *log, const char *line, const char *end)
 {
     const struct log_hints *hints = &log->settings.hints;
 
@@ -90,7 +92,9 @@ static char *explain_no_stamp(const struct log_file *log, const char *line)
         "no line has a timestamp that is known, starting with %s; if there are any, describe them "
         "with --format, or point to them with --field NAME|N, --field DATE+CLOCK or --field any%s",
         quote_line(line).text,
-        is_one_of(*line, "[{") ? "; jq -c can put each record of a JSON document on a line" : "");
+        *line == '{' || is_json_array((struct substr){line, end})
+            ? "; jq -c can put each record of a JSON document on a line"
+            : "");
 }
 
 static void refuse_no_stamp(struct log_file *log, const struct text_file *file)
@@ -103,7 +107,7 @@ static void refuse_no_stamp(struct log_file *log, const struct text_file *file)
         return;
     }
 
-    char *reason = explain_no_stamp(log, line);
+    char *reason = explain_no_stamp(log, line, body.end);
 
     if (file->partial) {
         char *cause = reason;
@@ -166,6 +170,16 @@ bool messages_check_detection(struct log_file *log, const struct text_file *file
         refuse_no_stamp(log, file);
         return false;
     }
+}
+
+void messages_note_waiting(struct log_file *log, const struct text_file *file)
+{
+    if (file->line_count >= MANY_WAITING_LINES && !log->location.in_bundle &&
+        is_first_time(log, WARNING_WAITING))
+        warning(
+            "%s: warning: no line has had a timestamp that is known, so nothing is written yet; "
+            "describe them with --format, or point to them with --field",
+            file->name);
 }
 
 void messages_check_date_order(const struct log_file *log)

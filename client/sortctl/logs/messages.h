@@ -13,6 +13,9 @@ void messages_refuse_or_skip(struct log_file *log, size_t line, const char *reas
 bool messages_check_detection(struct log_file *log, const struct text_file *file,
                               const struct log_detection *detection);
 
+/* For a stream that has fallen quiet before its first stamp. */
+void messages_note_waiting(struct log_file *log, const struct text_file *file);
+
 /* Dies unless the evidence so far leaves no doubt whether the day or the month comes first. */
 void messages_check_date_order(const struct log_file *log);
 

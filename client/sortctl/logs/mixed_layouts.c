@@ -11,10 +11,26 @@
 /* Nearer than this is not "days away". No zone moves a time by as much. */
 #define NEAR_NS (2 * DAY_NS)
 
+/* Room for a level, or for "time=", before a stamp whose clock comes first. */
+#define MAX_BYTES_BEFORE_CLOCK 10
+
 bool mixed_layouts_are_allowed(const struct log_format *format)
 {
     return format->fallback != FALLBACK_NONE && format->container != IN_CSV &&
            !(format->layout->traits & (LAYOUT_FROM_OPTION | LAYOUT_SLOW_LOG));
+}
+
+/* A stamp has a clock, and digits of a date before it unless it opens the line. */
+static bool has_date_and_clock(struct substr line)
+{
+    const char *digit = line.begin;
+
+    while (digit < line.end && !is_digit(*digit))
+        digit++;
+    if (digit - line.begin > MAX_BYTES_BEFORE_CLOCK && *skip_digits(digit) == ':' &&
+        has_clock((struct substr){digit, MIN(digit + sizeof "00:00", line.end)}))
+        return false;
+    return has_clock((struct substr){digit, line.end});
 }
 
 /* It spares most lines of a stack trace the search. */
@@ -24,7 +40,7 @@ static bool may_have_stamp(const char *at)
 
     return !is_one_of(*at, " \t\r\n") &&
            (*at == '{' || *at == '#' || (is_digit(*first) && skip_digits(first) - first >= 6) ||
-            skip_word(at, "ts=") || has_clock(line_at(at)));
+            skip_word(at, "ts=") || has_date_and_clock(line_at(at)));
 }
 
 /* A number that opens a line is mostly a count or an ID. Squid's and Zeek's have fractions. */

@@ -45,6 +45,12 @@ struct line_origin origin_read(const char *line)
     return (struct line_origin){name, skip_colours(at + (*at == ' '))};
 }
 
+/* Before the first container speaks, compose may say much about building and starting them. */
+static bool is_progress_line(const char *line)
+{
+    return !is_digit(*line) && *line != '{' && !has_clock(line_at(line));
+}
+
 bool origins_are_usual(struct substr text)
 {
     size_t with = 0;
@@ -53,7 +59,7 @@ bool origins_are_usual(struct substr text)
     for (size_t i = 0; i < SAMPLE_LINES && text.begin < text.end; i++) {
         if (substr_size(origin_read(text.begin).name))
             with++;
-        else
+        else if (with || !is_progress_line(text.begin))
             without += !is_one_of(*text.begin, " \t\r\n");
         text.begin = next_line(text.begin);
     }

@@ -116,7 +116,36 @@ bool prescan_date_order(struct text *text, struct log_file *const *logs, bool li
 struct year_survey {
     struct year_inference inference;
     int64_t modified_ns; /* of the newest file that has such stamps */
+
+    /* Where layouts are mixed, a stamp with a year beside one of the same day dates that one too.
+     */
+    const int64_t *last_yearless; /* these two are in the current batch, or NULL */
+    const int64_t *last_dated;
+    int64_t dated_ns; /* the latest such stamp, or 0 */
 };
+
+static void compare_with_dated(struct year_survey *survey)
+{
+    if (!survey->last_yearless || !survey->last_dated)
+        return;
+
+    int64_t ns = *survey->last_yearless;
+    int64_t dated_ns = *survey->last_dated;
+    struct year_tracker years = year_tracker_near(dated_ns);
+
+    if (year_tracker_place(&years, &ns) && llabs(ns - dated_ns) < DAY_NS)
+        survey->dated_ns = MAX(survey->dated_ns, dated_ns);
+    survey->last_dated = NULL;
+}
+
+/* The last wall-clock second at which the series may end. */
+static int64_t latest_end_s(const struct year_survey *survey)
+{
+    int64_t modified_s = survey->modified_ns / SECOND_NS + DAY_S;
+
+    return survey->dated_ns ? MIN(modified_s, survey->dated_ns / SECOND_NS + 360 * DAY_S)
+                            : modified_s;
+}
 
 static bool lacks_years(const struct log_file *log)
 {
@@ -130,9 +159,17 @@ static bool collect_times(void *context, const struct log_file *log)
 
     if (!lacks_years(log))
         return false;
+    survey->last_yearless = survey->last_dated = NULL;
     for (size_t i = 0; i < batch->count; i++) {
-        if (entry_details(batch)[i].kind == ENTRY_RECORD)
-            year_inference_add(&survey->inference, entry_times(batch)[i]);
+        enum entry_kind kind = entry_details(batch)[i].kind;
+
+        if (kind == ENTRY_RECORD) {
+            survey->last_yearless = &entry_times(batch)[i];
+            year_inference_add(&survey->inference, *survey->last_yearless);
+        } else if (kind == ENTRY_OTHER_LAYOUT) {
+            survey->last_dated = &entry_times(batch)[i];
+        }
+        compare_with_dated(survey);
     }
     survey->modified_ns = instants_modified_wall_ns(log);
     return true;
@@ -151,8 +188,8 @@ void prescan_years(struct text *text, struct log_file *const *logs)
             visit_file(text, logs, log, collect_times, &survey);
         messages_check_years(logs[i], &survey.inference);
         series->knows_years = true;
-        series->first_years = year_inference_result(&survey.inference, logs[i]->settings.year,
-                                                    survey.modified_ns / SECOND_NS + DAY_S);
+        series->first_years =
+            year_inference_result(&survey.inference, logs[i]->settings.year, latest_end_s(&survey));
     }
 }
 

@@ -42,8 +42,8 @@ static bool needs_more_lines(const struct log_source *source, const struct text_
         return false;
     if (detection->status == DETECTED)
         return detection->tentative && source->text.input.waiting && !source->is_quiet;
-
-    /* The stamp of a pretty-printed object may be yet to come. */
+    if (detection->status == DETECTED_NESTED_JSON || detection->status == DETECTED_JSON_ARRAY)
+        return !source->is_quiet; /* A pretty-printed object's own stamp may be yet to come. */
     return detection->status != DETECTED_DEEP_JSON;
 }
 
@@ -72,8 +72,12 @@ static void start_new_files(struct log_source *source, struct log_file *const *l
     for (size_t i = 0; i < text->file_count; i++) {
         struct text_file *file = &text->files[i];
 
-        if (needs_detection(logs[i], file) && !needs_more_lines(source, file, &detections[i]))
+        if (!needs_detection(logs[i], file))
+            continue;
+        if (!needs_more_lines(source, file, &detections[i]))
             start_file(source, logs[i], file, &detections[i]);
+        else if (source->is_quiet)
+            messages_note_waiting(logs[i], file);
     }
     free(detections);
 }

@@ -136,7 +136,20 @@ const char *words_skip_comment_mark(const char *line)
 
 bool words_is_any_level(struct substr word)
 {
-    return is_listed(word, levels, ARRAY_LENGTH(levels));
+    for (size_t i = 0; substr_size(word) && i < ARRAY_LENGTH(levels); i++) {
+        if ((*word.begin | 0x20) == *levels[i] && equals_any_case(word, levels[i]))
+            return true;
+    }
+    return false;
+}
+
+bool words_is_unit(struct substr word)
+{
+    static const char *const units[] = {"ns",    "us",     "ms",          "nsec",
+                                        "usec",  "nanos",  "nanoseconds", "microseconds",
+                                        "bytes", "cycles", "ticks"};
+
+    return is_listed(word, units, ARRAY_LENGTH(units));
 }
 
 bool words_is_level(struct substr word)

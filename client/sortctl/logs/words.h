@@ -41,6 +41,9 @@ bool words_is_whole(struct substr stamp);
 /* Whether the word makes a date after it part of a sentence, as "until" does. */
 bool words_introduces_date(struct substr word);
 
+/* Whether the word makes a number before it a measure, as "bytes" does. */
+bool words_is_unit(struct substr word);
+
 /* What follows the "#", "#+" or "# Time:" at the start of a comment line. */
 const char *words_skip_comment_mark(const char *line);
 

@@ -33,6 +33,7 @@ struct stream {
     struct record_batch parsed; /* the feed that was read last */
     struct reorder_buffer buffer;
     uint64_t record_count;
+    bool is_stopping; /* from the round after a signal, so that what had arrived is read first */
     bool has_ended;
 };
 
@@ -107,7 +108,7 @@ static double quiet_in_ms(const struct stream *stream, const struct feed *feed)
 /* Returns whether anything has changed. */
 static bool visit_feed(struct stream *stream, struct feed *feed)
 {
-    feed->is_stopping = wait_is_stopped();
+    feed->is_stopping = stream->is_stopping;
     if (!may_read(stream, feed))
         return false;
     if (feed->is_stopping || feed_is_ready(feed)) {
@@ -153,7 +154,8 @@ static bool next_batch(void *context, struct record_batch *batch)
     struct stream *stream = context;
 
     while (!stream->has_ended) {
-        bool has_changed = false;
+        bool is_signalled = wait_is_stopped();
+        bool has_changed = is_signalled;
 
         reorder_buffer_compact(&stream->buffer);
         stream->has_ended = true;
@@ -161,6 +163,7 @@ static bool next_batch(void *context, struct record_batch *batch)
             has_changed |= visit_feed(stream, feed);
             stream->has_ended &= feed->has_ended;
         }
+        stream->is_stopping = is_signalled;
         if (!has_changed && !stream->has_ended) {
             wait_for_feeds(stream);
             continue;
