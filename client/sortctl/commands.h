@@ -8,4 +8,5 @@ void submit_command(struct command_line *line);
 void logs_command(struct command_line *line);
 void status_command(struct command_line *line);
 void bench_command(struct command_line *line);
+void start_command(struct command_line *line);
 void stop_command(struct command_line *line);

@@ -11,6 +11,7 @@ client_sortctl_libctl_la_LIBADD = common/libcommon.la client/lib/libsortd.la $(L
 client_sortctl_libctl_la_SOURCES = \
 	client/sortctl/commands.h \
 	client/sortctl/options.c client/sortctl/options.h \
+	client/sortctl/start.c \
 	client/sortctl/status.c \
 	client/sortctl/status_text.c client/sortctl/status_text.h \
 	client/sortctl/stop.c \

@@ -18,6 +18,7 @@ static const struct sortctl_command {
     {"logs", "merge log records into one timeline", logs_command},
     {"status", "show what the daemon is doing", status_command},
     {"bench", "time the daemon, and check its results", bench_command},
+    {"start", "start a private daemon, unless one answers", start_command},
     {"stop", "ask the daemon to finish its jobs and exit", stop_command},
 };
 

@@ -12,7 +12,7 @@ from support import SORTCTL, SORTD, TIMEOUT_S
 
 TOP = Path(__file__).resolve().parents[2]
 HEADER = (TOP / "client/lib/sortd.h").read_text()
-COMMANDS = ("sort", "submit", "logs", "status", "bench", "stop")
+COMMANDS = ("sort", "submit", "logs", "status", "bench", "start", "stop")
 INSERT_ALL = "\x1b*"  # readline's insert-completions
 
 
