@@ -194,6 +194,7 @@ struct outcome {
 
     /* For tests: which short cuts daemon/columns took, and how often. */
     bool was_counted;
+    bool has_dropped_rows;
     uint32_t ranked_columns;
     uint32_t prefix_trees;
 };

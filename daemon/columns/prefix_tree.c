@@ -127,10 +127,9 @@ INLINE uint64_t leaf_word(uint64_t gap, uint64_t word)
  */
 struct descent {
     struct span strings[BLOCK_ROWS];
-    uint16_t next_rows[BLOCK_ROWS]; /* in the same list */
-    uint16_t
-        first_rows[MAX_TREE_NODES + 1]; /* of the list at each node, and then of finished rows */
-    uint16_t queue[MAX_TREE_NODES + 1]; /* of the nodes that have rows */
+    uint16_t next_rows[BLOCK_ROWS];          /* in the same list */
+    uint16_t first_rows[MAX_TREE_NODES + 1]; /* of the list at each node, then a dummy */
+    uint16_t queue[MAX_TREE_NODES + 1];      /* of the nodes that have rows */
     size_t queue_end;
 };
 
@@ -159,6 +158,7 @@ INLINE void visit(const struct prefix_tree *tree, const struct column_view *colu
         uint64_t gap_after = tree->nodes[child].gap_after;
         size_t list = tree->node_words[child] == word ? child : MAX_TREE_NODES;
 
+        /* A row that stops joins the dummy list, which never looks empty and so is never queued. */
         words[row] = leaf_word(tree->node_words[child] < word ? gap_after : node.first_gap, word);
         descent->queue[queue_end] = (uint16_t)list;
         queue_end += descent->first_rows[list] == LIST_END;
@@ -194,11 +194,10 @@ void prefix_tree_encode(const struct prefix_tree *tree, const uint32_t *rows, si
                         uint64_t *words)
 {
     const struct column_view column = *tree->column;
-    struct descent descent;
+    struct descent descent = {0};
 
     for (size_t i = 0; i < tree->node_count; i++)
         descent.first_rows[i] = LIST_END;
-    descent.first_rows[MAX_TREE_NODES] = 0; /* never empty, so never queued */
 
     for (size_t first = 0; first < count; first += BLOCK_ROWS) {
         size_t block_count = min_u64(BLOCK_ROWS, count - first);

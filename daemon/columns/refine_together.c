@@ -216,6 +216,7 @@ static void drop_unwanted(struct refinement *refinement)
         to += count;
     }
     run->count = (uint32_t)kept;
+    refinement->memory->outcome.has_dropped_rows = true;
 }
 
 /* Sorting ------------------------------------------------------------------------------------- */

@@ -178,9 +178,9 @@ struct outcome fixture_check(const struct sort_fixture *fixture, struct backend 
     struct sort_fixture *expected = fixture_clone(fixture);
 
     uint64_t top_count = job->is_top ? job->top_count : UINT64_MAX;
-    uint64_t *indices =
-        memcpy(calloc(count + 1, sizeof *indices), positions, count * sizeof *indices);
+    uint64_t *indices = calloc(max_u64(count, 1), sizeof *indices);
 
+    memcpy(indices, positions, count * sizeof *indices);
     reference_select(indices, count, segments, top_count, job->indices_in_segment);
     count = reference_select(positions, count, segments, top_count, false);
     expect(expected, fixture, &job->keys_out, &job->keys, key_size(fixture->order.type), positions,

@@ -54,6 +54,8 @@ static bool run(struct backend *backend, unsigned lane, const struct job *job,
     if (gpu->sort_count++ >= gpu->first_failure && gpu->failure)
         return error_set(error, gpu->failure, "as the test asked");
 
+    if (gpu->on_sort)
+        gpu->on_sort(gpu->context);
     gpu->sorted_keys += job->count;
     gpu->largest_count = max_u64(gpu->largest_count, job->count);
     return gpu->cpu->ops->run(gpu->cpu, lane, job, outcome, error);

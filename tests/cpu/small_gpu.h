@@ -16,6 +16,10 @@ struct small_gpu {
     enum error_code failure;
     uint64_t first_failure;
 
+    /* Called, unless NULL, before each sort. */
+    void (*on_sort)(void *context);
+    void *context;
+
     uint64_t sort_count;
     uint64_t sorted_keys;
     uint64_t largest_count;

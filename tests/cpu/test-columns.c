@@ -163,14 +163,17 @@ START_TEST(test_tops_and_segments)
 {
     static const uint64_t top_counts[] = {NO_TOP, 0, 1, 7, 100, 400, 2000, 1 << 20};
     struct backend *backend = columns_with(1 + _i % 3, _i % 2 ? 16 * KIB : TINY_CACHE_BYTES);
+    bool has_dropped_rows = false;
 
     for (uint64_t i = 0; i < (_i == CUT_NONE ? 16 : 2) * ARRAY_LENGTH(top_counts); i++) {
         uint64_t seed = 20000 + 1000 * _i + i;
         uint64_t count = 1000 + random_word(seed, 0) % 4000;
+        struct table_fixture *fixture =
+            table_fixture_new(count, _i, top_counts[i % ARRAY_LENGTH(top_counts)], seed);
 
-        table_check_and_free(
-            table_fixture_new(count, _i, top_counts[i % ARRAY_LENGTH(top_counts)], seed), backend);
+        has_dropped_rows |= table_check_and_free(fixture, backend).has_dropped_rows;
     }
+    ck_assert(has_dropped_rows || _i != CUT_NONE);
     backend->ops->free(backend);
 }
 END_TEST
@@ -185,6 +188,24 @@ START_TEST(test_words_go_to_the_back_end)
                              gpu->pieces);
     ck_assert_uint_ge(gpu->sort_count, 10);
     ck_assert_uint_eq(gpu->largest_count, 2500);
+    small_gpu_free(gpu);
+}
+END_TEST
+
+/* A run that is too long for one worker goes to the back end too, from the middle of the arrays. */
+START_TEST(test_long_runs_go_to_the_back_end)
+{
+    const uint64_t count = 200000;
+    struct small_gpu *gpu = small_gpu_new(count, GIB);
+    struct table_fixture *fixture = table_fixture_new(count, CUT_FEW_HUGE, NO_TOP, 2);
+    const uint64_t offsets[] = {7, count / 2, count};
+
+    fixture->segments.count = 2;
+    memcpy(fixture->segments.offsets, offsets, sizeof offsets);
+    fixture->job.segments = add_array(fixture, offsets, sizeof offsets);
+    table_check_and_free(fixture, gpu->pieces);
+    ck_assert_uint_ge(gpu->sort_count, 2);
+    ck_assert_uint_eq(gpu->largest_count, count / 2);
     small_gpu_free(gpu);
 }
 END_TEST
@@ -280,6 +301,45 @@ START_TEST(test_columns_that_change_during_the_job)
 }
 END_TEST
 
+/* Makes every row all of the data. */
+static void stretch_rows(void *context)
+{
+    const struct column *column = context;
+
+    memset(array_host(&column->offsets), 0, column->offsets.size_bytes);
+    memset(array_host(&column->ends), 0xff, column->ends.size_bytes);
+}
+
+/* Otherwise a client could give a lane work that grows as the square of its memory. */
+START_TEST(test_rows_that_grow_during_the_job_end_it)
+{
+    const uint64_t count = 2000, width = 16;
+    struct small_gpu *gpu = small_gpu_new(count, GIB);
+    struct table_fixture *fixture = table_fixture_new(count, CUT_NONE, NO_TOP, 1);
+    struct column *column = &fixture->columns[0];
+    struct outcome outcome;
+    struct error error;
+
+    *column = (struct column){COLUMN_STRINGS, .element_bytes = 4,
+                              .data = add_array(fixture, NULL, count * width)};
+    column->offsets = add_array(fixture, NULL, count * 4);
+    column->ends = add_array(fixture, NULL, count * 4);
+    for (uint64_t row = 0; row < count; row++) {
+        element_set(array_host(&column->data), 1, row * width, random_word(0, row) % 500);
+        element_set(array_host(&column->offsets), 4, row, row * width);
+        element_set(array_host(&column->ends), 4, row, (row + 1) * width);
+    }
+    fixture->job.column_count = 1;
+    gpu->on_sort = stretch_rows;
+    gpu->context = column;
+
+    ck_assert(!gpu->pieces->ops->run(gpu->pieces, 0, &fixture->job, &outcome, &error));
+    ck_assert_str_eq(error.message, "a column's offsets changed while the job ran");
+    table_fixture_free(fixture);
+    small_gpu_free(gpu);
+}
+END_TEST
+
 /* Small keys ---------------------------------------------------------------------------------- */
 
 static struct sort_fixture *small_fixture(sortd_key_type type, uint64_t count, uint64_t seed)
@@ -371,9 +431,11 @@ int main(void)
     tcase_add_loop_test(tables, test_long_tables, 0, 12);
     tcase_add_loop_test(tables, test_tops_and_segments, CUT_NONE, CUT_COUNT);
     tcase_add_test(tables, test_words_go_to_the_back_end);
+    tcase_add_test(tables, test_long_runs_go_to_the_back_end);
     tcase_add_test(tables, test_a_repeated_job_attaches_nothing);
     tcase_add_test(tables, test_a_table_must_fit_the_memory_limit);
     tcase_add_test(tables, test_columns_that_change_during_the_job);
+    tcase_add_test(tables, test_rows_that_grow_during_the_job_end_it);
     tcase_add_loop_test(small_keys, test_counting, 0, SMALL_TYPE_COUNT);
     tcase_add_loop_test(small_keys, test_every_small_key, 0, SMALL_TYPE_COUNT);
     tcase_add_loop_test(small_keys, test_small_keys_in_every_kind_of_job, 0, SMALL_TYPE_COUNT);

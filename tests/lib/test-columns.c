@@ -202,7 +202,7 @@ START_TEST(test_a_reservation_of_small_keys)
     assert_ok(client, sortd_reserve(client, &job, &job.reservation));
     job.count = 3;
     assert_ok(client, sortd_run(client, &job, &outcome));
-    ck_assert_mem_eq(keys, ((int16_t[]){-1, 2, 3, -300}), sizeof keys);
+    ck_assert(!memcmp(keys, (int16_t[]){-1, 2, 3, -300}, sizeof keys));
     ck_assert(outcome.plan_cached || _i);
 }
 END_TEST
@@ -253,8 +253,13 @@ START_TEST(test_columns_may_share_their_text)
     struct lines lines;
 
     lines_init(&lines);
+    if (_i) {
+        use_gpu();
+        place(&lines.columns[0].data, lines.columns[0].data_size_bytes, 2);
+        lines.columns[1].data = lines.columns[0].data;
+    }
     assert_ok(client, sortd_run(client, &lines.job, NULL));
-    ck_assert_mem_eq(lines.order, ((uint32_t[]){1, 2, 0}), sizeof lines.order);
+    ck_assert(!memcmp(lines.order, (uint32_t[]){1, 2, 0}, sizeof lines.order));
 }
 END_TEST
 
@@ -379,9 +384,10 @@ int main(void)
         tcase_add_loop_test(is_gpu ? gpu : cpu, test_small_keys_in_every_place, is_gpu, is_gpu + 1);
         tcase_add_loop_test(is_gpu ? gpu : cpu, test_a_reservation_of_small_keys, is_gpu,
                             is_gpu + 1);
+        tcase_add_loop_test(is_gpu ? gpu : cpu, test_columns_may_share_their_text, is_gpu,
+                            is_gpu + 1);
     }
     tcase_add_test(cpu, test_the_top_of_segments_writes_no_more_than_its_result);
-    tcase_add_test(cpu, test_columns_may_share_their_text);
     tcase_add_test(cpu, test_bad_offsets_are_named);
     tcase_add_test(cpu, test_a_fall_among_many_offsets);
     tcase_add_test(cpu, test_bad_columns_are_refused);

@@ -14,6 +14,7 @@ enum string_style {
     STRINGS_RANDOM,    /* up to 30 of any bytes */
     STRINGS_PATHS,     /* a few choices at each level, between long shared parts */
     STRINGS_REPEATED,  /* a few strings, again and again */
+    STRINGS_MIXED,     /* those, among strings that do not repeat */
     STRINGS_CHAIN,     /* each a prefix of the longer ones */
     STRINGS_NEAR_MISS, /* one string, which some rows cut short or change in one place */
     STRINGS_HUGE,      /* the same, with a longer string than one word can pass */
@@ -52,7 +53,7 @@ static size_t write_string(unsigned char *to, enum string_style style, uint64_t 
         return write_path(to, dice);
     if (style == STRINGS_NEAR_MISS || style == STRINGS_HUGE)
         return write_near_miss(to, style == STRINGS_HUGE ? MAX_STRING_BYTES : 9 + seed % 40, dice);
-    if (style == STRINGS_REPEATED)
+    if (style == STRINGS_REPEATED || (style == STRINGS_MIXED && dice >> 60 >= 1 + seed % 4))
         dice = random_word(seed, dice % (1 + seed % 50));
 
     size_t size = dice % (style == STRINGS_SHORT ? 18 : style == STRINGS_CHAIN ? 200 : 31);
