@@ -101,7 +101,7 @@ class Alone(ScratchTest):
         self.check(lines)
         self.check(lines, "-S1")
         self.check(lines, "-fs", key=lambda line: line[:-1].upper())
-        self.check([b"x" * rng.randrange(60) + b"\n" for _ in range(80_000)])
+        self.check([b"x" * rng.randrange(60) + b"\n" for _ in range(80_000)], "-fs")
 
     def test_random_order_keeps_equal_keys_together(self):
         lines = [b"%d %d\n" % (i % 50, i) for i in range(500)]
@@ -164,8 +164,8 @@ class Alone(ScratchTest):
         started = self.folder / "started"
         script = f"#!/bin/sh\necho >>{started}\nexec '{SORTD}' --backend cpu \"$@\"\n"
         self.write("sortd", script.encode()).chmod(0o755)
-        self.check([b"b\n", b"a\n"] * 100_000)
-        self.check([b"b\n", b"a\n"] * 500_000)
+        self.check([b"%06d\n" % i for i in range(200_000)])
+        self.check([b"%06d\n" % i for i in range(1_000_000)])
         wait_until(lambda: answers(self.runtime / "sortd/socket"))
         self.sortctl("stop")
         self.assertEqual(started.read_text(), "\n")
@@ -200,6 +200,14 @@ class WithDaemon(DaemonTest):
             self.assert_same(self.sortctl("sort", data=b"".join(lines)), b"".join(sorted(lines)))
             self.assertEqual(self.keys_sorted(), on_daemon)
 
+    def test_copies_of_a_line_are_counted_and_not_sorted(self):
+        """Unless they prove too few, though the sample saw many."""
+        few, many = numbers(5000) * 60, numbers(200_000) + [b"\n"] * 100_000
+        for lines, on_daemon in ((few, 0), (many, len(many))):
+            random.Random(1).shuffle(lines)
+            self.assert_same(self.sortctl("sort", data=b"".join(lines)), b"".join(sorted(lines)))
+            self.assertEqual(self.keys_sorted(), on_daemon)
+
     def test_it_goes_on_if_the_daemon_dies(self):
         listener = self.enterContext(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
         listener.bind(str(self.runtime / "relay"))
@@ -225,7 +233,7 @@ class WithDaemon(DaemonTest):
     @unittest.skipIf(SANITIZED, "the sanitizer has memory of its own")
     def test_peak_memory(self):
         count = 1_000_000
-        size = self.write("in", b"".join(numbers(count // 10, b"x" * 150)) * 10).stat().st_size
+        size = self.write("in", b"".join(numbers(count, b"x" * 150))).stat().st_size
         self.assertLess(self.peak_bytes("-S", "64M", "-f", "in"), 64 * MIB)
         self.assertLess(self.peak_bytes("-f", "in"), 1.5 * size + 64 * count + 32 * MIB)
 

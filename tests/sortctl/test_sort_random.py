@@ -149,6 +149,12 @@ class AgainstGnuSort(DaemonTest):
         for options in ([], ["-u"], ["-r"], ["-f", "-s"]):
             self.compare(*options, "in")
 
+    def test_copies_of_lines_that_collate_as_equal(self):
+        self.env |= {"LOCPATH": self.locale_folder, "LC_ALL": "en_US.UTF-8"}
+        self.write("in", b"a\xff\nb\na\xfe\n" * 25_000)
+        self.compare("in")
+        self.assertEqual(self.sortctl("sort", "-u", "in"), b"a\xff\nb\n")
+
     def test_nans(self):
         """No two are the same, since GNU sort is not consistent about those."""
         self.env["LC_ALL"] = "C"
@@ -179,9 +185,11 @@ class AgainstGnuSort(DaemonTest):
             self.compare(*options, "in", ours_only=["-S1"])
 
     def test_large_inputs_with_and_without_the_daemon(self):
-        for rng, encoding in self.trials(4):
+        for rng, encoding in self.trials(6):
             options = random_options(rng)
-            lines = rng.choices(random_lines(rng, rng.choice([4, 40_000]), encoding), k=140_000)
+            lines = rng.choices(
+                random_lines(rng, rng.choice([4, 2000, 140_000]), encoding), k=140_000
+            )
             self.write("in", joined(lines, options))
             self.compare(*options, "in", ours_only=rng.choice([[], [], ["--socket=absent"]]))
 

@@ -81,14 +81,19 @@ static inline void records_set(struct records *records, size_t index, struct sub
     records->places[index] = where << RECORD_SIZE_BITS | size;
 }
 
-static inline struct substr records_get(const struct records *records, size_t index)
+static inline struct substr records_at_place(const struct records *records, uint64_t place)
 {
-    size_t where = records->places[index] >> RECORD_SIZE_BITS;
-    size_t size = records->places[index] & RECORD_LONG;
+    size_t where = place >> RECORD_SIZE_BITS;
+    size_t size = place & RECORD_LONG;
 
     if (size == RECORD_LONG)
         return records->long_records[where];
     return text_substr(records->text, where, where + size);
+}
+
+static inline struct substr records_get(const struct records *records, size_t index)
+{
+    return records_at_place(records, records->places[index]);
 }
 
 static inline size_t records_mean_bytes(const struct records *records)

@@ -4,11 +4,10 @@
 #include <endian.h>
 #include <float.h>
 #include <math.h>
-#include <sys/random.h>
 
 #include "client/sortctl/base/ascii.h"
-#include "client/sortctl/base/die.h"
 #include "client/sortctl/numbers/decimal_bytes.h"
+#include "client/sortctl/sort/hash.h"
 #include "client/sortctl/sort/locale.h"
 
 /* The suffixes of -h, from the smallest. */
@@ -26,8 +25,6 @@ enum general_class {
     GENERAL_ZERO,
     GENERAL_POSITIVE,
 };
-
-static uint64_t random_seed;
 
 static inline int first_byte(struct substr text)
 {
@@ -172,29 +169,10 @@ void encode_month(struct substr text, struct byte_buffer *key)
     put_byte(key, month_number(text));
 }
 
-void encode_random_seed(void)
-{
-    if (getrandom(&random_seed, sizeof random_seed, 0) < 0)
-        die_errno("getrandom");
-}
-
-/* Each bit of the result depends on all bits of the word. */
-static uint64_t mix(uint64_t word)
-{
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
-    for (int round = 0; round < 3; round++)
-        word = (word ^ word >> 32) * golden_ratio;
-    return word;
-}
-
 void encode_random(struct substr text, struct byte_buffer *key)
 {
-    uint64_t hash = mix(random_seed + substr_size(text));
+    uint64_t hash = htobe64(hash_bytes(text));
 
-    for (size_t at = 0; at < substr_size(text); at += sizeof hash)
-        hash = mix(hash ^ substr_first_word((struct substr){text.begin + at, text.end}));
-    hash = htobe64(hash);
     byte_buffer_append(key, (struct substr){(char *)&hash, (char *)(&hash + 1)});
     byte_buffer_append(key, text);
 }

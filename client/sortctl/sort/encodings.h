@@ -13,7 +13,4 @@ key_encode_fn encode_human_number;   /* -h */
 key_encode_fn encode_general_number; /* -g */
 key_encode_fn encode_month;          /* -M */
 key_encode_fn encode_version;        /* -V */
-
-/* -R: a hash that differs from one process to the next, and then the text. */
-key_encode_fn encode_random;
-void encode_random_seed(void);
+key_encode_fn encode_random;         /* -R, after hash_init(): the text's hash, and then the text */

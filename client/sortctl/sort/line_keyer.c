@@ -8,6 +8,8 @@
 #include "client/sortctl/jobs/connect.h"
 #include "client/sortctl/sort/line_sort.h"
 #include "client/sortctl/sort/merge_sort.h"
+#include "client/sortctl/sort/offset_value_code.h"
+#include "client/sortctl/sort/tally.h"
 
 /* A smaller batch is sorted sooner than shared. Only a much larger one is worth a new daemon. */
 #define MIN_DAEMON_LINES (128 * KIB)
@@ -94,42 +96,63 @@ static struct word_pairs sort_by_levels(const struct ordering *ordering, struct 
     return pairs;
 }
 
-struct repeat_finder {
+/* How a line stands to the one before it in sort order. */
+enum neighbour {
+    NEIGHBOUR_DIFFERS,
+    NEIGHBOUR_IS_COPY,
+    NEIGHBOUR_TIES, /* with other bytes */
+};
+
+struct sorted_lines {
     const struct ordering *ordering;
     const struct records *lines;
     struct word_pairs pairs;
 };
 
-/* Sets each rank's word to whether its line differs from the one before. */
-static void mark_firsts(void *context, size_t begin, size_t end)
+/* Sets each rank's word to its enum neighbour. */
+static void classify_neighbours(void *context, size_t begin, size_t end)
 {
-    const struct repeat_finder *finder = context;
-    const struct word_pairs pairs = finder->pairs;
+    const struct sorted_lines *sorted = context;
+    const struct word_pairs pairs = sorted->pairs;
     const struct permutation order = word_pairs_order(pairs);
-    struct comparer comparer = {.ordering = finder->ordering};
-    struct substr before = records_get(finder->lines, pairs.positions[begin ? begin - 1 : 0]);
+    struct comparer comparer = {.ordering = sorted->ordering};
+    struct substr before = records_get(sorted->lines, pairs.positions[begin ? begin - 1 : 0]);
 
     for (size_t rank = begin; rank < end; rank++) {
-        struct substr line = records_at_rank(&order, finder->lines, rank, end);
+        struct substr line = records_at_rank(&order, sorted->lines, rank, end);
 
-        pairs.words[rank] = !rank || compare_lines(&comparer, before, line) != 0;
+        if (is_same_string(before, line))
+            pairs.words[rank] = rank ? NEIGHBOUR_IS_COPY : NEIGHBOUR_DIFFERS;
+        else
+            pairs.words[rank] =
+                compare_lines(&comparer, before, line) ? NEIGHBOUR_DIFFERS : NEIGHBOUR_TIES;
         before = line;
     }
     comparer_deinit(&comparer);
 }
 
 /* Returns how many positions are left. */
-static size_t drop_repeats(struct repeat_finder finder)
+static size_t drop_repeats(struct sorted_lines sorted)
 {
-    const struct word_pairs pairs = finder.pairs;
+    const struct word_pairs pairs = sorted.pairs;
     size_t kept = 0;
 
-    parallel_for(pairs.count, TASK_LINES, mark_firsts, &finder);
+    parallel_for(pairs.count, TASK_LINES, classify_neighbours, &sorted);
     for (size_t rank = 0; rank < pairs.count; rank++) {
         pairs.positions[kept] = pairs.positions[rank];
-        kept += pairs.words[rank];
+        kept += pairs.words[rank] == NEIGHBOUR_DIFFERS;
     }
     return kept;
+}
+
+static bool different_lines_tie(struct sorted_lines sorted)
+{
+    parallel_for(sorted.pairs.count, TASK_LINES, classify_neighbours, &sorted);
+    for (size_t rank = 0; rank < sorted.pairs.count; rank++) {
+        if (sorted.pairs.words[rank] == NEIGHBOUR_TIES)
+            return true;
+    }
+    return false;
 }
 
 static struct comparer *comparer_of(const struct keyer *keyer)
@@ -137,20 +160,57 @@ static struct comparer *comparer_of(const struct keyer *keyer)
     return (struct comparer *)keyer->context;
 }
 
+/* The pairs lie in the result's memory, and their positions are its permutation. */
+static struct sorted_lines sort_lines(const struct keyer *keyer, struct job_runner *runner,
+                                      const struct records *lines, struct sort_result *result)
+{
+    const struct ordering *ordering = comparer_of(keyer)->ordering;
+    struct sorted_lines sorted = {ordering, lines, sort_by_levels(ordering, runner, lines, result)};
+
+    if (ordering->collates)
+        merge_sort_parallel(ordering, lines, sorted.pairs);
+    if (keyer->unique)
+        sorted.pairs.count = drop_repeats(sorted);
+    result->permutation = word_pairs_order(sorted.pairs);
+    return sorted;
+}
+
+/*
+ * Sorts one copy of each line, and puts the others after it. False if there are few copies, or if
+ * different lines tie, since their copies must then keep their input order. That is common with -s,
+ * and happens in a locale with characters that have no weights.
+ */
+static bool sort_by_tally(const struct keyer *keyer, struct job_runner *runner,
+                          const struct records *lines, struct sort_result *result)
+{
+    const struct ordering *ordering = comparer_of(keyer)->ordering;
+    const struct order_level *last = &ordering->levels[ordering->level_count - 1];
+    struct sort_result firsts = {0};
+    struct tally tally;
+
+    if (!(keyer->unique || level_is_line(last)) || !tally_init(&tally, lines))
+        return false;
+
+    struct sorted_lines sorted = sort_lines(keyer, runner, &tally.lines, &firsts);
+    bool serves = keyer->unique || !ordering->collates || !different_lines_tie(sorted);
+
+    if (serves)
+        result->permutation =
+            tally_expand(&tally, firsts.permutation, !keyer->unique, &result->copy);
+    sort_result_deinit(&firsts);
+    tally_deinit(&tally);
+    return serves;
+}
+
 static struct sort_result sort_batch(const struct keyer *keyer, struct job_runner *runner,
                                      sortd_job job, const struct records *lines, bool keys_suffice)
 {
-    const struct ordering *ordering = comparer_of(keyer)->ordering;
     struct sort_result result = {0};
-    struct word_pairs pairs = sort_by_levels(ordering, runner, lines, &result);
 
     (void)job;
     (void)keys_suffice;
-    if (ordering->collates)
-        merge_sort_parallel(ordering, lines, pairs);
-    if (keyer->unique)
-        pairs.count = drop_repeats((struct repeat_finder){ordering, lines, pairs});
-    result.permutation = word_pairs_order(pairs);
+    if (!sort_by_tally(keyer, runner, lines, &result))
+        sort_lines(keyer, runner, lines, &result);
     return result;
 }
 

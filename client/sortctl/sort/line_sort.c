@@ -106,11 +106,6 @@ static struct pivot choose_pivot(struct line_worker *worker, struct run *run)
     return (struct pivot){bytes, line, code_of(rest, bytes)};
 }
 
-static inline bool is_same(struct substr a, struct substr b)
-{
-    return substr_size(a) == substr_size(b) && common_prefix_bytes(a, b) == substr_size(a);
-}
-
 /* Copies of the pivot's line, which may be most of a run, are not encoded again. */
 static void code_lines(struct line_worker *worker, struct run run, struct pivot pivot)
 {
@@ -124,7 +119,7 @@ static void code_lines(struct line_worker *worker, struct run run, struct pivot 
         struct substr line = records_at_rank(&order, sorter->lines, rank, pairs.count);
         uint64_t code = pivot.code;
 
-        if (!encodes || !is_same(line, pivot.line))
+        if (!encodes || !is_same_string(line, pivot.line))
             code = code_of(rest_of_key(sorter, &run, line, worker->comparer.scratch), pivot.bytes);
         pairs.words[rank] = code ^ flip;
     }
@@ -228,21 +223,6 @@ static void code_large_run(const struct line_sorter *sorter, struct run *run)
     worker_deinit(&worker);
 }
 
-/* The first rank from begin to end whose word is above this one or, if or_equal, not below it. */
-static size_t first_above(const uint64_t *words, size_t begin, size_t end, uint64_t word,
-                          bool or_equal)
-{
-    while (begin < end) {
-        size_t middle = begin + (end - begin) / 2;
-
-        if (words[middle] > word || (or_equal && words[middle] == word))
-            end = middle;
-        else
-            begin = middle + 1;
-    }
-    return begin;
-}
-
 /* Cuts a large run, whose codes are in order, into large ties and pieces that hold whole ties. */
 static void cut_large_run(struct line_sorter *sorter, const struct run *sorted)
 {
@@ -252,9 +232,11 @@ static void cut_large_run(struct line_sorter *sorter, const struct run *sorted)
 
     for (size_t tie_end; piece.begin < sorted->end; piece.begin = tie_end) {
         size_t last = MIN(piece.begin + TASK_LINES, sorted->end) - 1;
-        size_t tie_begin = first_above(words, piece.begin, last, words[last], true);
+        size_t tie_begin = words[last]
+                               ? words_upper_bound(words, piece.begin, last, words[last] - 1)
+                               : piece.begin;
 
-        tie_end = first_above(words, last, sorted->end, words[last], false);
+        tie_end = words_upper_bound(words, last, sorted->end, words[last]);
         piece.end = tie_end;
         if (!run_of_tie(sorter, sorted, tie_begin, tie_end, &tie)) {
             piece.end = tie_begin;

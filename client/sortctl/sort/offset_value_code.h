@@ -31,7 +31,7 @@ static inline uint64_t load_big_endian(const char *at)
     return __builtin_bswap64(word);
 }
 
-/* This and the next load whole words, also past the strings' ends. */
+/* This and its callers load whole words, also past the strings' ends. */
 static inline size_t common_prefix_bytes(struct substr a, struct substr b)
 {
     size_t limit = MIN(substr_size(a), substr_size(b));
@@ -43,6 +43,11 @@ static inline size_t common_prefix_bytes(struct substr a, struct substr b)
             return MIN(offset + (size_t)__builtin_clzll(difference) / 8, limit);
     }
     return limit;
+}
+
+static inline bool is_same_string(struct substr a, struct substr b)
+{
+    return substr_size(a) == substr_size(b) && common_prefix_bytes(a, b) == substr_size(a);
 }
 
 static inline uint64_t code_of(struct substr string, struct substr pivot)

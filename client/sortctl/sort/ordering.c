@@ -2,6 +2,7 @@
 #include "client/sortctl/sort/ordering.h"
 
 #include "client/sortctl/sort/collation.h"
+#include "client/sortctl/sort/hash.h"
 #include "client/sortctl/sort/locale.h"
 
 #define FILTER_FLAGS (KEY_DICTIONARY | KEY_PRINTABLE | KEY_FOLD_CASE)
@@ -37,7 +38,7 @@ void ordering_add_key(struct ordering *ordering, struct sort_key key)
     for (size_t i = 0; i < ARRAY_LENGTH(encodings) && !level.encode; i++)
         level.encode = key.flags & encodings[i].flag ? encodings[i].encode : NULL;
     if (level.encode == encode_random)
-        encode_random_seed();
+        hash_init();
     if (!level.encode && sort_locale.collates) {
         struct order_level weights = level;
 

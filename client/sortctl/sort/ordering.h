@@ -52,6 +52,12 @@ int compare_lines(struct comparer *comparer, struct substr a, struct substr b);
 /* Where two lines' numbers differ, they order the lines as compare_lines() does. */
 uint64_t abbreviate_line(struct comparer *comparer, struct substr line);
 
+/* Whether a level's bytes are just the line's. */
+static inline bool level_is_line(const struct order_level *level)
+{
+    return level->is_whole_line && !level->encode;
+}
+
 /* For level_bytes(). */
 struct substr level_encode(const struct ordering *ordering, const struct order_level *level,
                            struct substr line, struct key_scratch *scratch);
@@ -61,7 +67,7 @@ static inline struct substr level_bytes(const struct ordering *ordering,
                                         const struct order_level *level, struct substr line,
                                         struct key_scratch *scratch)
 {
-    if (level->is_whole_line && !level->encode)
+    if (level_is_line(level))
         return (struct substr){line.begin, line.end - 1};
     return level_encode(ordering, level, line, scratch);
 }

@@ -12,6 +12,19 @@ static unsigned bit_length(uint64_t value)
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
+size_t words_upper_bound(const uint64_t *words, size_t begin, size_t end, uint64_t word)
+{
+    while (begin < end) {
+        size_t middle = begin + (end - begin) / 2;
+
+        if (words[middle] > word)
+            end = middle;
+        else
+            begin = middle + 1;
+    }
+    return begin;
+}
+
 bool word_pairs_are_sorted(struct word_pairs pairs)
 {
     for (size_t i = 1; i < pairs.count; i++) {

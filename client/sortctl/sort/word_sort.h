@@ -28,6 +28,9 @@ static inline struct permutation word_pairs_order(struct word_pairs pairs)
     return (struct permutation){pairs.positions, sizeof *pairs.positions, pairs.count};
 }
 
+/* The first index from begin to end whose word is above this one. Those words are in order. */
+size_t words_upper_bound(const uint64_t *words, size_t begin, size_t end, uint64_t word);
+
 bool word_pairs_are_sorted(struct word_pairs pairs);
 
 /* The scratch grows to the size of the pairs. */
