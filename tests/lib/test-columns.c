@@ -183,11 +183,17 @@ START_TEST(test_small_keys_in_every_place)
 }
 END_TEST
 
+/* The GPU gets only the small types, which share their shaders. */
 START_TEST(test_the_top_of_segments_writes_no_more_than_its_result)
 {
-    for (uint64_t seed = 0; seed < 12 * (uint64_t)CUT_COUNT; seed++)
-        check_keys((struct order){SORTD_U32 + seed % 12, .descending = seed % 5 == 0}, 2000,
-                   seed % CUT_COUNT, random_word(seed, 4) % 40, seed);
+    if (_i)
+        use_gpu();
+    for (uint64_t seed = 0; seed < (_i ? 2 : 12) * (uint64_t)CUT_COUNT; seed++) {
+        struct order order = {_i ? SORTD_U8 + seed % 6 : SORTD_U32 + seed % 12,
+                              .descending = seed % 5 == 0};
+
+        check_keys(order, 2000, seed % CUT_COUNT, random_word(seed, 4) % 40, seed);
+    }
 }
 END_TEST
 
@@ -376,18 +382,20 @@ int main(void)
     Suite *suite = suite_create("columns");
     TCase *cpu = fixture_case(suite, "cpu");
     TCase *gpu = fixture_case(suite, "gpu");
+    const TTest *const on_both[] = {
+        test_tables_in_every_place,
+        test_small_keys_in_every_place,
+        test_a_reservation_of_small_keys,
+        test_columns_may_share_their_text,
+        test_the_top_of_segments_writes_no_more_than_its_result,
+    };
 
     tcase_set_timeout(gpu, 900);
     tcase_set_tags(gpu, "shaders");
-    for (int is_gpu = 0; is_gpu < 2; is_gpu++) {
-        tcase_add_loop_test(is_gpu ? gpu : cpu, test_tables_in_every_place, is_gpu, is_gpu + 1);
-        tcase_add_loop_test(is_gpu ? gpu : cpu, test_small_keys_in_every_place, is_gpu, is_gpu + 1);
-        tcase_add_loop_test(is_gpu ? gpu : cpu, test_a_reservation_of_small_keys, is_gpu,
-                            is_gpu + 1);
-        tcase_add_loop_test(is_gpu ? gpu : cpu, test_columns_may_share_their_text, is_gpu,
-                            is_gpu + 1);
+    for (size_t i = 0; i < sizeof on_both / sizeof(const TTest *); i++) {
+        tcase_add_loop_test(cpu, on_both[i], 0, 1);
+        tcase_add_loop_test(gpu, on_both[i], 1, 2);
     }
-    tcase_add_test(cpu, test_the_top_of_segments_writes_no_more_than_its_result);
     tcase_add_test(cpu, test_bad_offsets_are_named);
     tcase_add_test(cpu, test_a_fall_among_many_offsets);
     tcase_add_test(cpu, test_bad_columns_are_refused);
