@@ -98,13 +98,16 @@ static size_t read_stamps(struct substr text, const struct log_format *format,
 
     for (struct log_line line; text.begin < text.end; text.begin = line.next) {
         parse_log_line(format, text, &line);
+
+        bool yearless = format->layout->traits & LAYOUT_YEARLESS;
+
         if (!line.stamped)
-            mixed_layouts_read(&recent, format, text, &line);
+            yearless = mixed_layouts_read(&recent, format, text, &line) == ENTRY_OTHER_YEARLESS;
         require_within((struct substr){text.begin, line.next}, text);
         if (!line.stamped || line.stamp.impossible)
             continue;
         require_within(line.stamp.text, (struct substr){text.begin, line.next});
-        if (format->layout->traits & LAYOUT_YEARLESS)
+        if (yearless)
             year_tracker_place(&years, &line.stamp.ns);
         wall_clock_to_instant(&wall_clock, line.stamp.zone, &line.stamp.ns);
         stamps++;

@@ -58,6 +58,7 @@ struct text {
     void *context;
     struct input input; /* the file being read; one that is already open comes before the paths */
     bool is_open;
+    bool joins_blank_lines; /* to the record before, so they need no room of their own */
     bool verbatim; /* any bytes are lines: no byte-order mark is skipped, no encoding refused */
     bool nul_terminated; /* NUL takes the place of newline */
 

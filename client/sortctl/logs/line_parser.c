@@ -271,7 +271,8 @@ static void read_json(const struct log_format *format, struct substr first, cons
     line->joined = json_has_second_object(object);
 
     /* A line that was only cut short must not take the lines of another layout with it. */
-    if (object.end > first.end && (is_space(*line->next) || is_one_of(*line->next, "\"}")))
+    if (object.end > first.end && (is_space(*line->next) || is_one_of(*line->next, "\"},\r\n") ||
+                                   (line->stamped && line->stamp.text.end > first.end)))
         line->next = object.end + 1;
     else
         line->unfinished &= line->next == text_end;

@@ -291,6 +291,7 @@ void log_records_parse(struct records *records, struct text *text, struct log_fi
 {
     const char *leftover = text->leftover = text->bytes.data + text->size_bytes;
 
+    text->joins_blank_lines = true;
     for (size_t i = 0; i < text->file_count; i++)
         logs[i]->batch = (struct log_file_batch){&text->files[i], .records = records};
     records_parse_again(records, text, parse_chunk, join_chunk,

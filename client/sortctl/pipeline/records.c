@@ -10,6 +10,8 @@
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/base/progress.h"
 
+#define SHORT_LINE_BYTES 8
+
 _Static_assert(2 * MAX_TEXT_BUDGET_BYTES - 1 <= UINT64_MAX >> RECORD_SIZE_BITS,
                "every offset fits a place");
 
@@ -20,6 +22,18 @@ struct records_parser {
     size_t chunk_count;
     size_t line_count;
 };
+
+/* A record but the first has a byte that is not blank. Counting those pays only for short lines. */
+static size_t most_records(struct substr lines, size_t line_count)
+{
+    size_t count = 1;
+
+    if (substr_size(lines) / SHORT_LINE_BYTES > line_count)
+        return line_count;
+    for (const char *at = lines.begin; at < lines.end; at++)
+        count += (unsigned char)*at > ' ';
+    return MIN(count, line_count);
+}
 
 /* Lists the text's chunks, less the files' headers. */
 static void list_chunks(struct records_parser *parser, const struct text *text)
@@ -39,7 +53,11 @@ static void list_chunks(struct records_parser *parser, const struct text *text)
 
         parser->chunks[parser->chunk_count++] =
             (struct record_chunk){file, lines, .first_slot = parser->line_count};
-        parser->line_count += chunk.begin < file->body ? count_newlines(lines) : chunk.line_count;
+
+        size_t line_count = chunk.begin < file->body ? count_newlines(lines) : chunk.line_count;
+
+        parser->line_count +=
+            text->joins_blank_lines ? most_records(lines, line_count) : line_count;
     }
 }
 
