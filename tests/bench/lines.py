@@ -80,7 +80,7 @@ WORK = [
     ("words in en_US", LOCALE, "words"),
     ("URLs in en_US", LOCALE, "urls"),
     ("table in en_US", LOCALE, "-t, -k2,2 -k3,3nr table"),
-    ("URLs, spilled", "C", "-S 100M urls"),
+    ("URLs, spilled", "C", "-S 64M urls"),
 ]
 
 
@@ -119,7 +119,8 @@ def report_work(work: tuple[str, str, str], sortctl: str, options: argparse.Name
         language, charset = locale.split(".")
         subprocess.run(["localedef", "-i", language, "-f", charset, f"./{locale}"], check=True)
     os.environ["LC_ALL"] = locale
-    return report(Row(name, [sortctl, "sort", *arguments], [*peer, *arguments]), options)
+    row = Row(name, [sortctl, "sort", *arguments], [*peer, *arguments], not options.no_compare)
+    return report(row, options)
 
 
 def parse_options() -> argparse.Namespace:
@@ -130,6 +131,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--lines", type=int, default=10**7)
     parser.add_argument("--runs", type=int, default=5, help="of sortctl")
     parser.add_argument("--peer-runs", type=int, default=1)
+    parser.add_argument("--no-compare", action="store_true", help="which halves the time")
     parser.add_argument("--folder", help="keep the inputs here, and use those that are there")
     parser.add_argument("--only", action="append", help="a row's name; may be repeated")
     return parser.parse_args()
