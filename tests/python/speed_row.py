@@ -12,7 +12,7 @@ import numpy as np
 SLOW_MS = 1000
 
 # A call of about a millisecond is repeated this many times as often as others.
-QUICK_REPEATS = 20
+QUICK_REPEATS = 100
 
 
 @dataclass(frozen=True)
