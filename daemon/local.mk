@@ -24,6 +24,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/sched/stats.c daemon/sched/stats.h \
 	daemon/sched/task.h \
 	daemon/server/buffer_store.c daemon/server/buffer_store.h \
+	daemon/server/busy_poll.c daemon/server/busy_poll.h \
 	daemon/server/connection_limits.h \
 	daemon/server/dispatch.c daemon/server/dispatch.h \
 	daemon/server/handle_table.c daemon/server/handle_table.h \

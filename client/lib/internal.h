@@ -83,6 +83,8 @@ struct wait_limits {
     void *context;
     int64_t asked_us;   /* when should_give_up was last called */
     bool are_suspended; /* while giving up would leave the caller's array half written */
+
+    int64_t busy_until_us; /* a wait polls until then before it sleeps; 0 if it does not */
 };
 
 struct sortd_client {

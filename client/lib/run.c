@@ -16,6 +16,9 @@
 #include "client/lib/staging_layout.h"
 #include "client/lib/stream.h"
 #include "client/lib/submit.h"
+#include "client/lib/timeout.h"
+
+#define BUSY_WAIT_US INT64_C(20000)
 
 /* 0 for an array that this process cannot see. */
 static uintptr_t address_of(const sortd_array *array)
@@ -105,6 +108,25 @@ static sortd_error copy_outputs(sortd_client *client, sortd_buffer *staging,
     return error;
 }
 
+static bool uses_gpu_memory(const sortd_client *client, const struct client_job *job)
+{
+    for (size_t i = 0; i < job->array_count; i++)
+        if (job->arrays[i].place.buffer && !job->arrays[i].place.buffer->data)
+            return client->backend == SORTD_BACKEND_GPU;
+    return false;
+}
+
+/* Waking a thread can take as long as a whole job in GPU memory, so poll for such a job at first.
+ */
+static sortd_error await_job(sortd_client *client, const struct client_job *job,
+                             sortd_request *request)
+{
+    client->limits.busy_until_us = uses_gpu_memory(client, job) ? now_us() + BUSY_WAIT_US : 0;
+    sortd_error error = call_finish(request);
+    client->limits.busy_until_us = 0;
+    return error;
+}
+
 /* Copies in, sorts and copies out. `staging` is NULL if all the arrays are in buffers. */
 static sortd_error run_in(sortd_client *client, sortd_buffer *staging, const struct client_job *job,
                           sortd_outcome *outcome)
@@ -120,7 +142,7 @@ static sortd_error run_in(sortd_client *client, sortd_buffer *staging, const str
     if (!error)
         error = job_submit(client, job, staging, &request);
     if (!error)
-        error = call_finish(request);
+        error = await_job(client, job, request);
     if (!error)
         error = copy_outputs(client, staging, job, request);
     if (!error)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <time.h>
 
 /* Asking only after EINTR would miss a signal that came before poll(), or to another thread. */
@@ -46,7 +47,9 @@ static bool may_ask(const struct wait_limits *limits)
 
 bool timeout_applies(const sortd_client *client)
 {
-    return may_time_out(&client->limits) || may_ask(&client->limits);
+    const struct wait_limits *limits = &client->limits;
+
+    return may_time_out(limits) || may_ask(limits) || limits->busy_until_us;
 }
 
 static bool is_interrupted(struct wait_limits *limits, bool was_signalled)
@@ -73,7 +76,8 @@ sortd_error timeout_poll(sortd_client *client, short events)
         may_time_out(limits) ? now_us() + (int64_t)limits->timeout_ms * 1000 : INT64_MAX;
 
     for (;;) {
-        int count = poll(&ready, 1, poll_timeout_ms(limits, deadline_us));
+        bool is_busy = now_us() < limits->busy_until_us;
+        int count = poll(&ready, 1, is_busy ? 0 : poll_timeout_ms(limits, deadline_us));
 
         if (is_interrupted(limits, count < 0 && errno == EINTR))
             return SORTD_E_INTERRUPTED;
@@ -81,5 +85,7 @@ sortd_error timeout_poll(sortd_client *client, short events)
             return SORTD_OK;
         if (now_us() >= deadline_us)
             return SORTD_E_TIMEOUT;
+        if (is_busy)
+            sched_yield();
     }
 }

@@ -8,7 +8,7 @@ int64_t now_us(void);
 /* Rounded up, and 0 once the time has come. */
 int ms_until(int64_t time_us);
 
-/* Whether a time-out or an interrupt function applies now. */
+/* Whether a wait must use timeout_poll(): a time-out, an interrupt function or polling applies. */
 bool timeout_applies(const sortd_client *client);
 
 /* Waits for one of these poll() events. Otherwise it is SORTD_E_TIMEOUT or SORTD_E_INTERRUPTED. */

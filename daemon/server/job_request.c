@@ -96,6 +96,7 @@ static bool request_admit(struct job_request *request, const struct job_options 
 bool job_request_submit(struct session *session, uint64_t request_id, const struct job *job,
                         const struct job_options *options, struct error *error)
 {
+    bool is_in_gpu_memory = !job_is_in_host_memory(job);
     bool waits = options->wait.semaphore != NULL;
     struct job_request *request = error_calloc(request_size_bytes(job), error);
     if (!request)
@@ -125,6 +126,8 @@ bool job_request_submit(struct session *session, uint64_t request_id, const stru
     /* A held task is still there: only this session could have cancelled it. */
     if (waits)
         semaphore_waiter_add(session->state->waiter, &request->wait);
+    if (is_in_gpu_memory)
+        busy_poll_extend(&session->state->busy_poll);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <uv.h>
 
 #include "daemon/sched/scheduler.h"
+#include "daemon/server/busy_poll.h"
 #include "daemon/server/handle_table.h"
 #include "daemon/server/memory_trimmer.h"
 #include "daemon/server/semaphore_waiter.h"
@@ -17,6 +18,7 @@ struct server_state {
     struct semaphore_waiter *waiter; /* NULL where there can be no semaphores */
     struct buffer_store *store;
     struct trimmer trimmer;
+    struct busy_poll busy_poll;
     const char *socket_path;
     uint64_t started_ns;
 
