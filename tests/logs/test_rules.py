@@ -259,6 +259,8 @@ class Logs(DaemonTest):
             (lines("day,at", "2024-05-14,10:00"), ("--field", "day+no"), r"field 'day\+no'"),
             (lines("backup-2024-05-14T10:00:00.tar"), (), "no line has"),
             (lines("2024-02-30 10:00:00 a"), (), "no line has"),
+            (lines("x " * 600 + "2024-05-14 10:00:00"), (), "limit of 1024 bytes"),
+            (b"x\n" * 100000 + lines("2024-05-14 10:00:00"), (), "limit of 100000 lines"),
             (lines("2024-05-14 10:00:00"), ("--format", "%d.%m.%Y"), "--format '%d.%m.%Y'"),
             (lines("[", '{"time": "2024-05-14T10:00:00Z"}', "]"), (), r"jq -c '\.\[\]'"),
             (lines('{"a":{"b":[', '{"ts":1715680800}', "]}}"), (), r"jq -c '\.a\.b\[\]'"),

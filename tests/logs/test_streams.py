@@ -130,6 +130,12 @@ class Window(StreamTest):
         self.expect(record(1), record(2))
         self.finish(record(10**7), record(10**7 + 1))
 
+    def test_so_does_one_after_a_pause(self):
+        self.stream("--window", NEVER_QUIET)
+        self.send(record(1), record(2), record(11 * HOUR))
+        self.expect(record(1), record(2))
+        self.finish(record(11 * HOUR))
+
     def test_the_slowest_input_sets_the_clock(self):
         self.write("file", b"".join(record(i * HOUR, "file") for i in range(5)))
         os.mkfifo(self.folder / "fifo")

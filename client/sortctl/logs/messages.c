@@ -97,6 +97,15 @@ static char *explain_no_stamp(const struct log_file *log, const char *line, cons
             : "");
 }
 
+/* It frees the old reason. */
+static char *add_limit(char *reason, int limit, const char *unit)
+{
+    char *longer = allocate_string("%s (the search has a limit of %d %s)", reason, limit, unit);
+
+    free(reason);
+    return longer;
+}
+
 static void refuse_no_stamp(struct log_file *log, const struct text_file *file)
 {
     struct substr body = file_body(file);
@@ -109,13 +118,11 @@ static void refuse_no_stamp(struct log_file *log, const struct text_file *file)
 
     char *reason = explain_no_stamp(log, line, body.end);
 
-    if (file->partial) {
-        char *cause = reason;
-
-        reason =
-            allocate_string("%s (only the first %d lines are searched)", cause, MAX_DETECT_LINES);
-        free(cause);
-    }
+    if (!log->settings.hints.layout && file->line_count >= MAX_DETECT_LINES)
+        reason = add_limit(reason, MAX_DETECT_LINES, "lines");
+    if (!log->settings.hints.layout && !log->settings.hints.field && *line != '{' &&
+        substr_size(line_at(line)) > MAX_STAMP_OFFSET)
+        reason = add_limit(reason, MAX_STAMP_OFFSET, "bytes of a line");
     messages_refuse_or_skip(log, file_line_number(file, line), reason);
     free(reason);
 }

@@ -4,9 +4,6 @@
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/logs/datetime.h"
 
-/* A stamp that starts later is part of a message. */
-#define MAX_STAMP_OFFSET 1024
-
 static const char *const levels[] = {
     "trace", "debug", "info",     "notice", "warn",  "warning", "error",       "err",   "severe",
     "fatal", "crit",  "critical", "alert",  "panic", "verbose", "information", "emerg", "emergency",

@@ -6,6 +6,9 @@
 
 #include "client/sortctl/base/util.h"
 
+/* A stamp that starts later is part of a message. */
+#define MAX_STAMP_OFFSET 1024
+
 /* A position in a line that does not depend on the widths of the words before it. */
 struct word_position {
     unsigned words; /* how many precede it; blanks within brackets do not separate words */

@@ -8,6 +8,7 @@
 
 #define MIN_FAR_NS (600 * SECOND_NS)
 #define FAR_WINDOWS 10
+#define MAX_PAUSE_NS (DAY_NS / 2)
 #define REPORT_INTERVAL_MS 60000
 
 /* A feed whose record has grown to this size holds no other back, so memory stays bounded. */
@@ -30,14 +31,22 @@ static void advance_horizon(struct window *window, int64_t clock_ns)
     window->horizon_ns = MAX(window->horizon_ns, clamp_ns((__int128)clock_ns - window->length_ns));
 }
 
-/* A jump needs no second record if it is to the present, or is a quiet feed's first and is past. */
+/*
+ * A jump needs no second record if it is to the present. Nor does one into the past that is a quiet
+ * feed's first record, or that is the last to have arrived after a pause of a few hours.
+ */
 static void settle_jump(const struct window *window, struct feed *feed)
 {
     struct feed_clock *clock = &feed->clock;
     int64_t ahead_ns = clamp_ns(clock->jump_ns - (__int128)time(NULL) * SECOND_NS);
 
-    if (clock->has_jumped && ahead_ns <= MIN_FAR_NS &&
-        (ahead_ns >= -window->far_ns || (!clock->is_set && feed->source.is_quiet)))
+    if (!clock->has_jumped || ahead_ns > MIN_FAR_NS)
+        return;
+
+    bool is_pause = clock->is_set && feed->source.text.input.waiting &&
+                    clamp_ns((__int128)clock->jump_ns - clock->ns) <= MAX_PAUSE_NS;
+
+    if (ahead_ns >= -window->far_ns || is_pause || (!clock->is_set && feed->source.is_quiet))
         *clock = (struct feed_clock){true, .ns = clock->jump_ns};
 }
 
