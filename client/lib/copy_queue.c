@@ -3,9 +3,7 @@
 
 #include <signal.h>
 
-#include "common/thread_pool.h"
-
-/* A thread costs about as much to start as this does to copy. */
+/* A helper takes about as long to wake as this does to copy. */
 #define MIN_BYTES_PER_THREAD MIB
 
 static void count_finished_batches(struct copy_queue *queue)
@@ -73,33 +71,35 @@ static void run_worker(void *argument, unsigned worker)
 }
 
 /* Helpers block every signal, so the program's own threads get them, except for memory faults. */
-static struct thread_pool *start_helpers(unsigned helper_count)
+struct thread_pool *copy_helpers_new(unsigned thread_count)
 {
     sigset_t blocked, callers;
+
+    if (thread_count <= 1)
+        return NULL;
 
     sigfillset(&blocked);
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-    struct thread_pool *pool = thread_pool_new(helper_count, NULL);
+    struct thread_pool *pool = thread_pool_new(thread_count - 1, NULL);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     return pool;
 }
 
-int copy_queue_run(struct copy_queue *queue, unsigned thread_count, void (*lead)(void *context),
-                   void *context)
+int copy_queue_run(struct copy_queue *queue, struct thread_pool *helpers,
+                   void (*lead)(void *context), void *context)
 {
-    unsigned wanted = (unsigned)min_u64(thread_count, queue->size_bytes / MIN_BYTES_PER_THREAD);
-    struct thread_pool *pool = wanted > 1 ? start_helpers(wanted - 1) : NULL;
+    uint64_t useful = div_round_up(queue->size_bytes, MIN_BYTES_PER_THREAD);
+    unsigned thread_count = (unsigned)min_u64(thread_pool_size(helpers), useful);
 
-    queue->helper_count = thread_pool_size(pool) - 1;
+    queue->helper_count = thread_count - 1;
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->opened, NULL);
     pthread_cond_init(&queue->advanced, NULL);
 
-    thread_pool_run_workers(pool, wanted, run_worker,
+    thread_pool_run_workers(helpers, thread_count, run_worker,
                             &(struct copy_queue_call){queue, lead, context});
-    thread_pool_free(pool);
 
     pthread_cond_destroy(&queue->advanced);
     pthread_cond_destroy(&queue->opened);

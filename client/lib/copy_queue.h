@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "client/lib/internal.h"
+#include "common/thread_pool.h"
 
 #define PIECE_BYTES (256 * KIB)
 
@@ -36,12 +37,15 @@ struct copy_queue {
     unsigned helper_count;
 };
 
+/* Starts thread_count - 1 helpers, or as many as it can. Join them with thread_pool_free(). */
+struct thread_pool *copy_helpers_new(unsigned thread_count);
+
 /*
- * Calls lead() on this thread while up to thread_count - 1 helpers process pieces. The helpers are
- * joined before it returns. Returns 0, or the first errno value that a piece gave.
+ * Calls lead() on this thread while the helpers process pieces. They are idle again when it
+ * returns. Returns 0, or the first errno value that a piece gave.
  */
-int copy_queue_run(struct copy_queue *queue, unsigned thread_count, void (*lead)(void *context),
-                   void *context);
+int copy_queue_run(struct copy_queue *queue, struct thread_pool *helpers,
+                   void (*lead)(void *context), void *context);
 
 /* Lets the threads work on the first batch_count batches. */
 void copy_queue_open(struct copy_queue *queue, uint64_t batch_count);

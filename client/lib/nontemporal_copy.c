@@ -3,6 +3,17 @@
 #include <stdint.h>
 #include <string.h>
 
+void widen(void *to, const void *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t narrow;
+
+        memcpy(&narrow, (const char *)from + i * sizeof narrow, sizeof narrow);
+        uint64_t wide = narrow;
+        memcpy((char *)to + i * sizeof wide, &wide, sizeof wide);
+    }
+}
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 
@@ -54,11 +65,40 @@ void nontemporal_copy(void *to, const void *from, size_t size_bytes)
     memcpy((char *)to + done, (const char *)from + done, size_bytes - done);
 }
 
+void nontemporal_widen(void *to, const void *from, size_t count)
+{
+    const size_t step = sizeof(__m128i) / sizeof(uint32_t);
+    size_t done = -(uintptr_t)to % sizeof(__m128i) / sizeof(uint64_t);
+    const char *narrow = from;
+    char *wide = to;
+
+    if ((uintptr_t)to % sizeof(uint64_t) != 0 || count < done) {
+        widen(to, from, count);
+        return;
+    }
+    widen(to, from, done);
+    for (; count - done >= step; done += step) {
+        __m128i *pair = (__m128i *)(wide + done * sizeof(uint64_t));
+        __m128i four;
+
+        memcpy(&four, narrow + done * sizeof(uint32_t), sizeof four);
+        _mm_stream_si128(pair, _mm_unpacklo_epi32(four, _mm_setzero_si128()));
+        _mm_stream_si128(pair + 1, _mm_unpackhi_epi32(four, _mm_setzero_si128()));
+    }
+    _mm_sfence();
+    widen(wide + done * sizeof(uint64_t), narrow + done * sizeof(uint32_t), count - done);
+}
+
 #else
 
 void nontemporal_copy(void *to, const void *from, size_t size_bytes)
 {
     memcpy(to, from, size_bytes);
+}
+
+void nontemporal_widen(void *to, const void *from, size_t count)
+{
+    widen(to, from, count);
 }
 
 #endif

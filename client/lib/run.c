@@ -11,6 +11,7 @@
 #include "client/lib/buffer.h"
 #include "client/lib/call.h"
 #include "client/lib/connection.h"
+#include "client/lib/copy_queue.h"
 #include "client/lib/errors.h"
 #include "client/lib/handle.h"
 #include "client/lib/staging_layout.h"
@@ -19,6 +20,15 @@
 #include "client/lib/timeout.h"
 
 #define BUSY_WAIT_US INT64_C(20000)
+
+/* The caller starts and joins each helper in turn, which costs it as much as copying 1 MiB. */
+#define BYTES_PER_HELPER (3 * MIB)
+
+/* How one job's ordinary arrays are copied. */
+struct copies {
+    const struct client_array *narrowed; /* see narrow_indices(); or NULL */
+    struct thread_pool *helpers;
+};
 
 /* 0 for an array that this process cannot see. */
 static uintptr_t address_of(const sortd_array *array)
@@ -85,9 +95,42 @@ static sortd_error read_indirect_count(sortd_client *client, struct client_job *
     return error;
 }
 
+/*
+ * Has the daemon give 4-byte indices where 8-byte ones go to ordinary memory, and returns their
+ * array. They are quicker to sort and to transfer, and the copy out widens them.
+ */
+static const struct client_array *narrow_indices(struct client_job *job)
+{
+    sortd_job *options = &job->options;
+
+    if (options->index_size_bytes != sizeof(uint64_t) || options->count > UINT32_MAX ||
+        options->reservation)
+        return NULL;
+    for (struct client_array *array = job->arrays; array < job->arrays + job->array_count; array++)
+        if (array->message_offset == offsetof(struct sort_message, sort.indices_out) &&
+            !array->place.buffer) {
+            array->element_bytes = options->index_size_bytes = sizeof(uint32_t);
+            return array;
+        }
+    return NULL;
+}
+
+static struct thread_pool *start_helpers(const sortd_client *client, const struct client_job *job)
+{
+    uint64_t copied_bytes = 0;
+
+    for (size_t i = 0; i < job->array_count; i++)
+        if (!job->arrays[i].place.buffer && !job->arrays[i].is_duplicate)
+            copied_bytes += job_array_bytes(job, &job->arrays[i]);
+
+    uint64_t helper_count = copied_bytes / BYTES_PER_HELPER;
+    return copy_helpers_new((unsigned)min_u64(client->copy_threads, 1 + helper_count));
+}
+
 /* Copies the results of a request that has succeeded into ordinary memory. */
 static sortd_error copy_outputs(sortd_client *client, sortd_buffer *staging,
-                                const struct client_job *job, sortd_request *request)
+                                const struct client_job *job, const struct copies *copies,
+                                sortd_request *request)
 {
     const struct client_array *end = job->arrays + job->array_count;
     sortd_outcome outcome = {.struct_size = sizeof outcome};
@@ -100,73 +143,75 @@ static sortd_error copy_outputs(sortd_client *client, sortd_buffer *staging,
             continue;
 
         uint64_t count = min_u64(job_array_bytes(job, array) / array->element_bytes, max_count);
-        error = error_after_writing(sortd_buffer_read(staging, array->staging_offset_bytes,
-                                                      (void *)array->place.memory,
-                                                      count * array->element_bytes));
+        error = error_after_writing(stream_from_staging(
+            staging, array->staging_offset_bytes, (void *)array->place.memory,
+            count * array->element_bytes, array == copies->narrowed, copies->helpers));
     }
     client->limits.are_suspended = false;
     return error;
 }
 
-static bool uses_gpu_memory(const sortd_client *client, const struct client_job *job)
+static bool is_device_buffer(const sortd_buffer *buffer)
 {
-    for (size_t i = 0; i < job->array_count; i++)
-        if (job->arrays[i].place.buffer && !job->arrays[i].place.buffer->data)
-            return client->backend == SORTD_BACKEND_GPU;
-    return false;
+    return buffer && !buffer->data;
 }
 
-/* Waking a thread can take as long as a whole job in GPU memory, so poll for such a job at first.
- */
-static sortd_error await_job(sortd_client *client, const struct client_job *job,
-                             sortd_request *request)
+static bool uses_gpu_memory(const sortd_client *client, const sortd_buffer *staging,
+                            const struct client_job *job)
 {
-    client->limits.busy_until_us = uses_gpu_memory(client, job) ? now_us() + BUSY_WAIT_US : 0;
-    sortd_error error = call_finish(request);
-    client->limits.busy_until_us = 0;
-    return error;
+    bool uses_device_buffer = is_device_buffer(staging);
+
+    for (size_t i = 0; i < job->array_count; i++)
+        uses_device_buffer |= is_device_buffer(job->arrays[i].place.buffer);
+    return uses_device_buffer && client->backend == SORTD_BACKEND_GPU;
 }
 
 /* Copies in, sorts and copies out. `staging` is NULL if all the arrays are in buffers. */
 static sortd_error run_in(sortd_client *client, sortd_buffer *staging, const struct client_job *job,
-                          sortd_outcome *outcome)
+                          const struct copies *copies, sortd_outcome *outcome)
 {
     const struct client_array *end = job->arrays + job->array_count;
     sortd_request *request = NULL;
     sortd_error error = SORTD_OK;
 
+    /* Waking a thread can take as long as a job or a copy in GPU memory, so poll at first. */
+    if (uses_gpu_memory(client, staging, job))
+        client->limits.busy_until_us = now_us() + BUSY_WAIT_US;
+
     for (const struct client_array *array = job->arrays; array < end && !error; array++)
         if (!array->place.buffer && !array->is_output && !array->is_duplicate)
             error = stream_to_staging(staging, array->staging_offset_bytes, array->place.memory,
-                                      job_array_bytes(job, array));
+                                      job_array_bytes(job, array), copies->helpers);
     if (!error)
         error = job_submit(client, job, staging, &request);
     if (!error)
-        error = await_job(client, job, request);
+        error = call_finish(request);
     if (!error)
-        error = copy_outputs(client, staging, job, request);
+        error = copy_outputs(client, staging, job, copies, request);
     if (!error)
         error = sortd_request_wait(request, 0, outcome);
+    client->limits.busy_until_us = 0;
     sortd_request_free(request);
     return error;
 }
 
 static sortd_error run_in_new(sortd_client *client, sortd_buffer_kind kind,
-                              const struct client_job *job, sortd_outcome *outcome)
+                              const struct client_job *job, const struct copies *copies,
+                              sortd_outcome *outcome)
 {
     sortd_buffer *staging;
     sortd_error error = sortd_buffer_new(client, kind, job->staging_bytes, 0, &staging);
     if (error)
         return error;
 
-    error = run_in(client, staging, job, outcome);
+    error = run_in(client, staging, job, copies, outcome);
     sortd_buffer_free(staging);
     return error;
 }
 
 /* A reserved job must use its reservation's staging buffer. */
 static sortd_error run_reserved(sortd_client *client, const struct client_job *job,
-                                sortd_outcome *outcome)
+                                const struct copies *copies, sortd_outcome *outcome)
 {
     const sortd_reservation *reservation = job->options.reservation;
     sortd_error error = handle_check(client, &reservation->handle, "reservation");
@@ -179,28 +224,28 @@ static sortd_error run_reserved(sortd_client *client, const struct client_job *j
     if (job->staging_bytes > reservation->staging->size_bytes)
         return fail(client, SORTD_E_INVALID,
                     "the job has more ordinary memory than the reservation is for");
-    return run_in(client, reservation->staging, job, outcome);
+    return run_in(client, reservation->staging, job, copies, outcome);
 }
 
 /* Chooses the staging buffer. */
 static sortd_error run_staged(sortd_client *client, const struct client_job *job,
-                              sortd_outcome *outcome)
+                              const struct copies *copies, sortd_outcome *outcome)
 {
     sortd_buffer *staging;
     sortd_error error;
 
     if (job->options.reservation)
-        return run_reserved(client, job, outcome);
+        return run_reserved(client, job, copies, outcome);
     if (staging_prefers_device(client, job)) {
-        error = run_in_new(client, SORTD_BUFFER_DEVICE, job, outcome);
+        error = run_in_new(client, SORTD_BUFFER_DEVICE, job, copies, outcome);
         if (!staging_may_fall_back(error))
             return error;
     }
     if (job->staging_bytes > MAX_STAGING_BYTES)
-        return run_in_new(client, SORTD_BUFFER_SHARED, job, outcome);
+        return run_in_new(client, SORTD_BUFFER_SHARED, job, copies, outcome);
 
     error = buffer_get_staging(client, job->staging_bytes, &staging);
-    return error ? error : run_in(client, staging, job, outcome);
+    return error ? error : run_in(client, staging, job, copies, outcome);
 }
 
 sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome *outcome)
@@ -227,10 +272,16 @@ sortd_error sortd_run(sortd_client *client, const sortd_job *job, sortd_outcome 
             return error;
     }
 
-    /* Again, since reading the count may have shortened the arrays, or left none to stage. */
-    if (staging_lay_out(&checked))
-        return run_staged(client, &checked, outcome);
-    return run_in(client, NULL, &checked, outcome);
+    struct copies copies = {.narrowed = narrow_indices(&checked)};
+
+    /* Again, since the arrays may have become shorter, or none may be left to stage. */
+    if (!staging_lay_out(&checked))
+        return run_in(client, NULL, &checked, &copies, outcome);
+
+    copies.helpers = start_helpers(client, &checked);
+    error = run_staged(client, &checked, &copies, outcome);
+    thread_pool_free(copies.helpers);
+    return error;
 }
 
 sortd_error sortd_sort(sortd_client *client, sortd_key_type type, void *keys, uint64_t count)

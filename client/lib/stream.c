@@ -25,6 +25,9 @@
 /* A smaller array is better left in the caches. */
 #define MIN_NONTEMPORAL_BYTES (8 * MIB)
 
+/* A thread costs about as much to start as a caller's function takes to process this. */
+#define MIN_BYTES_PER_THREAD MIB
+
 enum buffer_stream_direction {
     FILL,
     DRAIN,
@@ -172,19 +175,19 @@ static bool await_copies(struct buffer_stream *stream)
     return has_copied;
 }
 
-static sortd_error stream_run(struct buffer_stream *stream, uint32_t flags)
+static sortd_error stream_run(struct buffer_stream *stream, uint32_t flags,
+                              struct thread_pool *helpers)
 {
     sortd_client *client = stream->buffer->handle.client;
-    unsigned thread_count = flags & SORTD_STREAM_ANY_ORDER ? client->copy_threads : 1;
 
     sortd_error error = stream_check(stream, flags);
     if (error || stream->queue.size_bytes == 0)
         return error;
-    error = choose_window(stream, thread_count);
+    error = choose_window(stream, thread_pool_size(helpers));
     if (error)
         return error;
 
-    int failure = copy_queue_run(&stream->queue, thread_count, drive_stream, stream);
+    int failure = copy_queue_run(&stream->queue, helpers, drive_stream, stream);
     bool has_copied = await_copies(stream);
 
     if (failure) {
@@ -195,13 +198,25 @@ static sortd_error stream_run(struct buffer_stream *stream, uint32_t flags)
     return has_copied && !stream->is_staging ? error_after_writing(stream->error) : stream->error;
 }
 
+static sortd_error stream_run_with_new_helpers(struct buffer_stream *stream, uint32_t flags)
+{
+    unsigned allowed =
+        flags & SORTD_STREAM_ANY_ORDER ? stream->buffer->handle.client->copy_threads : 1;
+    uint64_t useful = stream->queue.size_bytes / MIN_BYTES_PER_THREAD;
+    struct thread_pool *helpers = copy_helpers_new((unsigned)min_u64(allowed, useful));
+    sortd_error error = stream_run(stream, flags, helpers);
+
+    thread_pool_free(helpers);
+    return error;
+}
+
 sortd_error sortd_buffer_fill(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
                               uint32_t flags, sortd_piece_fn *produce, void *context)
 {
     struct buffer_stream stream = {FILL, buffer, offset_bytes,
                                    .queue = {produce, context, .size_bytes = size_bytes}};
 
-    return stream_run(&stream, flags);
+    return stream_run_with_new_helpers(&stream, flags);
 }
 
 sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint64_t size_bytes,
@@ -210,7 +225,7 @@ sortd_error sortd_buffer_drain(sortd_buffer *buffer, uint64_t offset_bytes, uint
     struct buffer_stream stream = {DRAIN, buffer, offset_bytes,
                                    .queue = {consume, context, .size_bytes = size_bytes}};
 
-    return stream_run(&stream, flags);
+    return stream_run_with_new_helpers(&stream, flags);
 }
 
 struct ordinary_array {
@@ -242,6 +257,18 @@ static int copy_out(void *context, void *piece, uint64_t position_bytes, size_t 
     return 0;
 }
 
+static int widen_out(void *context, void *piece, uint64_t position_bytes, size_t size_bytes)
+{
+    const struct ordinary_array *array = context;
+    char *to = array->memory + position_bytes / sizeof(uint32_t) * sizeof(uint64_t);
+
+    if (array->size_bytes < MIN_NONTEMPORAL_BYTES)
+        widen(to, piece, size_bytes / sizeof(uint32_t));
+    else
+        nontemporal_widen(to, piece, size_bytes / sizeof(uint32_t));
+    return 0;
+}
+
 sortd_error sortd_buffer_write(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
                                uint64_t size_bytes)
 {
@@ -257,11 +284,22 @@ sortd_error sortd_buffer_read(sortd_buffer *buffer, uint64_t offset_bytes, void 
 }
 
 sortd_error stream_to_staging(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
-                              uint64_t size_bytes)
+                              uint64_t size_bytes, struct thread_pool *helpers)
 {
     struct ordinary_array array = {(char *)from, size_bytes};
     struct buffer_stream stream = {FILL, buffer, offset_bytes, .is_staging = true,
                                    .queue = {copy_in, &array, .size_bytes = size_bytes}};
 
-    return stream_run(&stream, SORTD_STREAM_ANY_ORDER);
+    return stream_run(&stream, SORTD_STREAM_ANY_ORDER, helpers);
+}
+
+sortd_error stream_from_staging(sortd_buffer *buffer, uint64_t offset_bytes, void *to,
+                                uint64_t size_bytes, bool widens, struct thread_pool *helpers)
+{
+    struct ordinary_array array = {to, widens ? 2 * size_bytes : size_bytes};
+    struct buffer_stream stream = {
+        DRAIN, buffer, offset_bytes,
+        .queue = {widens ? widen_out : copy_out, &array, .size_bytes = size_bytes}};
+
+    return stream_run(&stream, SORTD_STREAM_ANY_ORDER, helpers);
 }
