@@ -20,7 +20,7 @@ struct scene_sort {
 /* Runs inside sortd_client_dispatch(). Jobs end in any order. */
 static void on_sorted(void *context, sortd_request *request, sortd_error result)
 {
-    struct scene_sort *scene = context;
+    struct scene_sort *scene = (struct scene_sort *)context;
 
     if (!result)
         printf("scene %d: from %g to %g\n", scene->number, scene->depths[0],
@@ -44,7 +44,7 @@ static sortd_error start(sortd_client *client, struct scene_sort *scene)
     if (error)
         return error;
 
-    scene->depths = sortd_buffer_data(job.keys.buffer);
+    scene->depths = (float *)sortd_buffer_data(job.keys.buffer);
     for (int i = 0; i < COUNT; i++)
         scene->depths[i] = (float)(scene->number + (i + 1) * 7919 % COUNT);
 
@@ -60,11 +60,12 @@ static sortd_error sort_scenes(sortd_client *client)
 {
     struct pollfd replies = {.fd = sortd_client_fd(client), .events = POLLIN};
     sortd_error error = replies.fd < 0 ? SORTD_E_FAILED : SORTD_OK;
-    struct scene_sort scenes[SCENES];
+    struct scene_sort scenes[SCENES] = {{0}};
     int pending = 0;
 
     for (int i = 0; i < SCENES && !error; i++) {
-        scenes[i] = (struct scene_sort){.number = i, .pending = &pending};
+        scenes[i].number = i;
+        scenes[i].pending = &pending;
         error = start(client, &scenes[i]);
     }
     while (pending && !error)

@@ -27,7 +27,7 @@ static sortd_error sort_batches(sortd_client *client)
     if (error)
         return error;
 
-    uint64_t *keys = sortd_buffer_data(buffer);
+    uint64_t *keys = (uint64_t *)sortd_buffer_data(buffer);
 
     for (uint64_t batch = 0; batch < BATCHES && !error; batch++) {
         produce(keys, batch * COUNT);
