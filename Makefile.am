@@ -50,6 +50,7 @@ include tests/bench/local.mk
 include tests/ship/local.mk
 include examples/local.mk
 include examples/gpu/local.mk
+include packaging/local.mk
 
 # These hold the prefix, which a second run of configure may change.
 $(lib_LTLIBRARIES) $(filter %-connect.lo,$(client_sortctl_libctl_la_OBJECTS)): Makefile

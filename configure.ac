@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([sortd], [0.1.0])
+AC_INIT([sortd], [0.2.0])
 AC_CONFIG_SRCDIR([proto/sortd.proto])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -26,8 +26,8 @@ SORTD_NEED_PROG([GLSLANG], [glslangValidator], [glslang-tools])
 SORTD_NEED_PROG([HELP2MAN], [help2man], [help2man])
 SORTD_NEED_PROG([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 
-PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.4])
-PKG_CHECK_MODULES([UV], [libuv >= 1.44])
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3.3])
+PKG_CHECK_MODULES([UV], [libuv >= 1.43])
 
 dnl sortctl alone needs these: for time zones, and for compressed logs.
 PKG_CHECK_MODULES([LOGS], [glib-2.0 >= 2.68 libarchive >= 3.5 liblz4 liblzma libzstd zlib])

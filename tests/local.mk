@@ -28,7 +28,8 @@ EXTRA_DIST += tests/support/keep-loaded.c
 
 TEST_EXTENSIONS = .py .sh
 # Any Python test may import tests/sortctl/support.py, for a daemon of its own.
-PY_LOG_COMPILER = env PYTHONPATH='$(abs_srcdir)/tests/sortctl' $(PYTHON)
+PY_LOG_COMPILER = \
+	env PYTHONPATH='$(abs_srcdir)/tests/sortctl:$(abs_srcdir)/tests/packages/python310' $(PYTHON)
 SH_LOG_COMPILER = bash
 
 TEST_LIBS = tests/support/libsupport.la client/lib/libsortd.la

@@ -29,6 +29,6 @@ client_lib_libsortd_la_SOURCES = \
 	client/lib/status.c \
 	client/lib/client.c
 client_lib_libsortd_la_LIBADD = common/libthread_pool.la proto/libproto.la
-client_lib_libsortd_la_LDFLAGS = -version-info 0:0:0 \
+client_lib_libsortd_la_LDFLAGS = -version-info 1:0:1 \
 	-Wl,--version-script=$(srcdir)/client/lib/libsortd.sym
 EXTRA_client_lib_libsortd_la_DEPENDENCIES = client/lib/libsortd.sym
