@@ -61,6 +61,10 @@ class Array(np.ndarray[Any, Any]):
         tensor = Tensor(self.ctypes.data, self.shape, self.dtype, (CUDA, 0), self, self.strides)
         return tensor.__dlpack__()
 
+    @property
+    def data(self) -> Any:
+        return types.SimpleNamespace(ptr=self.ctypes.data)
+
     def get(self) -> NDArray[Any]:
         return np.array(self)
 

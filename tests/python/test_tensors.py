@@ -86,6 +86,35 @@ class OnDevice:
         room = self.exported(shuffled(100))
         self.check(sortd.argsort(room, out=room), np.argsort(shuffled(100)))
 
+    def test_repeated_calls_that_differ_in_one_thing(self):
+        tensor, out = self.exported(numbers((8, 8))), self.exported(np.zeros((8, 8), "i8"))
+        other = self.exported(np.zeros((8, 8), "i8"))
+        views = [
+            lambda a: a,
+            lambda a: a.T,
+            lambda a: a[:4],
+            lambda a: a.reshape(4, 16),
+            lambda a: a[4:],
+        ]
+        for seed in range(3):
+            keys = np.random.default_rng(seed).integers(50, size=(8, 8)).astype("f4")
+            tensor[...] = self.to_device(keys)
+            earlier = sortd.sort(tensor)
+            for view, descending in itertools.product(views, (False, True)):
+                positions = stable_argsort(view(keys), descending)
+                self.check(sortd.argsort(view(tensor), descending=descending), positions)
+                for k in (2, 3):
+                    got = sortd.argtopk(view(tensor), k, descending=descending)
+                    self.check(got, positions[:, :k])
+            self.check(sortd.argsort(tensor, 0), np.argsort(keys, 0, "stable"))
+            for target in (out, other):
+                self.assertIs(sortd.argsort(tensor, out=target), target)
+                self.check(target, stable_argsort(keys))
+
+            tensor[...] = self.to_device(keys + 1)
+            self.check(sortd.sort(tensor), np.sort(keys + 1))
+            self.check(earlier, np.sort(keys))
+
     def test_lexsort(self):
         keys = [numbers((2, 900)), numbers((2, 900), "i4") % 3]
         got = sortd.lexsort([self.to_device(keys[0]), self.exported(keys[1])])

@@ -3,12 +3,16 @@
 A job can use only contiguous tensors in the pool's memory, so others are copied within the GPU. The
 daemon knows nothing of CUDA's streams: all their work is awaited before a job, and a call returns
 only once its result is complete.
+
+Such a job can take under 0.1 ms, and preparing it here a third as long. So one that needed no copy
+is kept, and is run again when a call has the same arguments and its tensors are in the same places.
 """
 
 import ctypes
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -17,7 +21,7 @@ import numpy as np
 from ._foreign import is_instance
 from ._keys import key_type
 from ._library import COLUMN_NUMBERS, DESCENDING, MAX_COLUMNS, Array, Job, JobColumn
-from ._pool import Pool, pooled
+from ._pool import Pool, pooled, remember
 from ._request import Request
 from ._rows import new_job
 from ._tensor import CPU, CUDA, CUDA_HOST, CUDA_MANAGED, ROCM_HOST, Tensor, import_capsule
@@ -54,13 +58,6 @@ class _Operand:
         else:
             self.library = sys.modules["cupy"] if is_instance(source, "cupy", "ndarray") else None
             self.tensor = import_capsule(source.__dlpack__(stream=NO_STREAM))
-
-    def wrap(self, tensor: Tensor) -> Any:
-        """Gives another tensor this one's kind."""
-        if self.library is None:
-            return tensor
-        is_torch = self.library.__name__ == "torch"
-        return self.library.from_dlpack(tensor.__dlpack__() if is_torch else tensor)
 
     def arranged(self, shape: tuple[int, ...], axis: int) -> "_Operand":
         """With this shape, and then the axis swapped for the last."""
@@ -102,7 +99,7 @@ class _Operand:
         if not self.tensor.strides_bytes:
             pool.device.start_copy(staged.address, self.tensor.address, staged.nbytes)
         else:
-            self.wrap(staged)[...] = self.rearrangeable()
+            _wrap(self.library, staged)[...] = self.rearrangeable()
         return staged, place
 
     def assign(self, pool: Pool, result: Tensor) -> None:
@@ -110,8 +107,14 @@ class _Operand:
         if not self.tensor.strides_bytes:
             pool.device.start_copy(self.tensor.address, result.address, result.nbytes)
         else:
-            self.rearrangeable()[...] = self.wrap(result)
+            self.rearrangeable()[...] = _wrap(self.library, result)
         pool.device.synchronize()
+
+
+def _wrap(library: ModuleType | None, tensor: Tensor) -> Any:
+    if library is None:
+        return tensor
+    return library.from_dlpack(tensor.__dlpack__() if library.__name__ == "torch" else tensor)
 
 
 def import_torch(source: Any) -> Tensor:
@@ -121,8 +124,55 @@ def import_torch(source: Any) -> Tensor:
     return import_capsule(sys.modules["torch"].to_dlpack(source.resolve_neg()))
 
 
-def sort_tensors(sources: Sequence[Any], request: Request) -> Any:
-    """Sorts one tensor, or gives the positions by several, of which the first decides first."""
+@dataclass(slots=True)
+class _PreparedJob:
+    job: Job
+    output_field: str
+    new_result: tuple[tuple[int, ...], np.dtype[Any]] | None  # unless the job writes to `out`
+    library: ModuleType | None
+    segments: Tensor | None = None  # which the job points to
+
+    def run(self, pool: Pool) -> Tensor | None:
+        result = None
+        if self.new_result:
+            result, place = pool.allocate(*self.new_result)
+            setattr(self.job, self.output_field, place)
+        pool.device.synchronize()
+        pool.connection.run(self.job)
+        return result
+
+
+def _layout(a: Any) -> Hashable:
+    """All that a job depends on in a tensor, or None if that is not quick to learn."""
+    if is_instance(a, "torch", "Tensor"):
+        if a.requires_grad or a.is_neg():
+            return None
+        return "torch", a.data_ptr(), a.shape, a.stride(), a.dtype
+    if isinstance(a, Tensor):
+        return "sortd", a.address, a.shape, a.strides_bytes, a.dtype
+    if is_instance(a, "cupy", "ndarray"):
+        return "cupy", a.data.ptr, a.shape, a.strides, a.dtype
+    return None
+
+
+def sort_tensor(source: Any, request: Request) -> Any:
+    keys, out = _layout(source), () if request.out is None else _layout(request.out)
+    if keys is None or out is None or type(request.axis) is not int:
+        return sort_tensors([source], request)
+
+    call = (keys, out, request.positions, bool(request.descending), request.axis, request.k)
+    with pooled as pool:
+        if prepared := pool.prepared.get(call):
+            result = prepared.run(pool)
+            return _wrap(prepared.library, result) if result else request.out
+    return sort_tensors([source], request, call)
+
+
+def sort_tensors(sources: Sequence[Any], request: Request, call: Hashable = None) -> Any:
+    """Sorts one tensor, or gives the positions by several, of which the first decides first.
+
+    If the job can run again, it is kept under the key `call`.
+    """
     operands = [_Operand(source) for source in sources]
     first = operands[0]
     if any(operand.tensor.shape != first.tensor.shape for operand in operands[1:]):
@@ -141,15 +191,23 @@ def sort_tensors(sources: Sequence[Any], request: Request) -> Any:
 
     keys = [operand.arranged(shape, axis) for operand in operands]
     with pooled as pool:
-        result = _sort_rows(pool, keys, result_shape[axis], out, request)
-    if out is not None:
+        kept_as = call if keys[0] is first else None
+        result = _sort_rows(pool, keys, result_shape[axis], out, request, kept_as)
+    if result is None or out is not None:
         return request.out
-    return first.wrap(result) if axis == len(shape) - 1 else first.wrap(result).swapaxes(axis, -1)
+    wrapped = _wrap(first.library, result)
+    return wrapped if axis == len(shape) - 1 else wrapped.swapaxes(axis, -1)
 
 
 def _sort_rows(
-    pool: Pool, keys: list[_Operand], kept: int, out: _Operand | None, request: Request
-) -> Tensor:
+    pool: Pool,
+    keys: list[_Operand],
+    kept: int,
+    out: _Operand | None,
+    request: Request,
+    call: Hashable,
+) -> Tensor | None:
+    """Returns the result, unless the job wrote it straight to `out`."""
     *rows, width = keys[0].tensor.shape
     shape, row_count = (*rows, kept), math.prod(rows)
     dtype = POSITION if request.positions else keys[0].tensor.dtype
@@ -160,22 +218,24 @@ def _sort_rows(
     if out is not None:
         out.check_device(pool)
         dtype = out.tensor.dtype
-    place = pool.locate(out.tensor) if out and _may_write(out.tensor, inputs, request) else None
-    result, place = (out.tensor, place) if out and place else pool.allocate(shape, dtype)
-
     job = new_job((row_count, width), kept, request.positions)
     _add_keys(job, inputs, request.descending)
     if request.positions:
-        job.indices_out, job.index_size_bytes = place, dtype.itemsize
-    else:
-        job.keys_out = place
-    if row_count > 1:
-        job.segments = pool.segments(job)
+        job.index_size_bytes = dtype.itemsize
 
-    pool.device.synchronize()
-    pool.connection.run(job)
-    if out and result is not out.tensor:
+    field = "indices_out" if request.positions else "keys_out"
+    prepared = _PreparedJob(job, field, (shape, dtype), keys[0].library)
+    if row_count > 1:
+        prepared.segments, job.segments = pool.segments(job)
+    if out and _may_write(out.tensor, inputs, request) and (place := pool.locate(out.tensor)):
+        setattr(job, field, place)
+        prepared.new_result = None
+
+    result = prepared.run(pool)
+    if out and result:
         out.assign(pool, result)
+    elif call and inputs[0][0] is keys[0].tensor:
+        remember(pool.prepared, call, prepared)
     return result
 
 

@@ -13,6 +13,7 @@ import os
 import threading
 import weakref
 from collections import defaultdict
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ MIN_BLOCK_BYTES = 512
 # Smaller blocks are cut from a buffer of this size, since a client may have only so many buffers.
 MIN_BUFFER_BYTES = 2 << 20
 
-MAX_CACHED_SEGMENTS = 16
+MAX_CACHED = 64  # of prepared jobs, and of arrays of segments
 
 
 class _Buffer(NamedTuple):
@@ -68,6 +69,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.connection = Connection()
+        self.prepared: dict[Hashable, Any] = {}  # jobs that can run again; see _device.py
         self._buffers: list[_Buffer] = []  # in order of address
         self._free_lists: defaultdict[int, _FreeList] = defaultdict(list)
         self._segments: dict[tuple[int, int], tuple[Tensor, Array]] = {}
@@ -83,6 +85,7 @@ class Pool:
         """Disconnects. The memory lasts until no tensor is in it."""
         self.connection.close()
         self._segments.clear()
+        self.prepared.clear()
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Tensor, Array]:
         """CUDA's work on the block's last tensor may still be pending."""
@@ -120,7 +123,7 @@ class Pool:
             return Array(found.buffer, offset)
         return None
 
-    def segments(self, job: Job) -> Array:
+    def segments(self, job: Job) -> tuple[Tensor, Array]:
         """The offsets of a job's rows. The last few are kept on the GPU for the next call."""
         shape = (job.count, job.segment_count)
         if shape not in self._segments:
@@ -128,10 +131,14 @@ class Pool:
             tensor, place = self.allocate(offsets.shape, offsets.dtype)
             self.device.synchronize()
             self.connection.write(place.buffer, place.offset_bytes, offsets)
-            if len(self._segments) == MAX_CACHED_SEGMENTS:
-                del self._segments[next(iter(self._segments))]
-            self._segments[shape] = tensor, place
-        return self._segments[shape][1]
+            remember(self._segments, shape, (tensor, place))
+        return self._segments[shape]
+
+
+def remember(cache: dict[Any, Any], key: Hashable, value: object) -> None:
+    if len(cache) >= MAX_CACHED:
+        del cache[next(iter(cache))]
+    cache[key] = value
 
 
 def _free_imports(process: int, buffers: list[_Buffer]) -> None:

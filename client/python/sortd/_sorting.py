@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import as_array, sort_array
-from ._device import import_torch, is_on_device, sort_tensors
+from ._device import import_torch, is_on_device, sort_tensor
 from ._foreign import is_instance
 from ._keys import is_returned_as_numpy
 from ._request import Request
@@ -92,7 +92,7 @@ def _sort(a: Any, request: Request, order: str | Sequence[str] | None = None) ->
     if type(a) is np.ndarray:
         return sort_array(a, request)
     if is_on_device(a):
-        return sort_tensors([a], request)
+        return sort_tensor(a, request)
     if series := as_series(a):
         return sort_series(series, request)
 
