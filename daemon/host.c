@@ -1,5 +1,6 @@
 #include "daemon/host.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -22,4 +23,12 @@ struct host host_limits(void)
         .descriptors = descriptors.rlim_cur,
         .mappings = mappings ? mappings : DEFAULT_MAPPINGS,
     };
+}
+
+unsigned host_core_count(void)
+{
+    cpu_set_t cores;
+
+    /* It fails where the machine has more cores than the set has bits. */
+    return sched_getaffinity(0, sizeof cores, &cores) ? CPU_SETSIZE : CPU_COUNT(&cores);
 }

@@ -11,3 +11,6 @@ struct host {
 };
 
 struct host host_limits(void);
+
+/* The cores that the calling thread may run on. */
+unsigned host_core_count(void);

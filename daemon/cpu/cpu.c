@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uv.h>
 
 #include "daemon/cpu/arena.h"
 #include "daemon/cpu/parallel_copy.h"
@@ -207,7 +206,7 @@ struct cpu_settings cpu_default_settings(void)
     /* Two thirds: scratch is twice a job's size, and the client's copy needs the other third. */
     return (struct cpu_settings){
         .memory_limit_bytes = host_limits().memory_bytes / 3 * 2,
-        .thread_count = uv_available_parallelism(),
+        .thread_count = host_core_count(),
         .cache_bytes = MIB,
     };
 }

@@ -18,4 +18,3 @@ daemon_cpu_libcpu_la_SOURCES = \
 	daemon/cpu/top_k_kernels.h \
 	daemon/cpu/workspace.c daemon/cpu/workspace.h
 daemon_cpu_libcpu_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
-daemon_cpu_libcpu_la_LIBADD = $(UV_LIBS)

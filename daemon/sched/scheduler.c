@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
-#include <uv.h>
 
+#include "daemon/host.h"
 #include "daemon/sched/batch.h"
 #include "daemon/util.h"
 
@@ -257,7 +257,7 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
         return NULL;
 
     scheduler->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    scheduler->core_count = uv_available_parallelism();
+    scheduler->core_count = host_core_count();
     for (unsigned i = 0; i < backends->count; i++) {
         if (!group_start(scheduler, backends->list[i], error)) {
             scheduler_free(scheduler);

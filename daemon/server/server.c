@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "daemon/host.h"
 #include "daemon/log.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/peer.h"
@@ -179,7 +180,7 @@ static bool server_init(struct server *server, const char *socket_path, struct e
     uv_timer_init(loop, &server->idle_timer);
     uv_timer_init(loop, &server->stop_timer);
     uv_timer_init(loop, &server->watchdog_timer);
-    busy_poll_init(&server->state.busy_poll, loop, uv_available_parallelism());
+    busy_poll_init(&server->state.busy_poll, loop, host_core_count());
     for (size_t i = 0; i < ARRAY_LENGTH(stop_signals); i++)
         if (!check_uv(uv_signal_init(loop, &server->signals[i]), error) ||
             !check_uv(uv_signal_start(&server->signals[i], on_signal, stop_signals[i]), error))
