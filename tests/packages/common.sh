@@ -39,7 +39,7 @@ make_logs() {
     (
         cd "$1"
         for name in gzip bzip2 xz zstd lz4; do
-            "$name" -c <"$name" >"$name.packed"
+            "$name" -c "$name" >"$name.packed"
         done
         tar --create --file tar.packed tar
         zip --quiet zip.packed zip

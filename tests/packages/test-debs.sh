@@ -29,3 +29,4 @@ chmod -R a+rX .
 quietly mmdebstrap --variant=apt --format=null --customize-hook="sync-in $work /mnt" \
     --customize-hook='chroot "$1" /mnt/use-debs.sh' \
     "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" /dev/null
+grep -F 'Purging configuration files for sortd' log

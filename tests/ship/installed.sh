@@ -56,7 +56,8 @@ scene 2: from 100001 to 2
 scene 3: from 100002 to 3" in_order ./event-loop
 
 grep -q "^ExecStart=\"$bindir/sortd\"" "${userunitdir:?}/sortd.service"
-for file in "${protodir:?}/sortd.proto" "$docdir"/{LICENSE,getting-started.md} \
+for file in "${protodir:?}/sortd.proto" "$docdir"/{LICENSE,NEWS,getting-started.md} \
+    "${cmakedir:?}"/sortd-config{,-version}.cmake \
     "${mandir:?}"/{man1/{sortd,sortctl}.1,man3/{libsortd,sortd_sort}.3} \
     "${bashcompletiondir:?}"/{sortd,sortctl}; do
     expect "$file" find -L "$file" -size +0

@@ -21,7 +21,8 @@ EXTRA_DIST += $(ship_tests) \
 record-interfaces: all
 	$(PYTHON) -B $(srcdir)/tests/ship/interfaces.py
 
-installed_folders = bashcompletiondir bindir docdir mandir pkgconfigdir protodir userunitdir
+installed_folders = \
+	bashcompletiondir bindir cmakedir docdir mandir pkgconfigdir protodir userunitdir
 
 installcheck-local:
 	$(foreach name,$(installed_folders),$(name)='$($(name))') \

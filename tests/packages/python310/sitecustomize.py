@@ -5,7 +5,7 @@ Python imports this at its start, since the tests have this folder in PYTHONPATH
 
 import sys
 
-if sys.version_info < (3, 11):
+if sys.version_info < (3, 11):  # noqa: UP036
     import contextlib
     import datetime
     import typing
@@ -20,5 +20,5 @@ if sys.version_info < (3, 11):
     unittest.TestCase.enterClassContext = classmethod(
         lambda cls, manager: enter(manager, cls.addClassCleanup)
     )
-    datetime.UTC = datetime.timezone.utc
+    datetime.UTC = datetime.timezone.utc  # noqa: UP017
     typing.Self = typing.Any
