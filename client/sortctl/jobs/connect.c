@@ -239,6 +239,7 @@ sortd_client *connect_if_running(const char *socket_path, bool may_start)
 
     if (!result) {
         liveness_watch(client, socket_path);
+        sortd_client_set_copy_threads(client, parallel_threads());
         return client;
     }
     sortd_client_free(client);

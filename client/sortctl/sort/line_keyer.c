@@ -1,5 +1,5 @@
 /*
- * The daemon sorts the codes of large runs of lines, in one shared buffer. This process sorts them
+ * The daemon sorts the codes of large runs of lines. This process sorts them
  * if the batch is small, or if no daemon answers or takes the job.
  */
 #include "client/sortctl/sort/line_keyer.h"
@@ -17,39 +17,23 @@
 
 #define TASK_LINES (16 * KIB)
 
-struct pair_memory {
-    struct job_runner *runner;
-    sortd_buffer *buffer; /* NULL if the pairs are in ordinary memory */
-};
-
-static sortd_array array_at(sortd_buffer *buffer, const void *at)
+/* The context is the client, or NULL. libsortd copies the pairs unless they are in a shared buffer.
+ */
+static bool sort_large(void *context, struct word_pairs pairs)
 {
-    const char *start = sortd_buffer_data(buffer);
-
-    return (sortd_array){buffer, .offset_bytes = (uint64_t)((const char *)at - start)};
-}
-
-static sortd_error sort_on_daemon(const struct pair_memory *memory, struct word_pairs pairs)
-{
+    sortd_client *client = context;
+    struct region scratch = {0};
     sortd_job job = {
         .struct_size = sizeof job,
         .key_type = SORTD_U64,
         .count = pairs.count,
-        .keys = array_at(memory->buffer, pairs.words),
-        .values = array_at(memory->buffer, pairs.positions),
+        .keys.memory = pairs.words,
+        .values.memory = pairs.positions,
         .value_size_bytes = sizeof *pairs.positions,
     };
 
-    return sortd_run(memory->runner->client, &job, NULL);
-}
-
-static bool sort_large(void *context, struct word_pairs pairs)
-{
-    const struct pair_memory *memory = context;
-    struct region scratch = {0};
-
-    if (memory->buffer) {
-        sortd_error result = sort_on_daemon(memory, pairs);
+    if (client) {
+        sortd_error result = sortd_run(client, &job, NULL);
 
         if (!sortd_error_is_refusal(result))
             return result == SORTD_OK;
@@ -60,39 +44,46 @@ static bool sort_large(void *context, struct word_pairs pairs)
 }
 
 /* NULL if this process is to sort alone. */
-static sortd_buffer *share_memory(struct job_runner *runner, size_t count)
+static sortd_client *client_for(struct job_runner *runner, size_t count)
 {
-    sortd_buffer *buffer = NULL;
-
     if (count < MIN_DAEMON_LINES)
         return NULL;
     if (!runner->client)
         runner->client = connect_if_running(runner->socket_path, count >= MIN_START_LINES);
-    if (runner->client)
-        sortd_buffer_new(runner->client, SORTD_BUFFER_SHARED, count * WORD_PAIR_BYTES, 0, &buffer);
-    return buffer;
+    return runner->client;
+}
+
+/* Fresh shared pages cost more than copying the pairs to a GPU and back, so only a CPU gets them.
+ */
+static struct word_pairs allocate_pairs(sortd_client *client, size_t count,
+                                        struct sort_result *result)
+{
+    size_t size_bytes = count * WORD_PAIR_BYTES;
+
+    if (client && sortd_client_backend(client) == SORTD_BACKEND_CPU &&
+        sortd_buffer_new(client, SORTD_BUFFER_SHARED, size_bytes, 0, &result->buffer) == SORTD_OK)
+        return word_pairs_in(sortd_buffer_data(result->buffer), count);
+    return word_pairs_in(region_reserve(&result->copy, size_bytes), count);
 }
 
 /* The pairs lie in the result's memory. */
 static struct word_pairs sort_by_levels(const struct ordering *ordering, struct job_runner *runner,
                                         const struct records *lines, struct sort_result *result)
 {
-    struct pair_memory memory = {runner, share_memory(runner, lines->count)};
-    struct word_pairs pairs;
+    sortd_client *client = client_for(runner, lines->count);
+    struct word_pairs pairs = allocate_pairs(client, lines->count, result);
 
-    if (memory.buffer) {
-        pairs = word_pairs_in(sortd_buffer_data(memory.buffer), lines->count);
-        if (line_sort(ordering, lines, pairs, sort_large, &memory)) {
-            result->buffer = memory.buffer;
-            return pairs;
-        }
-        warning("sorting without the daemon: %s", sortd_message(runner->client));
-        sortd_buffer_free(memory.buffer);
-        memory.buffer = NULL;
-    }
-    pairs =
-        word_pairs_in(region_reserve(&result->copy, lines->count * WORD_PAIR_BYTES), lines->count);
-    line_sort(ordering, lines, pairs, sort_large, &memory);
+    if (line_sort(ordering, lines, pairs, sort_large, client))
+        return pairs;
+
+    /* A daemon that was only stopped may yet write to its buffer, so that is not used again. */
+    warning("sorting without the daemon: %s", sortd_message(client));
+    sort_result_deinit(result);
+    *result = (struct sort_result){0};
+    sortd_client_free(client);
+    runner->client = NULL;
+    pairs = allocate_pairs(NULL, lines->count, result);
+    line_sort(ordering, lines, pairs, sort_large, NULL);
     return pairs;
 }
 

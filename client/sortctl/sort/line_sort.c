@@ -50,6 +50,7 @@ struct line_sorter {
     size_t large_lines;
     struct run_list large;  /* still to be coded */
     struct run_list pieces; /* of large runs, with their codes in order and their ties not yet */
+    _Atomic size_t next_piece;
 };
 
 /* One thread's own memory. The comparer's second scratch holds the pivot. */
@@ -186,12 +187,15 @@ static void sort_ties(struct line_worker *worker, const struct run *sorted)
     }
 }
 
+/* Each thread calls this once, so that its scratch memory is mapped once and not for each piece. */
 static void finish_pieces(void *context, size_t begin, size_t end)
 {
-    const struct line_sorter *sorter = context;
+    struct line_sorter *sorter = context;
     struct line_worker worker = worker_init(sorter);
 
-    for (size_t i = begin; i < end; i++)
+    (void)begin;
+    (void)end;
+    for (size_t i; (i = sorter->next_piece++) < sorter->pieces.count;)
         sort_ties(&worker, &sorter->pieces.runs[i]);
     worker_deinit(&worker);
 }
@@ -280,7 +284,7 @@ bool line_sort(const struct ordering *ordering, const struct records *lines,
             cut_large_run(&sorter, &run);
     }
     if (intact)
-        parallel_for(sorter.pieces.count, 1, finish_pieces, &sorter);
+        parallel_for(MIN(sorter.pieces.count, parallel_threads()), 1, finish_pieces, &sorter);
     free(sorter.large.runs);
     free(sorter.pieces.runs);
     return intact;
