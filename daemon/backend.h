@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,6 +16,10 @@
 #include "daemon/job.h"
 
 #define MAX_BATCH 16
+
+#define MAX_DEVICES 16
+#define MAX_BACKENDS (MAX_DEVICES + 1)
+#define ANY_DEVICE UINT_MAX
 
 enum backend_kind {
     BACKEND_CPU,
@@ -48,8 +53,9 @@ struct backend_ops {
 
     /*
      * Prepares a shared buffer that the server has mapped, or gives a device buffer its zeroed
-     * memory. A buffer is attached to one back end, the first in the list. The CPU runs any job
-     * whose buffers all have host memory, attached to it or not.
+     * memory. A buffer is attached to one back end: a client's shared buffer to the first, and
+     * imports.h brings it to the other GPUs. The CPU runs any job whose buffers all have host
+     * memory, attached to it or not.
      */
     bool (*attach)(struct backend *backend, struct buffer *buffer, struct error *error);
     void (*detach)(struct backend *backend, struct buffer *buffer);
@@ -102,6 +108,21 @@ struct backend_ops {
     /* Quick. */
     struct backend_usage (*usage)(struct backend *backend);
 };
+
+/*
+ * The GPUs, and then the CPU; at least one of either. Elsewhere a back end is known by its index
+ * here. What clients call devices are the GPUs, or the CPU if there is none.
+ */
+struct backends {
+    struct backend *list[MAX_BACKENDS];
+    unsigned count;
+};
+
+static inline unsigned backends_device_count(const struct backends *backends)
+{
+    return backends->count -
+           (backends->count > 1 && backends->list[backends->count - 1]->kind == BACKEND_CPU);
+}
 
 static inline uint64_t backend_footprint(const struct backend *backend, uint64_t size_bytes)
 {

@@ -24,4 +24,9 @@ struct buffer {
 
     /* What the attaching back end keeps for the buffer, if anything. */
     void *attachment;
+
+    unsigned backend; /* the index of that back end */
+
+    /* For a client's shared buffer, where there are several GPUs. Otherwise NULL. */
+    struct imports *imports;
 };

@@ -105,6 +105,26 @@ bool job_is_in_host_memory(const struct job *job)
     return true;
 }
 
+bool job_find_device(const struct job *job, unsigned *device, struct error *error)
+{
+    const struct buffer *first = NULL;
+
+    for (unsigned i = 0; i < job_array_count(job); i++) {
+        const struct buffer *buffer = job_array_at(job, i)->buffer;
+
+        if (!buffer || buffer->host)
+            continue;
+        if (first && buffer->backend != first->backend)
+            return error_set(error, ERROR_INVALID,
+                             "the buffers are on devices %u and %u, and a job runs on one; copy "
+                             "from one device to another through a shared buffer",
+                             first->backend, buffer->backend);
+        first = buffer;
+        *device = buffer->backend;
+    }
+    return true;
+}
+
 struct job job_with_count(const struct job *job, uint64_t count)
 {
     struct job counted = *job;

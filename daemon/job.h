@@ -168,6 +168,12 @@ uint64_t job_array_length(const struct job *job, enum array_role role);
 /* Whether the host can address every array: none is in GPU memory. */
 bool job_is_in_host_memory(const struct job *job);
 
+/*
+ * Sets `device` to the GPU whose memory the job uses, and leaves it alone if there is none. Refuses
+ * a job that uses the memory of two.
+ */
+bool job_find_device(const struct job *job, unsigned *device, struct error *error);
+
 /* How many arrays the job and its columns have, absent ones included; and one of them. */
 unsigned job_array_count(const struct job *job);
 const struct array *job_array_at(const struct job *job, unsigned index);

@@ -6,6 +6,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/buffer.h \
 	daemon/error.c daemon/error.h \
 	daemon/host.c daemon/host.h \
+	daemon/imports.c daemon/imports.h \
 	daemon/job.c daemon/job.h \
 	daemon/key.c daemon/key.h \
 	daemon/log.c daemon/log.h \
@@ -33,6 +34,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/memory_trimmer.c daemon/server/memory_trimmer.h \
 	daemon/server/outbox.c daemon/server/outbox.h \
 	daemon/server/peer.c daemon/server/peer.h \
+	daemon/server/placement.c daemon/server/placement.h \
 	daemon/server/quota.c daemon/server/quota.h \
 	daemon/server/reservation.c daemon/server/reservation.h \
 	daemon/server/semaphore.c daemon/server/semaphore.h \

@@ -6,6 +6,7 @@
 #include "config.h"
 #include "daemon/columns/columns.h"
 #include "daemon/cpu/cpu.h"
+#include "daemon/imports.h"
 #include "daemon/log.h"
 #include "daemon/options.h"
 #include "daemon/pieces/pieces.h"
@@ -30,16 +31,16 @@ static void prepare_process(void)
 }
 
 /* Succeeds with no GPU if the options allow the CPU to stand in for it. */
-static bool open_gpu(const struct options *options, uint64_t host_memory_bytes,
-                     struct backend **gpu, struct error *error)
+static bool open_gpus(const struct options *options, uint64_t host_memory_bytes,
+                      struct backends *backends, struct error *error)
 {
     struct gpu_options gpu_options = options->gpu;
 
     gpu_options.host_memory_bytes = host_memory_bytes;
-    *gpu = gpu_backend_new(&gpu_options, error);
-    if (*gpu)
+    if (gpu_backends_new(&gpu_options, backends, error))
         return true;
-    if (options->backend == CHOICE_GPU || options->gpu.device || error->code == ERROR_INVALID)
+    if (options->backend == CHOICE_GPU || options->gpu.device || options->gpu.index_count ||
+        error->code == ERROR_INVALID)
         return false;
 
     log_line(error->code == ERROR_UNSUPPORTED ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
@@ -57,24 +58,23 @@ static bool wrap(struct backend **backend, struct backend *wrapper)
 
 /*
  * The CPU comes last, and is opened even if it is to take no jobs: a job that is too large for a
- * GPU uses its memory and threads. An integrated GPU's memory is the host's, so by default it gets
- * half of the CPU's limit. The CPU keeps the rest, and at least an eighth whatever --device-memory
- * says.
+ * GPU uses its memory and threads. An integrated GPU's memory is the host's, so by default such
+ * GPUs share half of the CPU's limit. The CPU keeps the rest, and at least an eighth whatever
+ * --device-memory says.
  */
 static bool open_backends(const struct options *options, struct backends *backends,
                           struct error *error)
 {
     struct cpu_settings settings = cpu_default_settings();
-    struct backend *gpu = NULL;
+    uint64_t in_host_bytes = 0;
 
     if (options->backend != CHOICE_CPU &&
-        !open_gpu(options, settings.memory_limit_bytes / 2, &gpu, error))
+        !open_gpus(options, settings.memory_limit_bytes / 2, backends, error))
         return false;
-    if (gpu)
-        backends->list[backends->count++] = gpu;
-    if (gpu && gpu->uses_host_memory)
-        settings.memory_limit_bytes -=
-            min_u64(gpu->ops->usage(gpu).memory_limit_bytes, settings.memory_limit_bytes / 8 * 7);
+    for (unsigned i = 0; i < backends->count; i++)
+        if (backends->list[i]->uses_host_memory)
+            in_host_bytes += backends->list[i]->ops->usage(backends->list[i]).memory_limit_bytes;
+    settings.memory_limit_bytes -= min_u64(in_host_bytes, settings.memory_limit_bytes / 8 * 7);
 
     struct backend *cpu = cpu_backend_new(&settings, error);
     if (!cpu)
@@ -85,7 +85,8 @@ static bool open_backends(const struct options *options, struct backends *backen
         struct backend **backend = &backends->list[i];
         bool is_gpu = *backend != cpu;
 
-        if (!wrap(backend, columns_backend_new(*backend, cpu, error)) ||
+        if ((is_gpu && i > 0 && !wrap(backend, importing_backend_new(*backend, i, error))) ||
+            !wrap(backend, columns_backend_new(*backend, cpu, error)) ||
             (is_gpu && !wrap(backend, pieces_backend_new(*backend, cpu, error))))
             return false;
     }

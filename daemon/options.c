@@ -1,5 +1,6 @@
 #include "daemon/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ enum {
     OPTION_SOCKET = 256,
     OPTION_BACKEND,
     OPTION_DEVICE,
+    OPTION_DEVICES,
     OPTION_DEVICE_MEMORY,
     OPTION_IDLE_EXIT,
     OPTION_VERIFY,
@@ -25,6 +27,7 @@ static const struct option long_options[] = {
     {"socket", required_argument, NULL, OPTION_SOCKET},
     {"backend", required_argument, NULL, OPTION_BACKEND},
     {"device", required_argument, NULL, OPTION_DEVICE},
+    {"devices", required_argument, NULL, OPTION_DEVICES},
     {"device-memory", required_argument, NULL, OPTION_DEVICE_MEMORY},
     {"idle-exit", required_argument, NULL, OPTION_IDLE_EXIT},
     {"verify", no_argument, NULL, OPTION_VERIFY},
@@ -54,7 +57,8 @@ void options_print_help(FILE *stream)
           "  --backend gpu         run every job on Vulkan, even on a software device\n"
           "  --backend cpu         never open a GPU\n"
           "  --device INDEX|NAME   use this device; a part of its name is enough\n"
-          "  --device-memory SIZE  take at most this much GPU memory; SIZE may end in K, M or G\n"
+          "  --devices LIST|all    use several devices, such as 0,1; the default is the best one\n"
+          "  --device-memory SIZE  take at most this much of each GPU; SIZE may end in K, M or G\n"
           "  --idle-exit SECONDS   exit after this long with no connections (default: 0, never)\n"
           "  --verify              check each of the GPU's results before reporting success\n"
           "                        (default, except on the GPUs that sortd was measured on)\n"
@@ -72,6 +76,7 @@ void options_print_help(FILE *stream)
           "  sortd &                                      serve this user on the best device\n"
           "  seq 1000 | shuf | sortctl submit             sort through it\n"
           "  sortd --device 1 --device-memory 4G          use 4 GiB of the second GPU\n"
+          "  sortd --devices all                          spread the jobs over every GPU\n"
           "  sortd --socket ./sortd.sock --idle-exit 60   serve one script, then go away\n"
           "\n"
           "Exit status: 0 stopped or idle; 1 could not start, or lost the GPU; 2 usage.\n",
@@ -84,6 +89,41 @@ static bool parse_backend(const char *text, enum backend_choice *choice, struct 
         if (strcmp(text, choice_names[*choice]) == 0)
             return true;
     return error_set(error, ERROR_INVALID, "--backend takes auto, gpu or cpu, not '%s'", text);
+}
+
+static bool add_index(struct gpu_options *gpu, unsigned index, struct error *error)
+{
+    for (unsigned i = 0; i < gpu->index_count; i++)
+        if (gpu->indices[i] == index)
+            return error_set(error, ERROR_INVALID, "--devices names device %u twice", index);
+    if (gpu->index_count == MAX_DEVICES)
+        return error_set(error, ERROR_INVALID, "--devices takes at most %d devices", MAX_DEVICES);
+    gpu->indices[gpu->index_count++] = index;
+    return true;
+}
+
+static bool parse_devices(const char *text, struct gpu_options *gpu, struct error *error)
+{
+    gpu->index_count = 0;
+    gpu->all_devices = strcmp(text, "all") == 0;
+    if (gpu->all_devices)
+        return true;
+
+    for (const char *item = text; isdigit((unsigned char)*item);) {
+        char *end;
+        unsigned long long index = strtoull(item, &end, 10);
+
+        if (index > UINT_MAX || (*end && *end != ','))
+            break;
+        if (!add_index(gpu, (unsigned)index, error))
+            return false;
+        if (!*end)
+            return true;
+        item = end + 1;
+    }
+    return error_set(error, ERROR_INVALID,
+                     "--devices takes 'all', or indices from --list-devices such as 0,1, not '%s'",
+                     text);
 }
 
 static bool parse_size(const char *text, uint64_t *size_bytes, struct error *error)
@@ -121,6 +161,8 @@ static bool apply(struct options *options, int option, const char *word, struct 
         return parse_backend(optarg, &options->backend, error);
     case OPTION_DEVICE:
         return parse_name("--device", optarg, &options->gpu.device, error);
+    case OPTION_DEVICES:
+        return parse_devices(optarg, &options->gpu, error);
     case OPTION_DEVICE_MEMORY:
         return parse_size(optarg, &options->gpu.memory_limit_bytes, error);
     case OPTION_IDLE_EXIT:
@@ -165,6 +207,8 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
     }
     if (optind < argc)
         return error_set(error, ERROR_INVALID, "unexpected argument '%s'", argv[optind]);
+    if (options->gpu.device && (options->gpu.all_devices || options->gpu.index_count))
+        return error_set(error, ERROR_INVALID, "--device and --devices do not go together");
 
     options->gpu.tunes = options->tunes;
     options->gpu.allow_software = options->backend == CHOICE_GPU;

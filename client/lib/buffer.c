@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "client/lib/connection.h"
+#include "client/lib/device.h"
 #include "client/lib/errors.h"
 #include "client/lib/handle.h"
 
@@ -24,12 +25,15 @@ static uint64_t nonempty(uint64_t size_bytes)
 }
 
 /* Creates the daemon's side: a shared buffer if there is a memfd, and otherwise a device buffer. */
-static sortd_error open_in_daemon(sortd_buffer *buffer, int memfd, uint32_t flags)
+static sortd_error open_in_daemon(sortd_buffer *buffer, int memfd, int device, uint32_t flags)
 {
     uint64_t size_bytes = nonempty(buffer->size_bytes);
+    Sortd__Wire__Device wire;
     Sortd__Wire__RegisterBuffer share = {WIRE(register_buffer), .size_bytes = size_bytes};
     Sortd__Wire__CreateBuffer create = {WIRE(create_buffer), .size_bytes = size_bytes,
-                                        .exportable = (flags & SORTD_BUFFER_EXPORTABLE) != 0};
+                                        .exportable = (flags & SORTD_BUFFER_EXPORTABLE) != 0,
+                                        .device =
+                                            device_to_wire(buffer->handle.client, device, &wire)};
     Sortd__Wire__Request *message = memfd == NO_FD
                                         ? WIRE_REQUEST(CREATE_BUFFER, .create_buffer = &create)
                                         : WIRE_REQUEST(REGISTER_BUFFER, .register_buffer = &share);
@@ -56,7 +60,7 @@ static sortd_error map(sortd_buffer *buffer, int memfd)
     return SORTD_OK;
 }
 
-static sortd_error buffer_create(sortd_client *client, int memfd, uint64_t size_bytes,
+static sortd_error buffer_create(sortd_client *client, int memfd, int device, uint64_t size_bytes,
                                  uint32_t flags, sortd_buffer **buffer)
 {
     sortd_error error = connection_check(client);
@@ -71,7 +75,7 @@ static sortd_error buffer_create(sortd_client *client, int memfd, uint64_t size_
     if (memfd != NO_FD)
         error = map(created, memfd);
     if (!error)
-        error = open_in_daemon(created, memfd, flags);
+        error = open_in_daemon(created, memfd, device, flags);
     if (error) {
         sortd_buffer_free(created);
         return error;
@@ -101,7 +105,7 @@ static sortd_error buffer_create_shared(sortd_client *client, uint64_t size_byte
         fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
         error = fail(client, error_from_errno(), "cannot create memory to share: %m");
     else
-        error = buffer_create(client, memfd, size_bytes, 0, buffer);
+        error = buffer_create(client, memfd, SORTD_ANY_DEVICE, size_bytes, 0, buffer);
     if (memfd >= 0)
         close(memfd);
     return error;
@@ -126,9 +130,15 @@ sortd_error sortd_buffer_new(sortd_client *client, sortd_buffer_kind kind, uint6
     if (kind == SORTD_BUFFER_SHARED)
         return buffer_create_shared(client, size_bytes, buffer);
     if (kind == SORTD_BUFFER_DEVICE)
-        return buffer_create(client, NO_FD, size_bytes, flags, buffer);
+        return buffer_create(client, NO_FD, client->device, size_bytes, flags, buffer);
     return fail(client, kind ? SORTD_E_UNSUPPORTED : SORTD_E_INVALID,
                 "this library knows no buffer kind %d", kind);
+}
+
+sortd_error buffer_new_on_device(sortd_client *client, int device, uint64_t size_bytes,
+                                 sortd_buffer **buffer)
+{
+    return buffer_create(client, NO_FD, device, size_bytes, 0, buffer);
 }
 
 sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t size_bytes,
@@ -149,7 +159,7 @@ sortd_error sortd_buffer_from_memfd(sortd_client *client, int memfd, uint64_t si
     if ((uint64_t)status.st_size < nonempty(size_bytes))
         return fail(client, SORTD_E_INVALID, "the memfd holds %jd bytes, not %" PRIu64,
                     (intmax_t)status.st_size, nonempty(size_bytes));
-    return buffer_create(client, memfd, size_bytes, 0, buffer);
+    return buffer_create(client, memfd, SORTD_ANY_DEVICE, size_bytes, 0, buffer);
 }
 
 void sortd_buffer_free(sortd_buffer *buffer)
@@ -169,6 +179,11 @@ void *sortd_buffer_data(const sortd_buffer *buffer)
 uint64_t sortd_buffer_size(const sortd_buffer *buffer)
 {
     return buffer->size_bytes;
+}
+
+int sortd_buffer_device(const sortd_buffer *buffer)
+{
+    return buffer->data ? SORTD_ANY_DEVICE : buffer->handle.device;
 }
 
 sortd_error sortd_buffer_export(const sortd_buffer *buffer, sortd_export *exported)

@@ -11,3 +11,7 @@ sortd_buffer *buffer_containing(sortd_client *client, const void *memory, uint64
 
 /* Gives the staging buffer, grown to at least size_bytes, which is MAX_STAGING_BYTES at most. */
 sortd_error buffer_get_staging(sortd_client *client, uint64_t size_bytes, sortd_buffer **staging);
+
+/* A device buffer on this device, whichever the client has chosen. */
+sortd_error buffer_new_on_device(sortd_client *client, int device, uint64_t size_bytes,
+                                 sortd_buffer **buffer);

@@ -97,6 +97,7 @@ static void outcome_fill(sortd_outcome *outcome, const Sortd__Wire__Reply *reply
         known.sort_ns = reply->outcome->sort_ns;
         known.total_ns = reply->outcome->total_ns;
         known.output_count = reply->outcome->output_count;
+        known.device = reply->outcome->device;
     }
     copy_struct(outcome, known.struct_size, &known, sizeof known);
 }

@@ -5,6 +5,7 @@
 
 #include "client/lib/call.h"
 #include "client/lib/connection.h"
+#include "client/lib/device.h"
 #include "client/lib/errors.h"
 #include "client/lib/handle.h"
 #include "client/lib/poll_fd.h"
@@ -24,6 +25,7 @@ sortd_client *sortd_client_new(void)
     client->poll_fd = NO_FD;
     client->due_fd = NO_FD;
     client->copy_threads = 1;
+    client->device = SORTD_ANY_DEVICE;
     client->limits.timeout_ms = SORTD_FOREVER;
     TAILQ_INIT(&client->in_flight);
     TAILQ_INIT(&client->due);
@@ -87,6 +89,7 @@ static sortd_error say_hello(sortd_client *client)
                      "sortd speaks protocol %u and this library speaks %d; upgrade the older one",
                      welcome->version, PROTOCOL_VERSION);
     client->backend = (sortd_backend)welcome->backend;
+    devices_init(client, welcome);
     sortd_request_free(request);
     return error;
 }

@@ -60,6 +60,7 @@ static sortd_error take_id(struct client_handle *handle, sortd_request *request)
         return take_export(handle, request, reply->semaphore->exported);
     }
     handle->id = reply->buffer->id;
+    handle->device = (int)reply->buffer->device;
     return reply->buffer->exported ? take_export(handle, request, reply->buffer->exported)
                                    : SORTD_OK;
 }

@@ -30,6 +30,8 @@
 enum {
     MESSAGE_BYTES = 512,
     MAX_NOTED_BUFFERS = 7,
+    MAX_DEVICES = 64,
+    UUID_BYTES = 16,
 };
 
 struct sortd_request {
@@ -56,6 +58,7 @@ struct client_handle {
     LIST_ENTRY(client_handle) link;
     uint64_t connection; /* the one on which its id is valid; 0 until it has an id */
     uint64_t id;
+    int device;            /* of a device buffer */
     sortd_export exported; /* its fd is NO_FD unless it can be exported */
 };
 
@@ -92,6 +95,10 @@ struct sortd_client {
     pid_t owner;         /* the process that connected */
     uint64_t connection; /* goes up by one at each connect */
     sortd_backend backend;
+
+    int device_count;
+    int device;                                    /* the caller's choice, or SORTD_ANY_DEVICE */
+    uint8_t device_uuids[MAX_DEVICES][UUID_BYTES]; /* all zero where there is none */
 
     uint64_t last_request_id;
     struct request_list in_flight; /* oldest first */

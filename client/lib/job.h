@@ -18,6 +18,7 @@ struct sort_message {
     Sortd__Wire__Top top;
     Sortd__Wire__Point wait;
     Sortd__Wire__Point signal;
+    Sortd__Wire__Device device;
     Sortd__Wire__Column columns[SORTD_MAX_COLUMNS];
     Sortd__Wire__Column *column_list[SORTD_MAX_COLUMNS];
 };

@@ -14,6 +14,7 @@ client_lib_libsortd_la_SOURCES = \
 	client/lib/request.c client/lib/request.h \
 	client/lib/connection.c client/lib/connection.h \
 	client/lib/call.c client/lib/call.h \
+	client/lib/device.c client/lib/device.h \
 	client/lib/handle.c client/lib/handle.h \
 	client/lib/buffer.c client/lib/buffer.h \
 	client/lib/semaphore.c \

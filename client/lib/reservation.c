@@ -22,8 +22,8 @@ static sortd_error open_with_staging(sortd_reservation *reservation,
     sortd_buffer_free(reservation->staging);
     reservation->staging = NULL;
 
-    sortd_error error = sortd_buffer_new(reservation->handle.client, kind, largest->staging_bytes,
-                                         0, &reservation->staging);
+    sortd_error error =
+        staging_new(reservation->handle.client, kind, largest, &reservation->staging);
     return error ? error : open_in_daemon(reservation, largest);
 }
 

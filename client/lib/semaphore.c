@@ -1,10 +1,13 @@
 /* Creates and exports semaphores. Only the daemon and the caller's GPU wait for or signal them. */
+#include "client/lib/device.h"
 #include "client/lib/errors.h"
 #include "client/lib/handle.h"
 
 sortd_error sortd_semaphore_new(sortd_client *client, uint32_t flags, sortd_semaphore **semaphore)
 {
-    Sortd__Wire__CreateSemaphore create = {WIRE(create_semaphore)};
+    Sortd__Wire__Device device;
+    Sortd__Wire__CreateSemaphore create = {
+        WIRE(create_semaphore), .device = device_to_wire(client, client->device, &device)};
 
     sortd_error error = check_flags(client, "semaphore", flags, 0);
     if (error)

@@ -156,6 +156,27 @@ typedef int sortd_interrupt_fn(void *context);
 void sortd_client_set_interrupt(sortd_client *client, sortd_interrupt_fn *should_give_up,
                                 void *context);
 
+/* Devices ------------------------------------------------------------------------------------- */
+
+#define SORTD_ANY_DEVICE (-1)
+
+/* How many GPUs the daemon uses, or 1 if it has only the CPU. 0 when not connected. */
+int sortd_client_device_count(const sortd_client *client);
+
+/*
+ * Chooses the device, counted from 0 as in the daemon's status, for this connection's new device
+ * buffers and semaphores, and for its jobs and reservations that have no array in a device buffer.
+ * What exists already stays where it is. A connection starts with SORTD_ANY_DEVICE: such jobs then
+ * go to the least busy device, and its device buffers all go to one that the daemon picks.
+ */
+sortd_error sortd_client_set_device(sortd_client *client, int index);
+
+/*
+ * The same for the first device with this UUID: cudaDeviceProp.uuid, or Vulkan's deviceUUID. It is
+ * SORTD_E_UNSUPPORTED if the daemon does not use that GPU.
+ */
+sortd_error sortd_client_set_device_uuid(sortd_client *client, const uint8_t uuid[16]);
+
 /* Buffers ------------------------------------------------------------------------------------- */
 
 typedef enum sortd_buffer_kind {
@@ -183,6 +204,12 @@ void sortd_buffer_free(sortd_buffer *buffer);
 /* A shared buffer's page-aligned memory; NULL for a device buffer. */
 void *sortd_buffer_data(const sortd_buffer *buffer);
 uint64_t sortd_buffer_size(const sortd_buffer *buffer);
+
+/*
+ * The index of a device buffer's device; SORTD_ANY_DEVICE for a shared buffer. All the device
+ * buffers of one job or copy must be on the same device.
+ */
+int sortd_buffer_device(const sortd_buffer *buffer);
 
 /* Copy ordinary memory into and out of a buffer, after the requests that were submitted before. */
 sortd_error sortd_buffer_write(sortd_buffer *buffer, uint64_t offset_bytes, const void *from,
@@ -391,6 +418,7 @@ typedef struct sortd_outcome {
     uint64_t sort_ns;      /* the time in the back end's kernels, without separate copies */
     uint64_t total_ns;     /* from its arrival, or the end of its wait, to its end */
     uint64_t output_count; /* for top-k with segments, the elements written to each output */
+    uint64_t device;       /* the index of the GPU that ran it, if one did */
 } sortd_outcome;
 
 /* Sorts an ordinary array in place, ascending. */

@@ -76,3 +76,15 @@ bool staging_may_fall_back(sortd_error error)
 {
     return error == SORTD_E_NO_MEMORY || error == SORTD_E_LIMIT || error == SORTD_E_UNSUPPORTED;
 }
+
+sortd_error staging_new(sortd_client *client, sortd_buffer_kind kind, const struct client_job *job,
+                        sortd_buffer **staging)
+{
+    for (size_t i = 0; i < job->array_count && kind == SORTD_BUFFER_DEVICE; i++) {
+        const sortd_buffer *buffer = job->arrays[i].place.buffer;
+
+        if (buffer && !buffer->data)
+            return buffer_new_on_device(client, buffer->handle.device, job->staging_bytes, staging);
+    }
+    return sortd_buffer_new(client, kind, job->staging_bytes, 0, staging);
+}

@@ -17,3 +17,7 @@ bool staging_prefers_device(const sortd_client *client, const struct client_job 
 
 /* Whether to try a shared buffer after a device buffer gave this result. */
 bool staging_may_fall_back(sortd_error error);
+
+/* Creates a buffer of job->staging_bytes. A device buffer goes where the job's other ones are. */
+sortd_error staging_new(sortd_client *client, sortd_buffer_kind kind, const struct client_job *job,
+                        sortd_buffer **staging);

@@ -1,6 +1,7 @@
 #include "client/lib/submit.h"
 
 #include "client/lib/call.h"
+#include "client/lib/device.h"
 #include "client/lib/errors.h"
 #include "client/lib/handle.h"
 
@@ -104,6 +105,7 @@ sortd_error job_to_wire(sortd_client *client, const struct client_job *job, sort
         .indices_in_segment = (options->flags & SORTD_INDICES_IN_SEGMENT) != 0,
         .n_columns = options->column_count,
         .columns = wire->column_list,
+        .device = device_to_wire(client, client->device, &wire->device),
     };
 
     sortd_error error = arrays_to_wire(client, job, staging, wire);

@@ -84,11 +84,20 @@ static void print_string(const char *before, const char *string, enum escape_sty
     printf("\"%s", after);
 }
 
-/* Prints a group as the members of an object, and returns the next group. */
-static const struct status_line *print_json_members(const struct status_line *line)
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Prints a group as the members of an object, named without the prefix. Returns the next group. */
+static const struct status_line *print_json_members(const struct status_line *line,
+                                                    const char *prefix)
 {
     do {
-        print_string(line->opens_group ? "" : ", ", line->metric->name, ESCAPE_JSON, ": ");
+        const char *name = line->metric->name;
+
+        name += starts_with(name, prefix) ? strlen(prefix) : 0;
+        print_string(line->opens_group ? "" : ", ", name, ESCAPE_JSON, ": ");
         if (line->metric->kind == SORTD_METRIC_TEXT)
             print_string("", line->metric->text, ESCAPE_JSON, "");
         else if (line->metric->kind == SORTD_METRIC_FLAG)
@@ -100,17 +109,29 @@ static const struct status_line *print_json_members(const struct status_line *li
     return line;
 }
 
+static bool is_device(const struct status_line *line)
+{
+    return line->metric && starts_with(line->metric->subject, "device/");
+}
+
+/* The daemon lists its own metrics, then its devices, and then the other subjects. */
 static void print_json(const struct status_line *line)
 {
     putchar('{');
     if (line->metric && !*line->metric->subject) {
-        line = print_json_members(line);
+        line = print_json_members(line, "");
         fputs(", ", stdout);
     }
-    fputs("\"subjects\": {", stdout);
+    fputs("\"devices\": [", stdout);
+    while (is_device(line)) {
+        putchar('{');
+        line = print_json_members(line, "device_");
+        fputs(is_device(line) ? "}, " : "}", stdout);
+    }
+    fputs("], \"subjects\": {", stdout);
     while (line->metric) {
         print_string("", line->metric->subject, ESCAPE_JSON, ": {");
-        line = print_json_members(line);
+        line = print_json_members(line, "");
         fputs(line->metric ? "}, " : "}", stdout);
     }
     puts("}}");

@@ -1,4 +1,5 @@
-/* Fills a template with the daemon's metrics, and prints the tables of users and clients. */
+/* Fills a template with the daemon's metrics, and prints the tables of devices, users and clients.
+ */
 #include "client/sortctl/status_text.h"
 
 #include <inttypes.h>
@@ -183,11 +184,33 @@ static void print_table(const sortd_status *status, const char *prefix, const ch
     free(rows);
 }
 
+/* The summary describes the first device, so this is only for a daemon that has more. */
+static void print_devices(const sortd_status *status)
+{
+    struct status_subject first =
+        next_subject(next_subject((struct status_subject){status, "device_", 0, 0}));
+    struct status_subject second = next_subject(first);
+
+    if (!find(&second, "index")->name)
+        return;
+    puts("\nDEVICE RUNNING    SORTED       LOAD       HELD     MEMORY      LIMIT  NAME");
+    for (struct status_subject row = first; find(&row, "index")->name; row = next_subject(row)) {
+        printf("%-6" PRIu64 " %7" PRIu64 " %9" PRIu64 " %10s %10s %10s %10s  ",
+               number(&row, "index"), number(&row, "jobs_running"), number(&row, "jobs_completed"),
+               in_units(number(&row, "load_bytes"), bytes).text,
+               in_units(number(&row, "held_bytes"), bytes).text,
+               in_units(number(&row, "memory_bytes"), bytes).text,
+               in_units(number(&row, "memory_limit_bytes"), bytes).text);
+        print_template(&row, "{name}\n");
+    }
+}
+
 void status_text_print(const sortd_status *status)
 {
     struct status_subject daemon = next_subject((struct status_subject){status, "", 0, 0});
 
     print_template(&daemon, summary);
+    print_devices(status);
     print_table(status, "user_", "CLIENTS", "{clients}\n");
     print_table(status, "client_", "PROCESS", "{pid} {name}\n");
 }

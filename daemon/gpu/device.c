@@ -118,7 +118,6 @@ struct device *device_new(const struct physical_device *physical, bool statistic
         free(device);
         return NULL;
     }
-    volkLoadDevice(device->handle);
     queues_init(&device->compute, device->handle, physical->compute);
     queues_init(&device->transfer, device->handle, physical->transfer);
     return device;

@@ -206,16 +206,10 @@ static const struct backend_ops gpu_ops = {
     .usage = gpu_usage,
 };
 
-static bool open_device(struct gpu *gpu, const struct gpu_options *options, struct error *error)
+static bool open_device(struct gpu *gpu, const struct physical_device *physical,
+                        const struct gpu_options *options, struct error *error)
 {
-    gpu->all_devices = physical_devices_new(error);
-    if (!gpu->all_devices)
-        return false;
-
-    const struct physical_device *physical =
-        physical_devices_choose(gpu->all_devices, options->device, options->allow_software, error);
-    if (!physical ||
-        !tuning_init(&gpu->tuning, physical, options->tunes, options->tune_count, error))
+    if (!tuning_init(&gpu->tuning, physical, options->tunes, options->tune_count, error))
         return false;
     gpu->tuning.verify = options->verify == VERIFY_UNLESS_MEASURED
                              ? !gpu->tuning.is_measured
@@ -248,14 +242,18 @@ static bool create_lanes_and_sorter(struct gpu *gpu, const struct gpu_options *o
     return gpu->sorter != NULL;
 }
 
-struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)
+static struct backend *gpu_new(struct physical_devices *all_devices,
+                               const struct physical_device *physical,
+                               const struct gpu_options *options, struct error *error)
 {
     struct gpu *gpu = error_calloc(sizeof *gpu, error);
 
     if (!gpu)
         return NULL;
     pthread_mutex_init(&gpu->shared.lock, NULL);
-    if (!open_device(gpu, options, error) || !create_lanes_and_sorter(gpu, options, error)) {
+    gpu->all_devices = physical_devices_ref(all_devices);
+    if (!open_device(gpu, physical, options, error) ||
+        !create_lanes_and_sorter(gpu, options, error)) {
         gpu_free(&gpu->backend);
         return NULL;
     }
@@ -272,6 +270,75 @@ struct backend *gpu_backend_new(const struct gpu_options *options, struct error 
         .sharing = &gpu->exporter.sharing,
     };
     return &gpu->backend;
+}
+
+/* Returns how many it chose; 0 comes with an error. */
+static unsigned choose_devices(const struct physical_devices *all_devices,
+                               const struct gpu_options *options,
+                               const struct physical_device **chosen, struct error *error)
+{
+    bool allow_software = options->allow_software;
+
+    if (options->all_devices)
+        return min_u64(physical_devices_rank(all_devices, allow_software, chosen, error),
+                       MAX_DEVICES);
+    if (options->index_count == 0) {
+        chosen[0] = physical_devices_choose(all_devices, options->device, allow_software, error);
+        return chosen[0] != NULL;
+    }
+    for (unsigned i = 0; i < options->index_count; i++) {
+        chosen[i] = physical_devices_at(all_devices, options->indices[i], allow_software, error);
+        if (!chosen[i])
+            return 0;
+    }
+    return options->index_count;
+}
+
+static void name_device_in(struct error *error, const struct physical_devices *all_devices,
+                           const struct physical_device *physical)
+{
+    struct error cause = *error;
+
+    error_format(error, cause.code, "cannot open Vulkan device %td, %.60s: %.150s",
+                 physical - all_devices->all, physical->properties.deviceName, cause.message);
+}
+
+static bool open_devices(struct physical_devices *all_devices, const struct gpu_options *options,
+                         struct backends *backends, struct error *error)
+{
+    const struct physical_device *chosen[MAX_PHYSICAL_DEVICES];
+    unsigned count = choose_devices(all_devices, options, chosen, error);
+    struct gpu_options each = *options;
+    unsigned in_host_count = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        in_host_count += chosen[i]->uses_host_memory;
+    each.host_memory_bytes /= max_u64(in_host_count, 1);
+
+    for (unsigned i = 0; i < count; i++) {
+        struct backend *backend = gpu_new(all_devices, chosen[i], &each, error);
+
+        if (backend) {
+            backends->list[backends->count++] = backend;
+            continue;
+        }
+        if (count > 1)
+            name_device_in(error, all_devices, chosen[i]);
+        if (count == 1 || !options->all_devices || error->code == ERROR_INVALID)
+            return false;
+        log_warning("%s; leaving it out", error->message);
+    }
+    return backends->count > 0;
+}
+
+bool gpu_backends_new(const struct gpu_options *options, struct backends *backends,
+                      struct error *error)
+{
+    struct physical_devices *all_devices = physical_devices_new(error);
+    bool opened = all_devices && open_devices(all_devices, options, backends, error);
+
+    physical_devices_free(all_devices);
+    return opened;
 }
 
 bool gpu_check_tune(const char *tune, struct error *error)

@@ -177,7 +177,9 @@ static bool enumerate(struct physical_devices *all_devices, struct error *error)
     if (!VK_TRY(error, vkCreateInstance, &info, NULL, &instance))
         return false;
     all_devices->instance = instance;
-    volkLoadInstanceOnly(instance);
+
+    /* volk has one set of pointers. These lead to the loader, which finds each device's driver. */
+    volkLoadInstance(instance);
 
     all_devices->count = MAX_PHYSICAL_DEVICES;
     if (!VK_TRY(error, vkEnumeratePhysicalDevices, instance, &all_devices->count, handles))
@@ -193,16 +195,27 @@ struct physical_devices *physical_devices_new(struct error *error)
 {
     struct physical_devices *all_devices = error_calloc(sizeof *all_devices, error);
 
-    if (all_devices && !enumerate(all_devices, error)) {
+    if (!all_devices)
+        return NULL;
+    all_devices->ref_count = 1;
+    if (!enumerate(all_devices, error)) {
         physical_devices_free(all_devices);
         return NULL;
     }
     return all_devices;
 }
 
+struct physical_devices *physical_devices_ref(struct physical_devices *all_devices)
+{
+    all_devices->ref_count++;
+    return all_devices;
+}
+
 void physical_devices_free(struct physical_devices *all_devices)
 {
-    if (all_devices && all_devices->instance)
+    if (!all_devices || --all_devices->ref_count > 0)
+        return;
+    if (all_devices->instance)
         vkDestroyInstance(all_devices->instance, NULL);
     free(all_devices);
 }
@@ -227,6 +240,24 @@ static bool is_better(const struct physical_device *a, const struct physical_dev
     return a->memory_bytes > b->memory_bytes;
 }
 
+static bool is_software(const struct physical_device *physical)
+{
+    return physical->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
+static bool check_usable(const struct physical_device *physical, bool allow_software,
+                         enum error_code code, struct error *error)
+{
+    const char *name = physical->properties.deviceName;
+
+    if (physical->missing)
+        return error_set(error, code, "%s lacks %s", name, physical->missing);
+    if (is_software(physical) && !allow_software)
+        return error_set(error, code, "%s is a software device, which only --backend gpu uses",
+                         name);
+    return true;
+}
+
 const struct physical_device *physical_devices_choose(const struct physical_devices *all_devices,
                                                       const char *wanted, bool allow_software,
                                                       struct error *error)
@@ -245,14 +276,43 @@ const struct physical_device *physical_devices_choose(const struct physical_devi
         error_format(error, code, "no Vulkan device matches '%s'; see --list-devices", wanted);
     else if (!best)
         error_format(error, code, "there is no Vulkan device");
-    else if (best->missing)
-        error_format(error, code, "%s lacks %s", best->properties.deviceName, best->missing);
-    else if (best->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU && !allow_software)
-        error_format(error, code, "%s is a software device, which only --backend gpu uses",
-                     best->properties.deviceName);
-    else
+    else if (check_usable(best, allow_software, code, error))
         return best;
     return NULL;
+}
+
+const struct physical_device *physical_devices_at(const struct physical_devices *all_devices,
+                                                  unsigned index, bool allow_software,
+                                                  struct error *error)
+{
+    if (index >= all_devices->count)
+        error_format(error, ERROR_INVALID, "there is no Vulkan device %u; see --list-devices",
+                     index);
+    else if (check_usable(&all_devices->all[index], allow_software, ERROR_INVALID, error))
+        return &all_devices->all[index];
+    return NULL;
+}
+
+unsigned physical_devices_rank(const struct physical_devices *all_devices, bool allow_software,
+                               const struct physical_device *ranked[MAX_PHYSICAL_DEVICES],
+                               struct error *error)
+{
+    const struct physical_device *best =
+        physical_devices_choose(all_devices, NULL, allow_software, error);
+    unsigned count = 0;
+
+    for (uint32_t i = 0; best && i < all_devices->count; i++) {
+        const struct physical_device *physical = &all_devices->all[i];
+
+        if (physical->missing || is_software(physical) != is_software(best))
+            continue;
+
+        unsigned place = count++;
+        for (; place > 0 && is_better(physical, ranked[place - 1]); place--)
+            ranked[place] = ranked[place - 1];
+        ranked[place] = physical;
+    }
+    return count;
 }
 
 void physical_devices_print(const struct physical_devices *all_devices, FILE *stream)

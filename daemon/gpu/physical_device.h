@@ -1,4 +1,4 @@
-/* The machine's Vulkan devices: what each offers, and which one to use. Used at start only. */
+/* The machine's Vulkan devices: what each offers, and which ones to use. Used at start only. */
 #pragma once
 
 #include <stdio.h>
@@ -45,16 +45,32 @@ struct physical_device {
 
 struct physical_devices {
     VkInstance instance;
+    unsigned ref_count;
     struct physical_device all[MAX_PHYSICAL_DEVICES];
     uint32_t count;
 };
 
 struct physical_devices *physical_devices_new(struct error *error);
+struct physical_devices *physical_devices_ref(struct physical_devices *all_devices);
+
+/* Drops one reference. Accepts NULL. */
 void physical_devices_free(struct physical_devices *all_devices);
 
 /* The one that `wanted` gives by index or by a part of its name; with NULL, the best. */
 const struct physical_device *physical_devices_choose(const struct physical_devices *all_devices,
                                                       const char *wanted, bool allow_software,
                                                       struct error *error);
+
+const struct physical_device *physical_devices_at(const struct physical_devices *all_devices,
+                                                  unsigned index, bool allow_software,
+                                                  struct error *error);
+
+/*
+ * Lists the usable ones, the best first, and returns how many there are; 0 comes with an error.
+ * Software devices are listed only if there is no other kind.
+ */
+unsigned physical_devices_rank(const struct physical_devices *all_devices, bool allow_software,
+                               const struct physical_device *ranked[MAX_PHYSICAL_DEVICES],
+                               struct error *error);
 
 void physical_devices_print(const struct physical_devices *all_devices, FILE *stream);

@@ -1,13 +1,13 @@
 #include "daemon/sched/route.h"
 
-/* A named algorithm needs its kind of back end, and only the primary reaches GPU memory. */
-static bool may_run_on(const struct backends *backends, unsigned index, const struct job *job)
+/* A named algorithm needs its kind of back end, and the CPU cannot reach GPU memory. */
+static bool may_run_on(const struct backend *backend, const struct job *job)
 {
     enum backend_kind needed = job->algorithm == ALGORITHM_CPU ? BACKEND_CPU : BACKEND_GPU;
 
-    if (job->algorithm != ALGORITHM_AUTO && backends->list[index]->kind != needed)
+    if (job->algorithm != ALGORITHM_AUTO && backend->kind != needed)
         return false;
-    return index == 0 || job_is_in_host_memory(job);
+    return backend->kind == BACKEND_GPU || job_is_in_host_memory(job);
 }
 
 /* A copy or a small sort does not repay the trip to a GPU. */
@@ -25,7 +25,7 @@ static struct route route_to(const struct backends *backends, unsigned index, co
     for (unsigned i = index + 1; i < backends->count; i++) {
         struct backend *other = backends->list[i];
 
-        if (other->kind == BACKEND_CPU && may_run_on(backends, i, job) &&
+        if (other->kind == BACKEND_CPU && may_run_on(other, job) &&
             other->ops->accepts(other, job, &ignored))
             return (struct route){index, true, i};
     }
@@ -48,19 +48,52 @@ static bool refuse_algorithm(const struct backends *backends, const struct job *
                      "algorithm cpu is not available: the daemon runs with --backend gpu");
 }
 
-bool route_job(const struct backends *backends, const struct job *job, struct route *route,
-               struct error *error)
+unsigned route_least_busy(const struct loads *loads, unsigned device_count, uint32_t excluded)
 {
+    unsigned best = ANY_DEVICE;
+
+    for (unsigned i = 0; i < device_count; i++)
+        if (!(excluded >> i & 1) && (best == ANY_DEVICE || loads->bytes[i] < loads->bytes[best]))
+            best = i;
+    return best;
+}
+
+/* Lists the back ends to try, in order, and returns how many there are. */
+static unsigned list_candidates(const struct backends *backends, const struct loads *loads,
+                                unsigned device, unsigned order[MAX_BACKENDS])
+{
+    unsigned device_count = backends_device_count(backends);
+    uint32_t excluded = device == ANY_DEVICE ? 0 : ~(UINT32_C(1) << device);
+    unsigned count = 0;
+
+    while ((device = route_least_busy(loads, device_count, excluded)) != ANY_DEVICE) {
+        order[count++] = device;
+        excluded |= UINT32_C(1) << device;
+    }
+    if (device_count < backends->count)
+        order[count++] = device_count;
+    return count;
+}
+
+bool route_job(const struct backends *backends, const struct loads *loads, unsigned device,
+               const struct job *job, struct route *route, struct error *error)
+{
+    unsigned order[MAX_BACKENDS];
     bool was_refused = false;
 
-    for (unsigned pass = 0; pass < 2; pass++) {
-        for (unsigned i = 0; i < backends->count; i++) {
-            struct backend *backend = backends->list[i];
+    if (!job_find_device(job, &device, error))
+        return false;
 
-            if (is_worthwhile(backend, job) != (pass == 0) || !may_run_on(backends, i, job))
+    unsigned count = list_candidates(backends, loads, device, order);
+
+    for (unsigned pass = 0; pass < 2; pass++) {
+        for (unsigned i = 0; i < count; i++) {
+            struct backend *backend = backends->list[order[i]];
+
+            if (is_worthwhile(backend, job) != (pass == 0) || !may_run_on(backend, job))
                 continue;
             if (backend->ops->accepts(backend, job, error)) {
-                *route = route_to(backends, i, job);
+                *route = route_to(backends, order[i], job);
                 return true;
             }
             was_refused = true;

@@ -1,19 +1,11 @@
-/* The daemon's list of back ends, and the choice of one for each job. Nothing here blocks. */
+/* The choice of a back end for each job. Nothing here blocks. */
 #pragma once
 
 #include "daemon/backend.h"
 
-enum {
-    MAX_BACKENDS = 17 /* sixteen GPUs and the CPU */
-};
-
-/*
- * At least one, in order of preference. The first is the primary: clients' buffers are attached to
- * it, and the status describes it. Elsewhere a back end is known by its index here.
- */
-struct backends {
-    struct backend *list[MAX_BACKENDS];
-    unsigned count;
+/* How busy each back end is: the size of the jobs that it runs, has ready, or expects. */
+struct loads {
+    uint64_t bytes[MAX_BACKENDS];
 };
 
 struct route {
@@ -22,9 +14,15 @@ struct route {
     unsigned fallback; /* a CPU that takes the job if that back end refuses it when it is to run */
 };
 
+/* The least busy device that is not in the set, and the first of equals. ANY_DEVICE if none is. */
+unsigned route_least_busy(const struct loads *loads, unsigned device_count, uint32_t excluded);
+
 /*
- * Picks the first back end that accepts the job, trying those that it is too small for last. If
- * none accepts it, the error is the last one's.
+ * Picks the first back end that accepts the job: the least busy GPUs first and then the CPU, but
+ * those that the job is too small for last. If none accepts it, the error is the last one's.
+ *
+ * The only GPU tried is the one whose memory the job uses, or else `device` unless it is
+ * ANY_DEVICE.
  */
-bool route_job(const struct backends *backends, const struct job *job, struct route *route,
-               struct error *error);
+bool route_job(const struct backends *backends, const struct loads *loads, unsigned device,
+               const struct job *job, struct route *route, struct error *error);

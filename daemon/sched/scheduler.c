@@ -18,6 +18,8 @@ enum {
     CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
     SINGLE_CLIENT_STREAK = 16, /* jobs in a row from one client, after which it counts as alone */
     SLOWEST_NS_PER_BYTE = 100,
+    JOB_OVERHEAD_BYTES =
+        256 * 1024, /* added to each job's load, since even an empty one takes time */
 };
 
 struct lane_thread {
@@ -46,7 +48,9 @@ struct scheduler {
     uint64_t locked_ns; /* the time, for whoever holds the lock */
     struct lane_group groups[MAX_BACKENDS];
     unsigned group_count;
+    unsigned device_count;
     uint64_t running_bytes;
+    struct loads loads;
     struct scheduler_stats stats;
     struct latencies latencies;
 
@@ -119,8 +123,14 @@ static struct fair_queue *ready_queue(struct scheduler *scheduler, const struct 
     return &scheduler->groups[task->route.backend].ready;
 }
 
+static uint64_t task_load(const struct task *task)
+{
+    return task_bytes(task) + JOB_OVERHEAD_BYTES;
+}
+
 static void make_ready(struct scheduler *scheduler, struct task *task)
 {
+    scheduler->loads.bytes[task->route.backend] += task_load(task);
     fair_queue_push(ready_queue(scheduler, task), task, scheduler->locked_ns);
 }
 
@@ -141,6 +151,7 @@ static void retire(struct scheduler *scheduler, struct task *task)
 static bool finish_task(struct scheduler *scheduler, struct task *task)
 {
     scheduler->running_bytes -= task_bytes(task);
+    scheduler->loads.bytes[task->route.backend] -= task_load(task);
     scheduler->stats.running[task->route.backend]--;
     if (!error_allows_cpu(&task->error) || !task->route.has_fallback) {
         retire(scheduler, task);
@@ -258,6 +269,7 @@ struct scheduler *scheduler_new(const struct backends *backends, struct error *e
 
     scheduler->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     scheduler->core_count = host_core_count();
+    scheduler->device_count = backends_device_count(backends);
     for (unsigned i = 0; i < backends->count; i++) {
         if (!group_start(scheduler, backends->list[i], error)) {
             scheduler_free(scheduler);
@@ -285,6 +297,12 @@ static void limit_spinners(struct scheduler *scheduler, const struct sched_clien
         scheduler->core_count / (scheduler->streak >= SINGLE_CLIENT_STREAK ? 2 : CORES_PER_SPINNER);
 }
 
+static void drop_expected(struct scheduler *scheduler, struct sched_client *client)
+{
+    scheduler->loads.bytes[client->expected_device] -= client->expected_bytes;
+    client->expected_bytes = 0;
+}
+
 void scheduler_submit(struct scheduler *scheduler, struct sched_client *client, struct task *task)
 {
     task->client = client;
@@ -292,6 +310,8 @@ void scheduler_submit(struct scheduler *scheduler, struct sched_client *client, 
     task->running = false;
 
     lock(scheduler);
+    if (task->job.kind == JOB_SORT)
+        drop_expected(scheduler, client);
     TAILQ_INSERT_TAIL(&client->tasks, task, client_link);
     for (struct task *earlier = task; (earlier = TAILQ_PREV(earlier, task_list, client_link));)
         task->blocker_count += job_conflicts(&earlier->job, &task->job);
@@ -317,8 +337,10 @@ void scheduler_release(struct scheduler *scheduler, struct task *task)
 static void end_waiting_task(struct scheduler *scheduler, struct task *task,
                              const struct error *reason)
 {
-    if (task->blocker_count == 0)
+    if (task->blocker_count == 0) {
+        scheduler->loads.bytes[task->route.backend] -= task_load(task);
         fair_queue_remove(ready_queue(scheduler, task), task);
+    }
     task->is_held = false;
     task->error = *reason;
     scheduler->stats.jobs_waiting--;
@@ -357,6 +379,37 @@ void scheduler_cancel(struct scheduler *scheduler, struct sched_client *client, 
         next = TAILQ_NEXT(task, client_link);
         task->done(task);
     }
+}
+
+struct loads scheduler_loads(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    struct loads loads = scheduler->loads;
+    pthread_mutex_unlock(&scheduler->lock);
+    return loads;
+}
+
+unsigned scheduler_expect(struct scheduler *scheduler, struct sched_client *client,
+                          uint64_t size_bytes, uint32_t excluded)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    drop_expected(scheduler, client);
+
+    unsigned device = route_least_busy(&scheduler->loads, scheduler->device_count, excluded);
+    if (device != ANY_DEVICE) {
+        client->expected_device = device;
+        client->expected_bytes = size_bytes + JOB_OVERHEAD_BYTES;
+        scheduler->loads.bytes[device] += client->expected_bytes;
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return device;
+}
+
+void scheduler_expect_nothing(struct scheduler *scheduler, struct sched_client *client)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    drop_expected(scheduler, client);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
 struct scheduler_stats scheduler_stats(struct scheduler *scheduler)

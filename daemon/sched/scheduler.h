@@ -29,6 +29,17 @@ bool scheduler_withdraw(struct scheduler *scheduler, struct task *task, const st
 /* Cancels the tasks with this id, or all if it is NULL, unless they have begun. */
 void scheduler_cancel(struct scheduler *scheduler, struct sched_client *client, const uint64_t *id);
 
+struct loads scheduler_loads(struct scheduler *scheduler);
+
+/*
+ * Picks a device as route_least_busy() does, for a sort of this size that the client has yet to
+ * send. The device counts as that much busier until the client's next sort, or its next call of
+ * either of these, so that clients which begin at the same moment get different devices.
+ */
+unsigned scheduler_expect(struct scheduler *scheduler, struct sched_client *client,
+                          uint64_t size_bytes, uint32_t excluded);
+void scheduler_expect_nothing(struct scheduler *scheduler, struct sched_client *client);
+
 struct scheduler_stats scheduler_stats(struct scheduler *scheduler);
 void scheduler_latencies(struct scheduler *scheduler, struct latencies *latencies);
 

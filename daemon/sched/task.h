@@ -100,4 +100,6 @@ struct sched_client {
     struct job_counts counts;
     struct task_list tasks; /* all that have not ended, in the order submitted */
     struct client_queue client_queues[MAX_BACKENDS];
+    unsigned expected_device; /* see scheduler_expect() */
+    uint64_t expected_bytes;
 };

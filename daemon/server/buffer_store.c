@@ -11,19 +11,20 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "daemon/imports.h"
 #include "daemon/util.h"
 
 struct stored_buffer {
     struct buffer buffer;
     struct buffer_store *store;
     struct backend *backend;
-    struct charge charges[QUOTA_COUNT];
+    struct charge charges[QUOTA_DEVICE_BYTES + 1]; /* the last is for its own device */
     _Atomic unsigned ref_count;
     STAILQ_ENTRY(stored_buffer) link;
 };
 
 struct buffer_store {
-    struct backend *backend;
+    struct backends backends;
     pthread_t reaper;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -37,11 +38,13 @@ struct buffer_store {
 /* Undoes as much of stored_prepare() as was done, short of attaching. */
 static void stored_clear(struct stored_buffer *stored)
 {
+    imports_free(stored->buffer.imports);
+    stored->buffer.imports = NULL;
     if (stored->buffer.kind == BUFFER_SHARED && stored->buffer.host)
         munmap(stored->buffer.host, stored->buffer.size_bytes);
     stored->buffer.host = NULL;
-    for (enum quota quota = 0; quota < QUOTA_COUNT; quota++)
-        charge_refund(&stored->charges[quota]);
+    for (size_t i = 0; i < ARRAY_LENGTH(stored->charges); i++)
+        charge_refund(&stored->charges[i]);
 }
 
 static void *reaper_main(void *argument)
@@ -71,14 +74,14 @@ static void *reaper_main(void *argument)
     return NULL;
 }
 
-struct buffer_store *store_new(struct backend *backend, struct error *error)
+struct buffer_store *store_new(const struct backends *backends, struct error *error)
 {
     struct buffer_store *store = error_calloc(sizeof *store, error);
     if (!store)
         return NULL;
 
     *store = (struct buffer_store){
-        .backend = backend,
+        .backends = *backends,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .dropped = STAILQ_HEAD_INITIALIZER(store->dropped),
@@ -146,7 +149,10 @@ static bool stored_map(struct stored_buffer *stored, int memfd, struct error *er
     if (host == MAP_FAILED)
         return error_set(error, ERROR_NO_MEMORY, "cannot map %" PRIu64 " bytes: %m", size_bytes);
     stored->buffer.host = host;
-    return true;
+    if (backends_device_count(&stored->store->backends) == 1)
+        return true;
+    stored->buffer.imports = imports_new(error);
+    return stored->buffer.imports != NULL;
 }
 
 /* A sparse memfd can claim any size, and the daemon would be the one to fill it. */
@@ -160,9 +166,9 @@ static bool stored_charge_bytes(struct stored_buffer *stored, struct user *user,
                            size_bytes, error);
 
     size_bytes = backend_footprint(stored->backend, size_bytes);
-    if (stored->backend == stored->store->backend)
-        return charge_take(&stored->charges[QUOTA_DEVICE_BYTES], user, QUOTA_DEVICE_BYTES,
-                           size_bytes, error);
+    if (stored->buffer.backend < backends_device_count(&stored->store->backends))
+        return charge_take(&stored->charges[QUOTA_DEVICE_BYTES], user,
+                           QUOTA_DEVICE_BYTES + stored->buffer.backend, size_bytes, error);
 
     /* Scratch on the CPU, beside a GPU, has its own limit, and also counts as shared memory. */
     return charge_take(&stored->charges[QUOTA_CPU_BYTES], user, QUOTA_CPU_BYTES, size_bytes,
@@ -190,16 +196,17 @@ static bool stored_prepare(struct stored_buffer *stored, struct user *user, int 
     return false;
 }
 
-static struct buffer *store_add(struct buffer_store *store, struct user *user,
-                                struct backend *backend, struct buffer buffer, int memfd,
-                                struct error *error)
+static struct buffer *store_add(struct buffer_store *store, struct user *user, struct buffer buffer,
+                                int memfd, struct error *error)
 {
     struct stored_buffer *stored = error_calloc(sizeof *stored, error);
     if (!stored)
         return NULL;
 
-    *stored = (struct stored_buffer){
-        .buffer = buffer, .store = store, .backend = backend, .ref_count = 1};
+    *stored = (struct stored_buffer){.buffer = buffer,
+                                     .store = store,
+                                     .backend = store->backends.list[buffer.backend],
+                                     .ref_count = 1};
     if (stored_prepare(stored, user, memfd, error))
         return &stored->buffer;
 
@@ -218,22 +225,22 @@ struct buffer *store_map(struct buffer_store *store, struct user *user, int memf
 {
     struct buffer buffer = {.kind = BUFFER_SHARED, .size_bytes = size_bytes, .inode = inode};
 
-    return store_add(store, user, store->backend, buffer, memfd, error);
+    return store_add(store, user, buffer, memfd, error);
 }
 
-struct buffer *store_allocate(struct buffer_store *store, struct user *user,
-                              struct backend *backend, uint64_t size_bytes, struct error *error)
+struct buffer *store_allocate(struct buffer_store *store, struct user *user, unsigned backend,
+                              uint64_t size_bytes, struct error *error)
 {
-    struct buffer buffer = {.kind = BUFFER_DEVICE, .size_bytes = size_bytes};
+    struct buffer buffer = {.kind = BUFFER_DEVICE, .size_bytes = size_bytes, .backend = backend};
 
-    return store_add(store, user, backend, buffer, -1, error);
+    return store_add(store, user, buffer, -1, error);
 }
 
-struct buffer *store_export(struct buffer_store *store, struct user *user, uint64_t size_bytes,
-                            struct handout *handout, struct error *error)
+struct buffer *store_export(struct buffer_store *store, struct user *user, unsigned device,
+                            uint64_t size_bytes, struct handout *handout, struct error *error)
 {
-    struct sharing *sharing = store->backend->sharing;
-    struct buffer wanted = {.kind = BUFFER_EXPORTED, .size_bytes = size_bytes};
+    struct sharing *sharing = store->backends.list[device]->sharing;
+    struct buffer wanted = {.kind = BUFFER_EXPORTED, .size_bytes = size_bytes, .backend = device};
 
     if (!sharing || !sharing->has_buffers) {
         error_format(error, ERROR_UNSUPPORTED, "%s; use a shared buffer",
@@ -242,7 +249,7 @@ struct buffer *store_export(struct buffer_store *store, struct user *user, uint6
         return NULL;
     }
 
-    struct buffer *buffer = store_add(store, user, store->backend, wanted, -1, error);
+    struct buffer *buffer = store_add(store, user, wanted, -1, error);
     if (!buffer || sharing->ops->export_buffer(sharing, buffer, handout, error))
         return buffer;
     buffer_unref(buffer);

@@ -9,7 +9,7 @@
 
 struct buffer_store;
 
-struct buffer_store *store_new(struct backend *backend, struct error *error);
+struct buffer_store *store_new(const struct backends *backends, struct error *error);
 
 /* Only once every reference has been dropped. Accepts NULL. */
 void store_free(struct buffer_store *store);
@@ -23,12 +23,12 @@ bool store_check_memfd(int memfd, uint64_t size_bytes, uint64_t *inode, struct e
  */
 struct buffer *store_map(struct buffer_store *store, struct user *user, int memfd, uint64_t inode,
                          uint64_t size_bytes, struct error *error);
-struct buffer *store_allocate(struct buffer_store *store, struct user *user,
-                              struct backend *backend, uint64_t size_bytes, struct error *error);
+struct buffer *store_allocate(struct buffer_store *store, struct user *user, unsigned backend,
+                              uint64_t size_bytes, struct error *error);
 
 /* The same, for a buffer that the client can import. */
-struct buffer *store_export(struct buffer_store *store, struct user *user, uint64_t size_bytes,
-                            struct handout *handout, struct error *error);
+struct buffer *store_export(struct buffer_store *store, struct user *user, unsigned device,
+                            uint64_t size_bytes, struct handout *handout, struct error *error);
 
 /* Slow. Waits until the buffers that have no references now are gone. */
 void store_wait_freed(struct buffer_store *store);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/server/job_request.h"
+#include "daemon/server/placement.h"
 #include "daemon/server/status.h"
 #include "daemon/server/wire.h"
 #include "daemon/util.h"
@@ -45,6 +46,8 @@ static Sortd__Wire__Exported describe_export(struct sharing *sharing, const stru
 static bool handle_hello(const struct call *call, struct error *error)
 {
     struct session *session = call->session;
+    const struct backends *backends = &session->state->backends;
+    ProtobufCBinaryData uuids[MAX_DEVICES] = {0};
 
     if (session->greeted)
         return error_set(error, ERROR_INVALID, "this connection has said hello already");
@@ -54,10 +57,16 @@ static bool handle_hello(const struct call *call, struct error *error)
     session->greeted = true;
     snprintf(session->name, sizeof session->name, "%s", call->request->hello->name);
 
+    for (unsigned i = 0; i < backends_device_count(backends); i++)
+        if (backends->list[i]->sharing)
+            uuids[i] = (ProtobufCBinaryData){UUID_BYTES, backends->list[i]->sharing->device_uuid};
+
     Sortd__Wire__Welcome welcome = {
         WIRE_BASE(welcome),
         .version = (uint32_t)min_u64(call->request->hello->version, PROTOCOL_VERSION),
-        .backend = wire_from_backend(session->state->backends.list[0]->kind),
+        .backend = wire_from_backend(backends->list[0]->kind),
+        .n_device_uuids = backends_device_count(backends),
+        .device_uuids = uuids,
     };
     return REPLY(call, WELCOME, .welcome = &welcome);
 }
@@ -84,23 +93,24 @@ static bool handle_create(const struct call *call, struct error *error)
 {
     const Sortd__Wire__CreateBuffer *create = call->request->create_buffer;
     struct session *session = call->session;
-    struct buffer_store *store = session->state->store;
-    struct backend *primary = session->state->backends.list[0];
+    const struct backends *backends = &session->state->backends;
     struct handout handout = {.fd = PACKET_NO_FD};
     Sortd__Wire__Buffer wire = {WIRE_BASE(buffer)};
     Sortd__Wire__Exported exported;
+    unsigned device;
 
-    if (!handle_table_make_room(&session->handles, error))
+    if (!validate_device(create->device, backends, &device, error))
         return false;
 
     struct buffer *buffer =
         create->exportable
-            ? store_export(store, session->user, create->size_bytes, &handout, error)
-            : store_allocate(store, session->user, primary, create->size_bytes, error);
-    if (!handle_table_add(&session->handles, HANDLE_BUFFER, buffer, &wire.id))
+            ? place_export(session, device, create->size_bytes, &handout, &wire.id, error)
+            : place_buffer(session, device, create->size_bytes, &wire.id, error);
+    if (!buffer)
         return false;
+    wire.device = buffer->backend;
     if (create->exportable) {
-        exported = describe_export(primary->sharing, &handout);
+        exported = describe_export(backends->list[buffer->backend]->sharing, &handout);
         wire.exported = &exported;
     }
     return REPLY_WITH_FD(call, handout.fd, BUFFER, .buffer = &wire);
@@ -108,21 +118,21 @@ static bool handle_create(const struct call *call, struct error *error)
 
 static bool handle_reserve(const struct call *call, struct error *error)
 {
+    const Sortd__Wire__Reserve *reserve = call->request->reserve;
     struct session *session = call->session;
-    struct server_state *state = session->state;
+    const struct backends *backends = &session->state->backends;
     Sortd__Wire__Reservation wire = {WIRE_BASE(reservation)};
     struct job largest;
+    unsigned device;
 
-    if (!validate_reserve(call->request->reserve, &session->handles, &largest, error) ||
-        !handle_table_make_room(&session->handles, error))
+    if (!validate_reserve(reserve, &session->handles, &largest, error) ||
+        !validate_device(reserve->largest->device, backends, &device, error))
         return false;
 
-    struct reservation *reservation =
-        reservation_new(state->store, session->user, &state->backends, &largest, error);
+    struct reservation *reservation = place_reservation(session, device, &largest, &wire.id, error);
     if (!reservation)
         return false;
-    handle_table_add(&session->handles, HANDLE_RESERVATION, reservation, &wire.id);
-    wire.backend = wire_from_backend(state->backends.list[reservation->backend]->kind);
+    wire.backend = wire_from_backend(backends->list[reservation->backend]->kind);
     wire.size_bytes = reservation->scratch->size_bytes;
     return REPLY(call, RESERVATION, .reservation = &wire);
 }
@@ -130,24 +140,26 @@ static bool handle_reserve(const struct call *call, struct error *error)
 static bool handle_semaphore(const struct call *call, struct error *error)
 {
     struct session *session = call->session;
-    struct sharing *sharing = session->state->backends.list[0]->sharing;
     Sortd__Wire__Semaphore wire = {WIRE_BASE(semaphore)};
     struct handout handout;
+    unsigned device;
 
-    if (!handle_table_make_room(&session->handles, error) ||
-        !handle_table_add(&session->handles, HANDLE_SEMAPHORE,
-                          semaphore_new(sharing, session->user, &handout, error), &wire.id))
+    if (!validate_device(call->request->create_semaphore->device, &session->state->backends,
+                         &device, error))
         return false;
 
-    Sortd__Wire__Exported exported = describe_export(sharing, &handout);
+    struct semaphore *semaphore = place_semaphore(session, device, &handout, &wire.id, error);
+    if (!semaphore)
+        return false;
+
+    Sortd__Wire__Exported exported = describe_export(semaphore->sharing, &handout);
     wire.exported = &exported;
     return REPLY_WITH_FD(call, handout.fd, SEMAPHORE, .semaphore = &wire);
 }
 
 static bool handle_release(const struct call *call, struct error *error)
 {
-    return handle_table_release(&call->session->handles, call->request->release->id, error) &&
-           REPLY_DONE(call);
+    return place_release(call->session, call->request->release->id, error) && REPLY_DONE(call);
 }
 
 static bool handle_sort(const struct call *call, struct error *error)
@@ -159,6 +171,8 @@ static bool handle_sort(const struct call *call, struct error *error)
 
     return validate_sort(call->request->sort, handles, columns, &job, error) &&
            validate_options(call->request->sort, handles, &options, error) &&
+           validate_device(call->request->sort->device, &call->session->state->backends,
+                           &options.device, error) &&
            job_request_submit(call->session, call->request->id, &job, &options, error);
 }
 
@@ -167,8 +181,8 @@ static bool handle_copy(const struct call *call, struct error *error)
     struct job job;
 
     return validate_copy(call->request->copy, &call->session->handles, &job, error) &&
-           job_request_submit(call->session, call->request->id, &job, &(struct job_options){0},
-                              error);
+           job_request_submit(call->session, call->request->id, &job,
+                              &(struct job_options){.device = ANY_DEVICE}, error);
 }
 
 static bool handle_cancel(const struct call *call, struct error *error)

@@ -10,6 +10,7 @@ struct handle {
     uint64_t id;
     enum handle_kind kind;
     void *object;
+    bool is_placed;
 };
 
 /* The sign is 1 or -1. */
@@ -76,9 +77,15 @@ bool handle_table_add(struct handle_table *handles, enum handle_kind kind, void 
     struct handle *entry = &handles->entries[handles->entry_count++];
 
     *id = ++handles->last_id;
-    *entry = (struct handle){*id, kind, object};
+    *entry = (struct handle){*id, kind, .object = object};
     count_entry(handles, entry, 1);
     return true;
+}
+
+void handle_table_mark_placed(struct handle_table *handles)
+{
+    handles->entries[handles->entry_count - 1].is_placed = true;
+    handles->placed_count++;
 }
 
 static void remove_entry(struct handle_table *handles, struct handle *entry)
@@ -101,6 +108,7 @@ void handle_table_clear(struct handle_table *handles)
         remove_entry(handles, &handles->entries[handles->entry_count - 1]);
     free(handles->entries);
     handles->entries = NULL;
+    handles->placed_count = 0;
 }
 
 static bool is_buffer(const struct handle *entry, enum buffer_kind kind)
@@ -115,6 +123,7 @@ bool handle_table_release(struct handle_table *handles, uint64_t id, struct erro
         return error_set(error, ERROR_INVALID,
                          "this connection has no buffer, reservation or semaphore %" PRIu64, id);
 
+    handles->placed_count -= entry->is_placed;
     if (is_buffer(entry, BUFFER_EXPORTED)) {
         count_entry(handles, entry, -1);
         entry->kind = HANDLE_RELEASED_EXPORT;

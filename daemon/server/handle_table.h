@@ -32,6 +32,7 @@ struct handle_table {
     struct handle *entries; /* by rising id */
     size_t entry_count;
     uint64_t last_id;
+    size_t placed_count; /* of the entries whose device the daemon chose */
 };
 
 /* Releases everything. It may be called again. */
@@ -43,6 +44,9 @@ bool handle_table_make_room(struct handle_table *handles, struct error *error);
 /* Takes over the object and gives its id. Returns false only if the object is NULL. */
 bool handle_table_add(struct handle_table *handles, enum handle_kind kind, void *object,
                       uint64_t *id);
+
+/* Counts the newest entry in placed_count, until it is released. */
+void handle_table_mark_placed(struct handle_table *handles);
 
 /* Slow. Device memory that no job holds, and that was never exported, is free when this returns. */
 bool handle_table_release(struct handle_table *handles, uint64_t id, struct error *error);

@@ -40,20 +40,42 @@ static void request_signal(struct job_request *request)
 
 static void send_outcome(struct session *session, const struct task *task)
 {
+    enum backend_kind kind = session->state->backends.list[task->route.backend]->kind;
     enum algorithm algorithm =
         task->job.kind == JOB_SORT ? task->outcome.algorithm : ALGORITHM_AUTO;
     Sortd__Wire__Outcome outcome = {
         WIRE_BASE(outcome),
-        .backend = wire_from_backend(session->state->backends.list[task->route.backend]->kind),
+        .backend = wire_from_backend(kind),
         .algorithm = (Sortd__Wire__Algorithm)algorithm,
         .plan_cached = task->outcome.plan_cached,
         .sort_ns = task->outcome.sort_ns,
         .total_ns = now_ns() - task->received_ns,
         .output_count = task->outcome.output_count,
+        .device = kind == BACKEND_GPU ? task->route.backend : 0,
     };
 
     outbox_send(session->outbox,
                 &(Sortd__Wire__Reply){WIRE_REPLY(task->id, OUTCOME), .outcome = &outcome});
+}
+
+static void send_failure(struct session *session, const struct task *task)
+{
+    const struct backends *backends = &session->state->backends;
+    struct error error = task->error;
+    bool is_gpu_fault = error.code == ERROR_DEVICE_LOST || error.code == ERROR_VERIFY_FAILED;
+
+    if (is_gpu_fault && task->running && backends_device_count(backends) > 1)
+        error_format(&error, error.code, "device %u: %.200s", task->route.backend,
+                     task->error.message);
+    session_send_error(session, task->id, &error);
+}
+
+/* NULL for a job that does not wait. */
+static struct semaphore_waiter *waiter_of(const struct job_request *request)
+{
+    const struct semaphore *awaited = request->wait.point.semaphore;
+
+    return awaited ? request->session->state->waiters[awaited->device] : NULL;
 }
 
 static void request_done(struct task *task)
@@ -62,13 +84,13 @@ static void request_done(struct task *task)
     struct session *session = request->session;
 
     request_signal(request);
-    semaphore_waiter_remove(session->state->waiter, &request->wait);
+    semaphore_waiter_remove(waiter_of(request), &request->wait);
     for_each_buffer(&task->job, buffer_unref);
     charge_refund(&request->charge);
     if (task->error.code == ERROR_NONE)
         send_outcome(session, task);
     else
-        session_send_error(session, task->id, &task->error);
+        send_failure(session, task);
     free(request);
     outbox_end_job(session->outbox);
 }
@@ -79,10 +101,12 @@ static bool request_admit(struct job_request *request, const struct job_options 
 {
     const struct backends *backends = &request->session->state->backends;
     struct semaphore *awaited = options->wait.semaphore;
+    struct loads loads = scheduler_loads(request->session->state->scheduler);
     struct task *task = &request->task;
-    bool is_routed = options->reservation ? reservation_apply(options->reservation, backends,
-                                                              &task->job, &task->route, error)
-                                          : route_job(backends, &task->job, &task->route, error);
+    bool is_routed =
+        options->reservation
+            ? reservation_apply(options->reservation, backends, &task->job, &task->route, error)
+            : route_job(backends, &loads, options->device, &task->job, &task->route, error);
 
     /* A job with many columns has a larger record, and counts as several. */
     uint64_t weight = divide_up(request_size_bytes(&task->job), QUOTA_JOB_BYTES);
@@ -125,7 +149,7 @@ bool job_request_submit(struct session *session, uint64_t request_id, const stru
 
     /* A held task is still there: only this session could have cancelled it. */
     if (waits)
-        semaphore_waiter_add(session->state->waiter, &request->wait);
+        semaphore_waiter_add(waiter_of(request), &request->wait);
     if (is_in_gpu_memory)
         busy_poll_extend(&session->state->busy_poll);
     return true;

@@ -13,24 +13,23 @@ enum {
     OWN_MEMORY_PARTS = 16, /* one part in so many is for the daemon's own records */
 };
 
-static const struct {
+static const struct quota_traits {
     const char *unit;
     enum error_code when_spent; /* by all users together */
-} quota_traits[QUOTA_COUNT] = {
+} quota_traits[QUOTA_DEVICE_BYTES + 1] = {
     [QUOTA_CONNECTIONS] = {"connections", ERROR_LIMIT},
     [QUOTA_BUFFERS] = {"buffers", ERROR_LIMIT},
     [QUOTA_SHARED_BYTES] = {"bytes of shared memory", ERROR_LIMIT},
-    [QUOTA_DEVICE_BYTES] = {"bytes of device memory", ERROR_NO_MEMORY},
     [QUOTA_CPU_BYTES] = {"bytes of the CPU's scratch memory", ERROR_NO_MEMORY},
     [QUOTA_JOBS] = {"jobs in flight", ERROR_LIMIT},
     [QUOTA_EXPORTS] = {"exported buffers and semaphores", ERROR_LIMIT},
+    [QUOTA_DEVICE_BYTES] = {"bytes of device memory", ERROR_NO_MEMORY},
 };
 
 struct quota_amounts quota_capacity(const struct host *host, const struct backends *backends)
 {
-    struct backend *primary = backends->list[0];
-    uint64_t device_bytes = primary->ops->usage(primary).memory_limit_bytes;
-    uint64_t cpu_bytes = 0;
+    struct quota_amounts capacity = {0};
+    bool is_device_in_host = false;
     uint64_t backend_bytes = 0;
     uint64_t own_bytes = host->memory_bytes / OWN_MEMORY_PARTS;
     uint64_t shared_bytes = host->memory_bytes - own_bytes;
@@ -40,28 +39,29 @@ struct quota_amounts quota_capacity(const struct host *host, const struct backen
         struct backend *backend = backends->list[i];
         uint64_t limit_bytes = backend->ops->usage(backend).memory_limit_bytes;
 
-        cpu_bytes += backend->kind == BACKEND_CPU ? limit_bytes : 0;
+        if (i < backends_device_count(backends)) {
+            capacity.of[QUOTA_DEVICE_BYTES + i] = limit_bytes;
+            is_device_in_host |= backend->uses_host_memory;
+        }
+        capacity.of[QUOTA_CPU_BYTES] += backend->kind == BACKEND_CPU ? limit_bytes : 0;
         backend_bytes += backend->uses_host_memory ? limit_bytes : 0;
     }
 
     /* The daemon's cgroup is charged for each memfd page that it touches first, and for scratch. */
-    if (primary->uses_host_memory && host->memory_bytes < host->machine_bytes)
+    if (is_device_in_host && host->memory_bytes < host->machine_bytes)
         shared_bytes -= min_u64(shared_bytes, backend_bytes);
 
     /*
      * A connection may have a descriptor on its way in or out. A driver may map a buffer a second
      * time, and keep a descriptor for each export.
      */
-    return (struct quota_amounts){{
-        [QUOTA_CONNECTIONS] =
-            min_u64(descriptors / 2, host->memory_bytes / 2 / MAX_UNREAD_REPLY_BYTES),
-        [QUOTA_BUFFERS] = host->mappings / 2,
-        [QUOTA_SHARED_BYTES] = shared_bytes,
-        [QUOTA_DEVICE_BYTES] = device_bytes,
-        [QUOTA_CPU_BYTES] = cpu_bytes,
-        [QUOTA_JOBS] = own_bytes / 2 / QUOTA_JOB_BYTES,
-        [QUOTA_EXPORTS] = min_u64(descriptors / 4, MAX_TIMELINES),
-    }};
+    capacity.of[QUOTA_CONNECTIONS] =
+        min_u64(descriptors / 2, host->memory_bytes / 2 / MAX_UNREAD_REPLY_BYTES);
+    capacity.of[QUOTA_BUFFERS] = host->mappings / 2;
+    capacity.of[QUOTA_SHARED_BYTES] = shared_bytes;
+    capacity.of[QUOTA_JOBS] = own_bytes / 2 / QUOTA_JOB_BYTES;
+    capacity.of[QUOTA_EXPORTS] = min_u64(descriptors / 4, MAX_TIMELINES);
+    return capacity;
 }
 
 void quota_table_init(struct quota_table *quotas, struct quota_amounts capacity)
@@ -98,6 +98,14 @@ struct user *quota_table_user(struct quota_table *quotas, uid_t uid, struct erro
     return user;
 }
 
+struct quota_amounts quota_table_held(struct quota_table *quotas)
+{
+    pthread_mutex_lock(&quotas->lock);
+    struct quota_amounts held = quotas->held;
+    pthread_mutex_unlock(&quotas->lock);
+    return held;
+}
+
 struct quota_amounts user_held(struct user *user)
 {
     pthread_mutex_lock(&user->quotas->lock);
@@ -110,21 +118,22 @@ struct quota_amounts user_held(struct user *user)
 static bool user_may_take(const struct user *user, enum quota quota, uint64_t amount,
                           struct error *error)
 {
+    const struct quota_traits *traits = &quota_traits[min_u64(quota, QUOTA_DEVICE_BYTES)];
     uint64_t capacity = user->quotas->capacity.of[quota];
     uint64_t free_amount = capacity - user->quotas->held.of[quota];
     uint64_t held = user->held.of[quota];
     uint64_t allowance = held + free_amount - divide_up(held + free_amount, 4);
 
     if (amount > free_amount)
-        return error_set(error, quota_traits[quota].when_spent,
+        return error_set(error, traits->when_spent,
                          "the daemon's limit is %" PRIu64 " %s: %" PRIu64 " are free, too few for "
                          "%" PRIu64 " more",
-                         capacity, quota_traits[quota].unit, free_amount, amount);
+                         capacity, traits->unit, free_amount, amount);
     if (!user->is_trusted && held + amount > allowance)
         return error_set(error, ERROR_LIMIT,
                          "user %u has a quota of %" PRIu64 " %s: it holds %" PRIu64
                          ", and asks for %" PRIu64 " more",
-                         user->uid, allowance, quota_traits[quota].unit, held, amount);
+                         user->uid, allowance, traits->unit, held, amount);
     return true;
 }
 

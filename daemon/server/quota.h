@@ -18,11 +18,11 @@ enum quota {
     QUOTA_CONNECTIONS,
     QUOTA_BUFFERS,
     QUOTA_SHARED_BYTES,
-    QUOTA_DEVICE_BYTES,
     QUOTA_CPU_BYTES, /* reservations on the CPU, beside a GPU */
     QUOTA_JOBS,
-    QUOTA_EXPORTS, /* exported buffers and semaphores */
-    QUOTA_COUNT,
+    QUOTA_EXPORTS,      /* exported buffers and semaphores */
+    QUOTA_DEVICE_BYTES, /* plus a device's index */
+    QUOTA_COUNT = QUOTA_DEVICE_BYTES + MAX_DEVICES,
 };
 
 enum {
@@ -68,6 +68,9 @@ void quota_table_deinit(struct quota_table *quotas);
 
 /* Finds the user, or adds one. */
 struct user *quota_table_user(struct quota_table *quotas, uid_t uid, struct error *error);
+
+/* By all users together. */
+struct quota_amounts quota_table_held(struct quota_table *quotas);
 
 struct quota_amounts user_held(struct user *user);
 

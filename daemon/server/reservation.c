@@ -54,9 +54,10 @@ static struct job_properties properties_of(const struct job *job)
 }
 
 static struct buffer *allocate_scratch(struct buffer_store *store, struct user *user,
-                                       struct backend *backend, const struct job *largest,
-                                       struct error *error)
+                                       const struct backends *backends, unsigned index,
+                                       const struct job *largest, struct error *error)
 {
+    struct backend *backend = backends->list[index];
     uint64_t size_bytes;
 
     if (!backend->ops->prepare(backend, largest, &size_bytes, error))
@@ -64,30 +65,24 @@ static struct buffer *allocate_scratch(struct buffer_store *store, struct user *
 
     /* So that the size which the client is told is the one that it is charged. */
     size_bytes = backend_footprint(backend, max_u64(size_bytes, 1));
-    return store_allocate(store, user, backend, size_bytes, error);
+    return store_allocate(store, user, index, size_bytes, error);
 }
 
 struct reservation *reservation_new(struct buffer_store *store, struct user *user,
                                     const struct backends *backends, const struct job *largest,
-                                    struct error *error)
+                                    struct route route, struct error *error)
 {
     struct job_properties properties = properties_of(largest);
-    struct route route;
-
-    if (!route_job(backends, largest, &route, error))
-        return NULL;
-
     struct reservation *reservation = error_calloc(sizeof *reservation, error);
     if (!reservation)
         return NULL;
 
     reservation->backend = route.backend;
-    reservation->scratch =
-        allocate_scratch(store, user, backends->list[route.backend], largest, error);
+    reservation->scratch = allocate_scratch(store, user, backends, route.backend, largest, error);
     if (!reservation->scratch && error_allows_cpu(error) && route.has_fallback) {
         reservation->backend = route.fallback;
         reservation->scratch =
-            allocate_scratch(store, user, backends->list[route.fallback], largest, error);
+            allocate_scratch(store, user, backends, route.fallback, largest, error);
     }
     if (!reservation->scratch) {
         free(reservation);
@@ -126,10 +121,17 @@ bool reservation_apply(const struct reservation *reservation, const struct backe
 {
     struct backend *backend = backends->list[reservation->backend];
     struct job_properties properties = properties_of(job);
+    unsigned device = reservation->backend;
 
     for (size_t i = 0; i < PROPERTY_COUNT; i++)
         if (!check_property(&properties.all[i], reservation->properties[i], error))
             return false;
+    if (!job_find_device(job, &device, error))
+        return false;
+    if (device != reservation->backend)
+        return error_set(error, ERROR_INVALID,
+                         "the job's buffers are on device %u, and the reservation is on device %u",
+                         device, reservation->backend);
 
     job->scratch = (struct array){reservation->scratch, 0, reservation->scratch->size_bytes};
     job->reserved_count = reservation->count;

@@ -20,10 +20,10 @@ struct reservation {
     uint64_t properties[PROPERTY_COUNT]; /* of the largest job */
 };
 
-/* Slow. */
+/* Slow. It is made where that route of the largest job leads, or else on the route's fallback. */
 struct reservation *reservation_new(struct buffer_store *store, struct user *user,
                                     const struct backends *backends, const struct job *largest,
-                                    struct error *error);
+                                    struct route route, struct error *error);
 void reservation_free(struct reservation *reservation);
 
 /* Gives the job its scratch and its route, if it is like the largest and no larger. */

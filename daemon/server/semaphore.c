@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct semaphore *semaphore_new(struct sharing *sharing, struct user *user, struct handout *handout,
-                                struct error *error)
+struct semaphore *semaphore_new(const struct backends *backends, unsigned device, struct user *user,
+                                struct handout *handout, struct error *error)
 {
+    struct sharing *sharing = backends->list[device]->sharing;
+
     if (!sharing || !sharing->has_timelines) {
         error_format(error, ERROR_UNSUPPORTED, "%s; wait for each job's reply instead",
                      sharing ? "this GPU's driver cannot share timeline semaphores"
@@ -18,6 +20,7 @@ struct semaphore *semaphore_new(struct sharing *sharing, struct user *user, stru
         return NULL;
 
     *semaphore = (struct semaphore){
+        .device = device,
         .sharing = sharing,
         .ref_count = 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,

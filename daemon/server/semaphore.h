@@ -31,6 +31,7 @@ enum signaller {
 };
 
 struct semaphore {
+    unsigned device; /* its index */
     struct sharing *sharing;
     struct timeline *timeline;
     struct charge charge;
@@ -47,9 +48,9 @@ struct semaphore {
     LIST_ENTRY(semaphore) watch_link;
 };
 
-/* Slow. It has one reference. `sharing` may be NULL. */
-struct semaphore *semaphore_new(struct sharing *sharing, struct user *user, struct handout *handout,
-                                struct error *error);
+/* Slow. It has one reference. */
+struct semaphore *semaphore_new(const struct backends *backends, unsigned device, struct user *user,
+                                struct handout *handout, struct error *error);
 
 /* Any thread may call these. */
 void semaphore_ref(struct semaphore *semaphore);

@@ -1,8 +1,9 @@
 /*
  * Holds tasks back until their clients' semaphores reach a value.
  *
- * One thread sleeps on all those semaphores at once, so a waiting task has no lane, memory or place
- * in a GPU queue, and costs no CPU. Every call but new and free is quick, from any thread.
+ * Each GPU has a waiter, whose thread sleeps on all its semaphores at once. So a waiting task has
+ * no lane, memory or place in a GPU queue, and costs no CPU. Every call but new and free is quick,
+ * from any thread.
  */
 #pragma once
 

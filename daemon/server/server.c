@@ -144,7 +144,8 @@ static void server_stop(struct server *server)
     server->state.stopping = true;
     server->stop_deadline_ms = uv_now(&server->loop) + STOP_GRACE_MS;
     server_stop_listening(server);
-    semaphore_waiter_stop(server->state.waiter);
+    for (unsigned i = 0; i < MAX_DEVICES; i++)
+        semaphore_waiter_stop(server->state.waiters[i]);
     uv_timer_start(&server->stop_timer, on_stop_check, STOP_CHECK_MS, STOP_CHECK_MS);
 }
 
@@ -267,6 +268,8 @@ static void server_serve(struct server *server)
     on_no_peers(&server->peers);
     log_info("listening on %s, sorting on %s", state->socket_path,
              state->backends.list[0]->device_name);
+    for (unsigned i = 1; i < backends_device_count(&state->backends); i++)
+        log_info("and on device %u, %s", i, state->backends.list[i]->device_name);
     systemd_notify("READY=1");
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_timer_stop(&server->watchdog_timer);
@@ -275,14 +278,21 @@ static void server_serve(struct server *server)
 
 static bool start_threads(struct server_state *state, struct error *error)
 {
-    struct backend *primary = state->backends.list[0];
-
-    state->store = store_new(primary, error);
+    state->store = store_new(&state->backends, error);
     state->scheduler = state->store ? scheduler_new(&state->backends, error) : NULL;
-    if (!state->scheduler || !primary->sharing || !primary->sharing->has_timelines)
-        return state->scheduler != NULL;
-    state->waiter = semaphore_waiter_new(primary->sharing, state->scheduler, error);
-    return state->waiter != NULL;
+    if (!state->scheduler)
+        return false;
+
+    for (unsigned i = 0; i < backends_device_count(&state->backends); i++) {
+        struct sharing *sharing = state->backends.list[i]->sharing;
+
+        if (!sharing || !sharing->has_timelines)
+            continue;
+        state->waiters[i] = semaphore_waiter_new(sharing, state->scheduler, error);
+        if (!state->waiters[i])
+            return false;
+    }
+    return true;
 }
 
 bool server_run(struct server *server, const struct backends *backends, struct error *error)
@@ -297,7 +307,8 @@ bool server_run(struct server *server, const struct backends *backends, struct e
     bool started = start_threads(state, error);
     if (started)
         server_serve(server);
-    semaphore_waiter_free(state->waiter);
+    for (unsigned i = 0; i < MAX_DEVICES; i++)
+        semaphore_waiter_free(state->waiters[i]);
     scheduler_free(state->scheduler);
     store_free(state->store);
     quota_table_deinit(&state->quotas);

@@ -15,7 +15,7 @@
 struct server_state {
     struct backends backends;
     struct scheduler *scheduler;
-    struct semaphore_waiter *waiter; /* NULL where there can be no semaphores */
+    struct semaphore_waiter *waiters[MAX_DEVICES]; /* NULL for one that has no semaphores */
     struct buffer_store *store;
     struct trimmer trimmer;
     struct busy_poll busy_poll;

@@ -26,6 +26,7 @@ void session_close(struct session *session)
     session->closed = true;
     TAILQ_REMOVE(&session->state->sessions, session, link);
     scheduler_cancel(session->state->scheduler, &session->sched, NULL);
+    scheduler_expect_nothing(session->state->scheduler, &session->sched);
     handle_table_clear(&session->handles);
 }
 

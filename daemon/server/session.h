@@ -20,6 +20,7 @@ struct session {
     bool closed;
     TAILQ_ENTRY(session) link;
     struct handle_table handles;
+    unsigned placed_device; /* of the handles in its table's placed_count */
     struct sched_client sched;
 };
 

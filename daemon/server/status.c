@@ -8,21 +8,25 @@
 #include "daemon/server/wire.h"
 #include "daemon/util.h"
 
-/* A cursor is one of these, plus a place in the list of users or a client's number. */
+/* A cursor is one of these, plus a device's index, a user's place or a client's number. */
+#define CURSOR_DEVICES (UINT64_C(1) << 61)
 #define CURSOR_USERS (UINT64_C(1) << 62)
 #define CURSOR_CLIENTS (UINT64_C(1) << 63)
 
-/* Six subjects fit in a packet with their names and numbers at their longest. */
+/* So many fit in a packet with their names and numbers at their longest. */
 enum {
     PAGE_SUBJECTS = 6,
+    PAGE_DEVICES = 4,
     PAGE_METRICS = 72,
     SUBJECT_BYTES = 32,
+    UUID_TEXT_BYTES = 2 * UUID_BYTES + 5,
 };
 
 struct status_page {
     Sortd__Wire__Metric metrics[PAGE_METRICS];
     size_t metric_count;
     char subjects[PAGE_SUBJECTS][SUBJECT_BYTES];
+    char uuids[PAGE_DEVICES][UUID_TEXT_BYTES];
     size_t subject_count;
 };
 
@@ -147,17 +151,62 @@ static void describe_daemon(struct status_page *page, const struct server_state 
     describe_latencies(page, state->scheduler);
 }
 
+/* In groups of 4, 2, 2, 2 and 6 bytes, as vulkaninfo and nvidia-smi write it. */
+static void format_uuid(char *text, const uint8_t *uuid)
+{
+    for (unsigned i = 0; i < UUID_BYTES; i++)
+        text += sprintf(text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+}
+
+static void describe_device(struct status_page *page, struct server_state *state, unsigned index)
+{
+    struct backend *backend = state->backends.list[index];
+    struct backend_usage usage = backend->ops->usage(backend);
+    struct scheduler_stats stats = scheduler_stats(state->scheduler);
+    struct loads loads = scheduler_loads(state->scheduler);
+    struct quota_amounts held = quota_table_held(&state->quotas);
+    char *uuid = page->uuids[page->subject_count];
+
+    if (backend->sharing)
+        format_uuid(uuid, backend->sharing->device_uuid);
+
+    const Sortd__Wire__Metric metrics[] = {
+        GAUGE("device_index", index),
+        TEXT("device_name", backend->device_name),
+        TEXT("device_uuid", uuid),
+        TEXT("device_backend", backend->kind == BACKEND_GPU ? "gpu" : "cpu"),
+        GAUGE("device_lanes", backend->lane_count),
+        FLAG("device_verify", backend->verifies),
+        GAUGE("device_memory_bytes", usage.memory_bytes),
+        GAUGE("device_memory_limit_bytes", usage.memory_limit_bytes),
+        GAUGE("device_held_bytes", held.of[QUOTA_DEVICE_BYTES + index]),
+        GAUGE("device_load_bytes", loads.bytes[index]),
+        GAUGE("device_jobs_running", stats.running[index]),
+        COUNTER("device_jobs_completed", stats.sorts[index]),
+        GAUGE("device_plans", usage.plans),
+        COUNTER("device_allocations", usage.allocations),
+    };
+
+    _Static_assert(PAGE_DEVICES * ARRAY_LENGTH(metrics) <= PAGE_METRICS, "a page is too small");
+    page_add(page, page_subject(page, "device", index), metrics, ARRAY_LENGTH(metrics));
+}
+
 static void describe_user(struct status_page *page, const struct server_state *state,
                           struct user *user)
 {
     struct activity activity = scheduler_activity(state->scheduler, &user->sched, NULL);
     struct quota_amounts held = user_held(user);
+    uint64_t device_bytes = 0;
+
+    for (unsigned i = 0; i < MAX_DEVICES; i++)
+        device_bytes += held.of[QUOTA_DEVICE_BYTES + i];
+
     const Sortd__Wire__Metric metrics[] = {
         GAUGE("user_uid", user->uid),
         GAUGE("user_clients", held.of[QUOTA_CONNECTIONS]),
         GAUGE("user_buffers", held.of[QUOTA_BUFFERS]),
         GAUGE("user_shared_bytes", held.of[QUOTA_SHARED_BYTES]),
-        GAUGE("user_device_bytes", held.of[QUOTA_DEVICE_BYTES]),
+        GAUGE("user_device_bytes", device_bytes),
         GAUGE("user_jobs_queued", activity.waiting),
         GAUGE("user_jobs_running", activity.running),
         COUNTER("user_jobs_completed", activity.sorts),
@@ -193,6 +242,16 @@ static void describe_client(struct status_page *page, const struct server_state 
 }
 
 /* Each returns the next page's cursor. */
+
+static uint64_t list_devices(struct status_page *page, struct server_state *state, uint64_t first)
+{
+    for (uint64_t index = first; index < backends_device_count(&state->backends); index++) {
+        if (page->subject_count == PAGE_DEVICES)
+            return CURSOR_DEVICES + index;
+        describe_device(page, state, (unsigned)index);
+    }
+    return CURSOR_USERS;
+}
 
 static uint64_t list_users(struct status_page *page, const struct server_state *state,
                            uint64_t first)
@@ -233,9 +292,11 @@ bool status_send(const struct session *session, uint64_t request_id, uint64_t cu
         status.next_cursor = list_clients(&page, session->state, cursor - CURSOR_CLIENTS);
     } else if (cursor >= CURSOR_USERS) {
         status.next_cursor = list_users(&page, session->state, cursor - CURSOR_USERS);
+    } else if (cursor >= CURSOR_DEVICES) {
+        status.next_cursor = list_devices(&page, session->state, cursor - CURSOR_DEVICES);
     } else if (cursor == 0) {
         describe_daemon(&page, session->state);
-        status.next_cursor = CURSOR_USERS;
+        status.next_cursor = CURSOR_DEVICES;
     } else {
         return error_set(error, ERROR_INVALID, "no page of the status has that cursor");
     }

@@ -219,6 +219,18 @@ bool validate_signal(const Sortd__Wire__Sort *sort, const struct handle_table *h
     return resolve_point("signal", sort->signal, handles, signal, error);
 }
 
+bool validate_device(const Sortd__Wire__Device *wire, const struct backends *backends,
+                     unsigned *device, struct error *error)
+{
+    unsigned count = backends_device_count(backends);
+
+    if (wire && wire->index >= count)
+        return error_set(error, ERROR_INVALID, "there is no device %" PRIu32 ": the daemon has %u",
+                         wire->index, count);
+    *device = wire ? wire->index : ANY_DEVICE;
+    return true;
+}
+
 bool validate_options(const Sortd__Wire__Sort *sort, const struct handle_table *handles,
                       struct job_options *options, struct error *error)
 {

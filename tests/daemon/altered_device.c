@@ -4,6 +4,7 @@
  *
  *   ALTERED_ALLOCATION_BYTES  the largest allocation that it reports. A larger one aborts
  *   ALTERED_ALLOCATIONS       the most allocations that it reports. One more aborts
+ *   ALTERED_BROKEN_DEVICE     the device that does not open, counting the attempts from 0
  *   ALTERED_LOST_FROM         from this submission on, it runs nothing and still reports success,
  *                             as RADV can after a reset
  *   ALTERED_TIMEOUT_NS        the longest that it waits for a semaphore, whatever it is asked
@@ -18,11 +19,13 @@
 static PFN_vkGetPhysicalDeviceProperties get_properties;
 static PFN_vkGetPhysicalDeviceProperties2 get_properties2;
 static PFN_vkGetPhysicalDeviceQueueFamilyProperties get_queue_families;
+static PFN_vkCreateDevice create_device;
 static PFN_vkAllocateMemory allocate_memory;
 static PFN_vkFreeMemory free_memory;
 static PFN_vkQueueSubmit queue_submit;
 static PFN_vkWaitSemaphores wait_semaphores;
 
+static uint64_t device_count;
 static _Atomic uint64_t allocation_count;
 static _Atomic uint64_t submission_count;
 
@@ -97,20 +100,24 @@ static VkResult altered_wait(VkDevice device, const VkSemaphoreWaitInfo *info, u
     return wait_semaphores(device, info, min_u64(timeout_ns, setting("ALTERED_TIMEOUT_NS")));
 }
 
+static VkResult altered_create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                                      const VkAllocationCallbacks *callbacks, VkDevice *device)
+{
+    if (device_count++ == setting("ALTERED_BROKEN_DEVICE"))
+        return VK_ERROR_INITIALIZATION_FAILED;
+    return create_device(physical, info, callbacks, device);
+}
+
 #define REPLACE(function, original, replacement) \
     ((original) = (function), (function) = (replacement))
 
-WRAP(void, volkLoadInstanceOnly, VkInstance instance)
+WRAP(void, volkLoadInstance, VkInstance instance)
 {
-    real_volkLoadInstanceOnly(instance);
+    real_volkLoadInstance(instance);
     REPLACE(vkGetPhysicalDeviceProperties, get_properties, altered_properties);
     REPLACE(vkGetPhysicalDeviceProperties2, get_properties2, altered_properties2);
     REPLACE(vkGetPhysicalDeviceQueueFamilyProperties, get_queue_families, altered_queue_families);
-}
-
-WRAP(void, volkLoadDevice, VkDevice device)
-{
-    real_volkLoadDevice(device);
+    REPLACE(vkCreateDevice, create_device, altered_create_device);
     REPLACE(vkAllocateMemory, allocate_memory, altered_allocate);
     REPLACE(vkFreeMemory, free_memory, altered_free);
     REPLACE(vkQueueSubmit, queue_submit, altered_submit);

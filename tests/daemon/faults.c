@@ -223,9 +223,9 @@ static VkResult hooked_vkGetSemaphoreCounterValue(VkDevice device, VkSemaphore s
     real_##name = name; \
     (name) = hooked_##name;
 
-WRAP(void, volkLoadDevice, VkDevice device)
+WRAP(void, volkLoadInstance, VkInstance instance)
 {
-    real_volkLoadDevice(device);
+    real_volkLoadInstance(instance);
     FALLIBLE(HOOK)
     LOSING(HOOK)
     DESTROYERS(HOOK)

@@ -48,12 +48,17 @@ static void set_up(void)
     require(cpu, error.message);
     state.backends = (struct backends){{columns_backend_new(cpu, cpu, &error)}, 1};
     require(state.backends.list[0], error.message);
-    state.backends.list[0]->sharing = &mock_sharing;
-    state.store = store_new(state.backends.list[0], &error);
+    state.backends.list[0]->sharing = mock_sharing(0);
+    state.store = store_new(&state.backends, &error);
     state.scheduler = scheduler_new(&state.backends, &error);
     state.socket_path = "";
     TAILQ_INIT(&state.sessions);
-    quota_table_init(&state.quotas, (struct quota_amounts){{1, 16, MIB, MIB, 16, 4}});
+    quota_table_init(&state.quotas, (struct quota_amounts){{[QUOTA_CONNECTIONS] = 1,
+                                                            [QUOTA_BUFFERS] = 16,
+                                                            [QUOTA_SHARED_BYTES] = MIB,
+                                                            [QUOTA_JOBS] = 16,
+                                                            [QUOTA_EXPORTS] = 4,
+                                                            [QUOTA_DEVICE_BYTES] = MIB}});
     user = quota_table_user(&state.quotas, geteuid(), &error);
     require(state.store && state.scheduler && user, error.message);
 
@@ -118,15 +123,16 @@ static void open_session(struct session *session, struct outbox *outbox)
 
     state.stopping = false;
     fill_memfd();
-    state.waiter = semaphore_waiter_new(&mock_sharing, state.scheduler, &error);
-    require(state.waiter, error.message);
+    state.waiters[0] =
+        semaphore_waiter_new(state.backends.list[0]->sharing, state.scheduler, &error);
+    require(state.waiters[0], error.message);
     outbox_init(outbox, sockets[0], &state.stop);
     session_init(session, &state, outbox, (struct ucred){.uid = user->uid}, user);
     require(store_check_memfd(memfd, BUFFER_BYTES, &inode, &error), error.message);
     for (unsigned i = 0; i < 3; i++) {
         struct buffer *buffer =
             i < 2 ? store_map(state.store, user, memfd, inode, BUFFER_BYTES, &error)
-                  : store_allocate(state.store, user, state.backends.list[0], BUFFER_BYTES, &error);
+                  : store_allocate(state.store, user, 0, BUFFER_BYTES, &error);
 
         require(handle_table_make_room(&session->handles, &error) &&
                     handle_table_add(&session->handles, HANDLE_BUFFER, buffer, &id),
@@ -156,7 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size_bytes)
         sched_yield();
     require(take_replies(&outbox) == owed, "a request was not answered exactly once");
     outbox_deinit(&outbox);
-    semaphore_waiter_free(state.waiter);
+    semaphore_waiter_free(state.waiters[0]);
     store_wait_freed(state.store);
 
     struct quota_amounts held = user_held(user);

@@ -17,13 +17,13 @@ tests_daemon_faulty_sortd_SOURCES = \
 tests_daemon_faulty_sortd_LDADD = $(daemon_sortd_LDADD)
 tests_daemon_faulty_sortd_LDFLAGS = \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=mmap,--wrap=munmap \
-	-Wl,--wrap=sendmsg,--wrap=pthread_create,--wrap=protobuf_c_message_unpack,--wrap=volkLoadDevice
+	-Wl,--wrap=sendmsg,--wrap=pthread_create,--wrap=protobuf_c_message_unpack,--wrap=volkLoadInstance
 AM_TESTS_ENVIRONMENT += export FAULTY_SORTD='$(abs_builddir)/tests/daemon/faulty-sortd';
 
 check_PROGRAMS += tests/daemon/altered-sortd
 tests_daemon_altered_sortd_SOURCES = $(daemon_sortd_SOURCES) tests/daemon/altered_device.c
 tests_daemon_altered_sortd_LDADD = $(daemon_sortd_LDADD)
-tests_daemon_altered_sortd_LDFLAGS = -Wl,--wrap=volkLoadInstanceOnly,--wrap=volkLoadDevice
+tests_daemon_altered_sortd_LDFLAGS = -Wl,--wrap=volkLoadInstance
 AM_TESTS_ENVIRONMENT += export ALTERED_SORTD='$(abs_builddir)/tests/daemon/altered-sortd';
 
 timeline_layer = tests/daemon/timeline-layer.so tests/daemon/timeline-layer.json
@@ -44,6 +44,7 @@ RIG_TEST_LIBS = tests/daemon/libraw.la proto/libproto.la $(sort_test_libs)
 DAEMON_TESTS = \
 	tests/daemon/test-backends \
 	tests/daemon/test-deaths \
+	tests/daemon/test-devices \
 	tests/daemon/test-drivers \
 	tests/daemon/test-exported \
 	tests/daemon/test-fair \
@@ -56,6 +57,7 @@ DAEMON_TESTS = \
 	tests/daemon/test-scheduling \
 	tests/daemon/test-semaphores \
 	tests/daemon/test-status \
+	tests/daemon/test-two-lavapipes \
 	tests/daemon/test-users
 if HAVE_LIBSYSTEMD
 DAEMON_TESTS += tests/daemon/test-activation
@@ -65,6 +67,7 @@ TESTS += $(DAEMON_TESTS)
 tests_daemon_test_activation_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_backends_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
 tests_daemon_test_deaths_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_devices_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_drivers_LDADD = $(SERVER_LIBS) $(sort_test_libs)
 tests_daemon_test_exported_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_fair_LDADD = $(SERVER_LIBS) $(TEST_LIBS)
@@ -77,6 +80,7 @@ tests_daemon_test_reservations_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_scheduling_LDADD = $(RAW_TEST_LIBS)
 tests_daemon_test_semaphores_LDADD = $(RIG_TEST_LIBS)
 tests_daemon_test_status_LDADD = $(RAW_TEST_LIBS)
+tests_daemon_test_two_lavapipes_LDADD = $(SERVER_LIBS) $(sort_test_libs)
 tests_daemon_test_users_LDADD = $(RAW_TEST_LIBS)
 endif
 

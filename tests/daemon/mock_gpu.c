@@ -34,28 +34,48 @@ static void mock_free(struct backend *backend)
     free(mock);
 }
 
-/* A device buffer's attachment is a buffer that the CPU can reach, followed by its memory. */
+/* A device buffer's attachment. A shared buffer's is the mock itself. */
+struct mock_memory {
+    struct mock *owner;
+    struct buffer inner; /* which the CPU can reach */
+    _Alignas(max_align_t) char bytes[];
+};
+
 static bool mock_attach(struct backend *backend, struct buffer *buffer, struct error *error)
 {
     struct mock *mock = mock_of(backend);
 
-    if (buffer->kind == BUFFER_SHARED)
+    if (buffer->kind == BUFFER_SHARED) {
+        buffer->attachment = mock;
         return true;
+    }
 
     bool fits = mock->used_bytes + buffer->size_bytes <= MOCK_MEMORY_BYTES;
-    struct buffer *inner = fits ? calloc(1, sizeof *inner + buffer->size_bytes) : NULL;
-    if (!inner)
+    struct mock_memory *memory = fits ? calloc(1, sizeof *memory + buffer->size_bytes) : NULL;
+    if (!memory)
         return error_set(error, ERROR_NO_MEMORY, "too little GPU memory");
 
-    *inner = *buffer;
-    inner->host = inner + 1;
-    buffer->attachment = inner;
+    memory->owner = mock;
+    memory->inner = *buffer;
+    memory->inner.host = memory->bytes;
+    buffer->attachment = memory;
     mock->used_bytes += buffer->size_bytes;
     return true;
 }
 
+/* Returns the buffer as the CPU can reach it. */
+static struct buffer *check_attached(const struct mock *mock, struct buffer *buffer)
+{
+    struct mock_memory *memory = buffer->attachment;
+
+    if (buffer->kind == BUFFER_SHARED ? buffer->attachment != mock : memory->owner != mock)
+        abort();
+    return buffer->kind == BUFFER_SHARED ? buffer : &memory->inner;
+}
+
 static void mock_detach(struct backend *backend, struct buffer *buffer)
 {
+    check_attached(mock_of(backend), buffer);
     if (buffer->kind == BUFFER_SHARED)
         return;
     usleep(DETACH_US);
@@ -100,7 +120,7 @@ static bool mock_run(struct backend *backend, unsigned lane, const struct job *j
 
     for (struct array *array = inner.arrays; array < inner.arrays + JOB_ARRAY_COUNT; array++)
         if (array->buffer && array->buffer->attachment)
-            array->buffer = array->buffer->attachment;
+            array->buffer = check_attached(mock, array->buffer);
     inner.algorithm = ALGORITHM_CPU;
     inner.scratch = (struct array){0};
 
@@ -142,12 +162,11 @@ static const struct backend_ops mock_ops = {
     .usage = mock_usage,
 };
 
-struct backend *gpu_backend_new(const struct gpu_options *options, struct error *error)
+static struct backend *mock_new(unsigned index, struct error *error)
 {
     struct mock *mock = calloc(1, sizeof *mock);
     struct cpu_settings settings = cpu_default_settings();
 
-    (void)options;
     if (!mock || !(mock->cpu = cpu_backend_new(&settings, error)))
         abort();
     mock->backend = (struct backend){
@@ -156,9 +175,17 @@ struct backend *gpu_backend_new(const struct gpu_options *options, struct error 
         .device_name = "mock",
         .lane_count = MOCK_LANES,
         .worthwhile_count = MOCK_WORTHWHILE_COUNT,
-        .sharing = &mock_sharing,
+        .sharing = mock_sharing(index),
     };
     return &mock->backend;
+}
+
+bool gpu_backends_new(const struct gpu_options *options, struct backends *backends,
+                      struct error *error)
+{
+    for (; backends->count < max_u64(options->index_count, 1); backends->count++)
+        backends->list[backends->count] = mock_new(backends->count, error);
+    return true;
 }
 
 bool gpu_check_tune(const char *tune, struct error *error)

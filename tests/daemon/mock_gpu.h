@@ -1,7 +1,8 @@
 /*
  * mock-sortd is the real daemon with a GPU that tests can steer. It sorts rightly, except that a
  * sort whose first u32 key is one of these does as the key says. Its device buffers have no host
- * memory, as on real hardware.
+ * memory, as on real hardware. It has a device for each index in --devices, and aborts if one of
+ * them is given a buffer that another attached.
  */
 #pragma once
 

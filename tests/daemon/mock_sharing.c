@@ -2,13 +2,23 @@
 
 #include <stdatomic.h>
 
+#include "daemon/backend.h"
+#include "daemon/util.h"
 #include "tests/daemon/shared_counter.h"
 
 enum {
     POLL_US = 200
 };
 
-static atomic_bool is_woken;
+static struct mock_sharing {
+    struct sharing sharing;
+    atomic_bool is_woken;
+} mocks[MAX_DEVICES];
+
+static struct mock_sharing *mock_of(struct sharing *sharing)
+{
+    return CONTAINER_OF(sharing, struct mock_sharing, sharing);
+}
 
 static struct shared_counter *shared_counter_of(struct timeline *timeline)
 {
@@ -76,16 +86,16 @@ static bool is_any_reached(const struct milestone *milestones, size_t count)
 static bool mock_sleep(struct sharing *sharing, const struct milestone *milestones, size_t count,
                        struct error *error)
 {
-    (void)sharing, (void)error;
-    while (!atomic_exchange(&is_woken, false) && !is_any_reached(milestones, count))
+    (void)error;
+    while (!atomic_exchange(&mock_of(sharing)->is_woken, false) &&
+           !is_any_reached(milestones, count))
         usleep(POLL_US);
     return true;
 }
 
 static void mock_wake(struct sharing *sharing)
 {
-    (void)sharing;
-    is_woken = true;
+    mock_of(sharing)->is_woken = true;
 }
 
 static const struct sharing_ops mock_ops = {
@@ -98,4 +108,9 @@ static const struct sharing_ops mock_ops = {
     .wake = mock_wake,
 };
 
-struct sharing mock_sharing = {.ops = &mock_ops, .has_buffers = true, .has_timelines = true};
+struct sharing *mock_sharing(unsigned index)
+{
+    mocks[index].sharing = (struct sharing){&mock_ops, .has_buffers = true, .has_timelines = true,
+                                            .device_uuid = {(uint8_t)(index + 1)}};
+    return &mocks[index].sharing;
+}

@@ -3,4 +3,5 @@
 
 #include "daemon/gpu_export.h"
 
-extern struct sharing mock_sharing;
+/* That of the mock GPU with this index, whose UUID is the index plus one, and then zeros. */
+struct sharing *mock_sharing(unsigned index);

@@ -90,7 +90,8 @@ START_TEST(test_each_job_runs_where_it_is_routed)
     sched_client_init(&client, &user);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         tasks[i] = (struct task){.job = cases[i].job, .done = on_done};
-        ck_assert(route_job(&backends, &tasks[i].job, &tasks[i].route, &error));
+        ck_assert(route_job(&backends, &(struct loads){0}, ANY_DEVICE, &tasks[i].job,
+                            &tasks[i].route, &error));
         scheduler_submit(scheduler, &client, &tasks[i]);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
@@ -110,22 +111,49 @@ START_TEST(test_each_job_runs_where_it_is_routed)
     ck_assert(activity.sorts == ARRAY_LENGTH(cases) && !activity.waiting && !activity.running);
     for (unsigned i = 0; i < BACKEND_COUNT; i++)
         ck_assert_uint_gt(activity.spent_ns[i], 0);
+    for (unsigned i = 0; i < BACKEND_COUNT; i++)
+        ck_assert_uint_eq(scheduler_loads(scheduler).bytes[i], 0);
     scheduler_free(scheduler);
     free(tasks);
 }
 END_TEST
 
-START_TEST(test_a_job_in_gpu_memory_stays_on_the_primary)
+START_TEST(test_the_least_busy_gpu_that_accepts_is_chosen)
 {
-    struct buffer buffer = {.kind = BUFFER_DEVICE};
+    static const struct {
+        struct loads loads;
+        uint64_t count;
+        unsigned chosen;
+        unsigned backend;
+    } cases[] = {
+        {{{7, 7}}, 500, ANY_DEVICE, SMALL_GPU},  {{{8, 7}}, 500, ANY_DEVICE, LARGE_GPU},
+        {{{0, 7}}, 1500, ANY_DEVICE, LARGE_GPU}, {{{0, 7}}, 500, LARGE_GPU, LARGE_GPU},
+        {{{0, 0}}, 1500, SMALL_GPU, CPU},        {{{0, 0, 9}}, 1, LARGE_GPU, CPU},
+    };
+
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct job job = {.count = cases[i].count};
+        struct route route;
+        struct error error;
+
+        ck_assert(route_job(&backends, &cases[i].loads, cases[i].chosen, &job, &route, &error));
+        ck_assert_uint_eq(route.backend, cases[i].backend);
+    }
+}
+END_TEST
+
+START_TEST(test_a_job_in_gpu_memory_stays_there)
+{
+    struct buffer buffer = {.kind = BUFFER_DEVICE, .backend = SMALL_GPU};
     struct job job = {.count = 1, .keys = {.buffer = &buffer}};
+    struct loads loads = {{[SMALL_GPU] = 1}};
     struct route route;
     struct error error;
 
-    ck_assert(route_job(&backends, &job, &route, &error));
+    ck_assert(route_job(&backends, &loads, LARGE_GPU, &job, &route, &error));
     ck_assert(route.backend == SMALL_GPU && !route.has_fallback);
     job.count = 1500;
-    ck_assert(!route_job(&backends, &job, &route, &error));
+    ck_assert(!route_job(&backends, &loads, ANY_DEVICE, &job, &route, &error));
     ck_assert_int_eq(error.code, ERROR_NO_MEMORY);
 }
 END_TEST
@@ -136,6 +164,7 @@ int main(void)
     TCase *tcase = harness_case(suite, "backends");
 
     tcase_add_test(tcase, test_each_job_runs_where_it_is_routed);
-    tcase_add_test(tcase, test_a_job_in_gpu_memory_stays_on_the_primary);
+    tcase_add_test(tcase, test_the_least_busy_gpu_that_accepts_is_chosen);
+    tcase_add_test(tcase, test_a_job_in_gpu_memory_stays_there);
     return harness_run(suite);
 }

@@ -15,7 +15,7 @@ static struct process *sortd;
 
 static void start(void)
 {
-    sortd = raw_start_mock(NULL);
+    sortd = raw_start_mock(STRINGS("--devices", "0,1"));
 }
 
 static void stop(void)
@@ -71,6 +71,19 @@ START_TEST(test_names_are_escaped)
     ck_assert_uint_eq(times_shown("--json", "\"a\\\"b\\\\\\n\\u001b[2J{pid}\\ufffd\""), 1);
     ck_assert_uint_eq(times_shown("--prometheus", "\"a\\\"b\\\\\\n\\\\x1b[2J{pid}\\\\xff\"} 1"), 1);
     raw_close(client);
+}
+END_TEST
+
+START_TEST(test_devices_are_listed)
+{
+    ck_assert_uint_eq(times_shown("--json", "\"devices\": [{\"index\": 0, \"name\": \"mock\", "),
+                      1);
+    ck_assert_uint_eq(times_shown("--json", "}, {\"index\": 1, \"name\": \"mock\", \"uuid\": "
+                                            "\"02000000-0000-0000-0000-000000000000\""),
+                      1);
+    ck_assert_uint_eq(times_shown("--json", "}], \"subjects\": {\"user/"), 1);
+    ck_assert_uint_eq(times_shown("--prometheus", "sortd_device_lanes{subject=\"device/1\"} 2"), 1);
+    ck_assert_uint_eq(times_shown(NULL, "  mock\n"), 2);
 }
 END_TEST
 
@@ -158,6 +171,7 @@ int main(void)
 
     tcase_add_checked_fixture(tcase, start, stop);
     tcase_add_test(tcase, test_names_are_escaped);
+    tcase_add_test(tcase, test_devices_are_listed);
     tcase_add_test(tcase, test_many_clients_are_listed_once_and_the_busy_first);
     tcase_add_test(tcase, test_latency_is_measured);
     tcase_add_test(tcase, test_the_log_is_rationed_and_holds_no_clients_data);
