@@ -105,7 +105,6 @@ struct job {
     enum key_type key_type;
     enum algorithm algorithm;
     uint64_t count;
-    bool descending;
 
     /* The bits that order the keys: bit_low < bit_high, and the whole key unless it is unsigned. */
     uint32_t bit_low;
@@ -113,6 +112,8 @@ struct job {
 
     /* With a size but no values, the payload is each key's position: an argsort. */
     uint32_t value_size_bytes;
+
+    bool descending;
 
     /* For an argsort with segments: positions within a segment count from its start. */
     bool indices_in_segment;

@@ -126,8 +126,10 @@ fuzz: tests/daemon/fuzzer
 	bash $(srcdir)/tests/daemon/fuzz.sh $< $(srcdir)/proto/sortd.proto $(FUZZ_FLAGS)
 
 check-threads: tests/daemon/racing-sortd tests/daemon/soak \
-		tests/daemon/test-deaths tests/daemon/test-scheduling tests/daemon/test-semaphores
+		tests/daemon/test-deaths tests/daemon/test-devices tests/daemon/test-scheduling \
+		tests/daemon/test-semaphores
 	MOCK_SORTD=$< tests/daemon/test-deaths
+	MOCK_SORTD=$< tests/daemon/test-devices
 	MOCK_SORTD=$< tests/daemon/test-scheduling
 	MOCK_SORTD=$< CK_RUN_CASE=mock tests/daemon/test-semaphores
 	SORTD=$< tests/daemon/soak 8 2000

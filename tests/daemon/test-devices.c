@@ -1,6 +1,7 @@
 /* A daemon with three mock GPUs: where jobs, buffers, semaphores and reservations go. */
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/util.h"
@@ -287,6 +288,21 @@ START_TEST(test_each_device_has_its_own_semaphores)
 }
 END_TEST
 
+/* The job never begins. Polling for all that time would take three times the CPU time allowed. */
+START_TEST(test_polling_for_a_job_in_gpu_memory_ends)
+{
+    sortd_job job = {sizeof job, SORTD_U32, COUNT, .keys.buffer = buffer_on(1, BYTES),
+                     .wait.value = 1};
+
+    assert_ok(client, sortd_semaphore_new(client, 0, &job.wait.semaphore));
+    sortd_client_set_timeout(client, 300);
+
+    clock_t before = clock();
+    assert_result(client, sortd_run(client, &job, NULL), SORTD_E_TIMEOUT);
+    ck_assert_int_lt(clock() - before, CLOCKS_PER_SEC / 10);
+}
+END_TEST
+
 START_TEST(test_losing_one_device_lets_the_others_finish)
 {
     struct process *daemon = raw_start_mock(STRINGS("--devices", "0,1"));
@@ -336,6 +352,7 @@ int main(void)
     tcase_add_test(three, test_a_job_uses_one_devices_buffers);
     tcase_add_test(three, test_a_reservation_stays_on_its_device);
     tcase_add_test(three, test_each_device_has_its_own_semaphores);
+    tcase_add_test(three, test_polling_for_a_job_in_gpu_memory_ends);
     tcase_add_test(others, test_losing_one_device_lets_the_others_finish);
     tcase_add_test(others, test_sixteen_devices_are_all_listed);
     return harness_run(suite);
