@@ -200,7 +200,7 @@ static sortd_error run_in_new(sortd_client *client, sortd_buffer_kind kind,
                               sortd_outcome *outcome)
 {
     sortd_buffer *staging;
-    sortd_error error = sortd_buffer_new(client, kind, job->staging_bytes, 0, &staging);
+    sortd_error error = staging_new(client, kind, job, &staging);
     if (error)
         return error;
 

@@ -65,6 +65,10 @@ class Array(np.ndarray[Any, Any]):
     def data(self) -> Any:
         return types.SimpleNamespace(ptr=self.ctypes.data)
 
+    @property
+    def device(self) -> Any:
+        return types.SimpleNamespace(id=0)
+
     def get(self) -> NDArray[Any]:
         return np.array(self)
 
@@ -80,9 +84,17 @@ def mocked() -> Iterator[tuple[Any, Device]]:
     cupy.ndarray, cupy.from_dlpack = Array, from_dlpack
     cupy.asarray = lambda array: np.array(array).view(Array)
     device = Device()
+    real = sys.modules.get("cupy")
     sys.modules["cupy"] = cupy
     try:
-        with mock.patch("sortd._cuda.find_device", lambda _uuid: device):
+        with mock.patch.multiple(
+            "sortd._cuda",
+            current_ordinal=lambda: 0,
+            uuid_of=lambda _ordinal: b"an unknown GPU\0\0",
+            find_device=lambda _uuid: device,
+        ):
             yield cupy, device
     finally:
         del sys.modules["cupy"]
+        if real:
+            sys.modules["cupy"] = real

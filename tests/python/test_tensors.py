@@ -3,15 +3,17 @@
 import gc
 import importlib.util
 import itertools
+import os
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import mock_cuda
 import numpy as np
 import sortd
 from fixtures import Daemon, DaemonTest, only, shuffled, stable_argsort, stable_sort, wait_until
 from sortd._keys import BFLOAT16
-from sortd._tensor import CPU
+from sortd._tensor import CPU, CUDA
 
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 if HAS_TORCH:
@@ -200,6 +202,17 @@ class Mock(OnDevice, unittest.TestCase):
         self.check(sortd.argsort(keys[100:], out=out), stable_argsort(numbers(500)[100:]))
         self.assertEqual(self.device.copy_count, before)
 
+    def test_gpu_that_the_daemon_lacks(self):
+        with mock.patch("sortd._cuda.current_ordinal", lambda: 1):
+            tensor = sortd.empty(9, np.float32, device=True)
+        self.assertEqual(tensor.__dlpack_device__(), (CUDA, 0))
+        before = self.device.copy_count
+        sortd.sort(tensor)
+        self.assertEqual(self.device.copy_count, before)
+
+        elsewhere = sortd.Tensor(tensor.address, tensor.shape, tensor.dtype, (CUDA, 1), tensor)
+        self.assertRaisesRegex(ValueError, "is on GPU 1", sortd.sort, elsewhere)
+
     def test_memory_is_freed_with_its_last_tensor(self):
         gc.collect()
         tensor = sortd.empty(1, device=True)
@@ -262,6 +275,28 @@ class Torch(OnDevice, unittest.TestCase):
         self.check(sortd.sort(keys), np.arange(1000))
 
 
+@unittest.skipUnless("MOCK_SORTD" in os.environ, "needs the daemon with mock GPUs")
+class SeveralGpus(unittest.TestCase):
+    def test_memory_is_on_the_current_gpu(self):
+        def find_device(uuid):
+            address = (uuid[0] << 40, None)
+            return mock.Mock(ordinal=uuid[0] - 1, import_memory=lambda _exported: address)
+
+        self.enterContext(mock.patch.dict(os.environ, SORTD=os.environ["MOCK_SORTD"]))
+        self.enterContext(mock.patch("sortd._pool.MIN_BUFFER_BYTES", 4096))
+        self.enterContext(Daemon("--devices", "0,1"))
+        self.addCleanup(sortd.release_device_memory)
+        for ordinal in (1, 0, 1):
+            with mock.patch.multiple(
+                "sortd._cuda",
+                current_ordinal=mock.Mock(return_value=ordinal),
+                uuid_of=lambda ordinal: bytes([ordinal + 1]).ljust(16, b"\0"),
+                find_device=find_device,
+            ):
+                result = sortd.argsort(sortd.empty(9, device=True))
+                self.assertEqual(result.__dlpack_device__(), (CUDA, ordinal))
+
+
 class OnHost(DaemonTest):
     def test_bfloat16(self):
         bits = (BRAIN_FLOATS.view("u4") >> 16).astype("u2")
@@ -271,7 +306,7 @@ class OnHost(DaemonTest):
         self.assert_same(sortd.sort(unknown).view("u2"), bits[stable_argsort(BRAIN_FLOATS)])
 
     def test_daemon_with_no_gpu(self):
-        with self.assertRaises(sortd.Error) as caught:
+        with mock_cuda.mocked(), self.assertRaises(sortd.Error) as caught:
             sortd.empty(1, device=True)
         self.assertEqual(caught.exception.code, "unsupported")
 

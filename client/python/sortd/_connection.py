@@ -89,6 +89,16 @@ class Connection:
             self._call(share, self._client, region.memfd, region.size_bytes, 0, buffer)
         return buffer
 
+    def prefer_device(self, uuid: bytes) -> None:
+        """Puts later device buffers on this GPU if the daemon uses it, and else on its first."""
+        choose = getattr(library(), "sortd_client_set_device_uuid", None)  # 0.1.0 has one GPU
+        try:
+            if choose:
+                self._call(choose, ctypes.c_void_p(self._client), uuid)
+        except Error as error:
+            if error.code != "unsupported":
+                raise
+
     def export(self, size_bytes: int) -> tuple[ctypes.c_void_p, Export]:
         """Creates and exports a device buffer, which lasts until the connection is closed."""
         buffer, exported = ctypes.c_void_p(), Export(ctypes.sizeof(Export))

@@ -10,6 +10,7 @@ from ._errors import Error
 from ._library import Export, load
 
 SONAME = "libcuda.so.1"
+UUID_BYTES = 16
 HANDLE_TYPE_OPAQUE_FD = 1
 EXTERNAL_MEMORY_DEDICATED = 0x1
 
@@ -44,6 +45,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "cuDevicePrimaryCtxRetain": (c_int, POINTER(c_void_p), c_int),
     "cuCtxPushCurrent_v2": (c_int, c_void_p),
     "cuCtxPopCurrent_v2": (c_int, c_void_p),
+    "cuCtxGetDevice": (c_int, POINTER(c_int)),
     "cuCtxSynchronize": (c_int,),
     "cuImportExternalMemory": (c_int, POINTER(c_void_p), POINTER(_HandleDesc)),
     "cuExternalMemoryGetMappedBuffer": (c_int, POINTER(c_uint64), c_void_p, POINTER(_BufferDesc)),
@@ -71,7 +73,7 @@ def _check(result: int) -> None:
 class Device:
     """A GPU's primary context, which is the one that torch and CuPy use."""
 
-    def __init__(self, ordinal: int, handle: c_int) -> None:
+    def __init__(self, ordinal: int, handle: int) -> None:
         self.ordinal = ordinal
         self._context = c_void_p()
         self._popped = byref(c_void_p())
@@ -113,13 +115,33 @@ class Device:
 
 
 @functools.cache
-def find_device(uuid: bytes) -> Device:
-    count, handle, found = c_int(), c_int(), ctypes.create_string_buffer(len(uuid))
+def _handles() -> list[int]:
+    """Each GPU's handle, by its ordinal."""
+    count, handle = c_int(), c_int()
     _check(driver().cuInit(0))
     _check(driver().cuDeviceGetCount(count))
+    handles = []
     for ordinal in range(count.value):
         _check(driver().cuDeviceGet(handle, ordinal))
-        _check(driver().cuDeviceGetUuid_v2(found, handle))
-        if found.raw == uuid:
+        handles.append(handle.value)
+    return handles
+
+
+def current_ordinal() -> int:
+    """The GPU of this thread's context, or the first if it has none."""
+    handles, handle = _handles(), c_int()
+    return 0 if driver().cuCtxGetDevice(handle) else handles.index(handle.value)
+
+
+def uuid_of(ordinal: int) -> bytes:
+    uuid = ctypes.create_string_buffer(UUID_BYTES)
+    _check(driver().cuDeviceGetUuid_v2(uuid, _handles()[ordinal]))
+    return uuid.raw
+
+
+@functools.cache
+def find_device(uuid: bytes) -> Device:
+    for ordinal, handle in enumerate(_handles()):
+        if uuid_of(ordinal) == uuid:
             return Device(ordinal, handle)
     raise Error("CUDA does not see the GPU that the daemon uses", "cuda")

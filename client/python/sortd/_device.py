@@ -85,7 +85,7 @@ class _Operand:
             raise TypeError(f"the tensor is on DLPack's device type {kind}; sortd takes CUDA's")
         if ordinal != pool.device.ordinal:
             raise ValueError(
-                f"the tensor is on GPU {ordinal}, and the daemon on GPU {pool.device.ordinal}"
+                f"the tensor is on GPU {ordinal}, but the job is on GPU {pool.device.ordinal}"
             )
 
     def stage(self, pool: Pool) -> tuple[Tensor, Array]:
@@ -142,16 +142,16 @@ class _PreparedJob:
         return result
 
 
-def _layout(a: Any) -> Hashable:
-    """All that a job depends on in a tensor, or None if that is not quick to learn."""
+def _layout(a: Any) -> tuple[Any, ...] | None:
+    """A tensor's GPU and all else that a job depends on, or None if that is not quick to learn."""
     if is_instance(a, "torch", "Tensor"):
         if a.requires_grad or a.is_neg():
             return None
-        return "torch", a.data_ptr(), a.shape, a.stride(), a.dtype
+        return a.get_device(), "torch", a.data_ptr(), a.shape, a.stride(), a.dtype
     if isinstance(a, Tensor):
-        return "sortd", a.address, a.shape, a.strides_bytes, a.dtype
+        return a.__dlpack_device__()[1], "sortd", a.address, a.shape, a.strides_bytes, a.dtype
     if is_instance(a, "cupy", "ndarray"):
-        return "cupy", a.data.ptr, a.shape, a.strides, a.dtype
+        return a.device.id, "cupy", a.data.ptr, a.shape, a.strides, a.dtype
     return None
 
 
@@ -161,7 +161,7 @@ def sort_tensor(source: Any, request: Request) -> Any:
         return sort_tensors([source], request)
 
     call = (keys, out, request.positions, bool(request.descending), request.axis, request.k)
-    with pooled as pool:
+    with pooled(keys[0]) as pool:
         if prepared := pool.prepared.get(call):
             result = prepared.run(pool)
             return _wrap(prepared.library, result) if result else request.out
@@ -190,7 +190,7 @@ def sort_tensors(sources: Sequence[Any], request: Request, call: Hashable = None
         out = out.arranged(result_shape, axis)
 
     keys = [operand.arranged(shape, axis) for operand in operands]
-    with pooled as pool:
+    with pooled(first.tensor.__dlpack_device__()[1]) as pool:
         kept_as = call if keys[0] is first else None
         result = _sort_rows(pool, keys, result_shape[axis], out, request, kept_as)
     if result is None or out is not None:

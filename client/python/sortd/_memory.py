@@ -7,8 +7,9 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _cuda
 from ._keys import BFLOAT16, check_sortable
-from ._pool import pooled
+from ._pool import pooled, release_pools
 from ._shared import new_shared
 from ._tensor import DTYPES, Tensor
 
@@ -27,8 +28,8 @@ def empty(shape: Shape, dtype: Any = np.float64, *, device: bool = False) -> NDA
     As an input or as `out`, neither it nor a contiguous view of it is copied by this process.
     Making one costs more than sorting it, so reuse it. The child of a fork shares it too.
 
-    With `device`, it is a Tensor in the GPU's memory, for torch or CuPy to wrap. The dtype may then
-    also be one of torch's, or "bfloat16".
+    With `device`, it is a Tensor for torch or CuPy to wrap, on CUDA's current GPU if the daemon
+    uses that and otherwise on the daemon's first. The dtype may then be torch's, or "bfloat16".
     """
     lengths = tuple(operator.index(n) for n in np.atleast_1d(np.asarray(shape, object)))
     if any(length < 0 for length in lengths):
@@ -44,7 +45,9 @@ def empty(shape: Shape, dtype: Any = np.float64, *, device: bool = False) -> NDA
         return new_shared(lengths, dtype)
 
     dtype = _tensor_dtype(dtype)
-    with pooled as pool:
+    with pooled(_cuda.current_ordinal()) as pool:
+        ordinal = pool.device.ordinal
+    with pooled(ordinal) as pool:
         tensor, _ = pool.allocate(lengths, dtype)
         pool.device.synchronize()
     return tensor
@@ -67,4 +70,4 @@ def release_device_memory() -> None:
     It is freed once no tensor is in any of it. Such tensors stay valid, but are from now on copied
     for each job like any other.
     """
-    pooled.release()
+    release_pools()

@@ -1,8 +1,8 @@
 """GPU memory that the daemon exports and CUDA imports, handed out in blocks.
 
 The daemon keeps an exported buffer until its client disconnects, and all of a job's buffers must be
-one client's. So the pool has a connection of its own, which threads take turns on, and it reuses
-its blocks instead of freeing them. Any thread may give a block back at any point, without a lock.
+one client's. So each GPU's pool has a connection of its own, which threads take turns on, and it
+reuses its blocks instead of freeing them. Any thread may give a block back, without a lock.
 """
 
 import bisect
@@ -65,9 +65,9 @@ def _size_class(size_bytes: int) -> int:
 
 
 class Pool:
-    """Use it only inside `with pooled`."""
+    """Use it only inside `with pooled()`. It is on another GPU if the daemon lacks this one."""
 
-    def __init__(self) -> None:
+    def __init__(self, ordinal: int) -> None:
         self.connection = Connection()
         self.prepared: dict[Hashable, Any] = {}  # jobs that can run again; see _device.py
         self._buffers: list[_Buffer] = []  # in order of address
@@ -76,6 +76,7 @@ class Pool:
         weakref.finalize(self, _free_imports, os.getpid(), self._buffers).atexit = False
         try:
             self.connection.open()
+            self.connection.prefer_device(_cuda.uuid_of(ordinal))
             self.device = self._grow(MIN_BLOCK_BYTES)
         except BaseException:
             self.close()
@@ -151,10 +152,8 @@ def _free_imports(process: int, buffers: list[_Buffer]) -> None:
 class _Lender:
     """Lends the pool to one `with` block at a time, and replaces it if its daemon has gone."""
 
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
+    def __init__(self, ordinal: int) -> None:
+        self._ordinal = ordinal
         self._lock = threading.RLock()
         self._is_lent = False
         self._pool: Pool | None = None
@@ -164,7 +163,7 @@ class _Lender:
         try:
             if not (self._pool and self._pool.connection.is_open()):
                 self._close()
-                self._pool = Pool()
+                self._pool = Pool(self._ordinal)
         except BaseException:
             self.__exit__()
             raise
@@ -195,11 +194,28 @@ class _Lender:
         finally:
             self.__exit__()
 
-    def reset_after_fork(self) -> None:
+    def close_if_idle(self) -> None:
         if not self._is_lent:
             self._close()
-        self.reset()
 
 
-pooled = _Lender()
-os.register_at_fork(after_in_child=pooled.reset_after_fork)
+_lenders: dict[int, _Lender] = {}
+
+
+def pooled(ordinal: int) -> _Lender:
+    """The pool for the GPU that CUDA gives this number."""
+    return _lenders.get(ordinal) or _lenders.setdefault(ordinal, _Lender(ordinal))
+
+
+def release_pools() -> None:
+    for lender in list(_lenders.values()):
+        lender.release()
+
+
+def _reset_after_fork() -> None:
+    for lender in _lenders.values():
+        lender.close_if_idle()
+    _lenders.clear()
+
+
+os.register_at_fork(after_in_child=_reset_after_fork)
