@@ -152,15 +152,17 @@ static bool importer_run_batch(struct backend *backend, unsigned lane,
                                struct outcome *outcomes, struct error *error)
 {
     struct backend *gpu = importer_of(backend)->wrapper.inner;
-    struct job locals[MAX_BATCH];
-    const struct job *pointers[MAX_BATCH];
+    struct {
+        struct job jobs[MAX_BATCH];
+        const struct job *pointers[MAX_BATCH];
+    } local;
 
     for (size_t i = 0; i < count; i++) {
-        if (!import_job(importer_of(backend), jobs[i], &locals[i], error))
+        if (!import_job(importer_of(backend), jobs[i], &local.jobs[i], error))
             return false;
-        pointers[i] = &locals[i];
+        local.pointers[i] = &local.jobs[i];
     }
-    return gpu->ops->run_batch(gpu, lane, pointers, count, outcomes, error);
+    return gpu->ops->run_batch(gpu, lane, local.pointers, count, outcomes, error);
 }
 
 static void importer_trim(struct backend *backend)

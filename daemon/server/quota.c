@@ -9,7 +9,7 @@
 #include "daemon/util.h"
 
 enum {
-    OWN_DESCRIPTORS = 128, /* for the event loop and the GPU's driver */
+    OWN_DESCRIPTORS = 128, /* for the event loop and a GPU's driver; again for each GPU */
     OWN_MEMORY_PARTS = 16, /* one part in so many is for the daemon's own records */
 };
 
@@ -29,17 +29,19 @@ static const struct quota_traits {
 struct quota_amounts quota_capacity(const struct host *host, const struct backends *backends)
 {
     struct quota_amounts capacity = {0};
+    uint64_t device_count = backends_device_count(backends);
     bool is_device_in_host = false;
     uint64_t backend_bytes = 0;
     uint64_t own_bytes = host->memory_bytes / OWN_MEMORY_PARTS;
     uint64_t shared_bytes = host->memory_bytes - own_bytes;
-    uint64_t descriptors = host->descriptors - min_u64(OWN_DESCRIPTORS, host->descriptors / 2);
+    uint64_t descriptors =
+        host->descriptors - min_u64(OWN_DESCRIPTORS * device_count, host->descriptors / 2);
 
     for (unsigned i = 0; i < backends->count; i++) {
         struct backend *backend = backends->list[i];
         uint64_t limit_bytes = backend->ops->usage(backend).memory_limit_bytes;
 
-        if (i < backends_device_count(backends)) {
+        if (i < device_count) {
             capacity.of[QUOTA_DEVICE_BYTES + i] = limit_bytes;
             is_device_in_host |= backend->uses_host_memory;
         }
@@ -52,12 +54,12 @@ struct quota_amounts quota_capacity(const struct host *host, const struct backen
         shared_bytes -= min_u64(shared_bytes, backend_bytes);
 
     /*
-     * A connection may have a descriptor on its way in or out. A driver may map a buffer a second
-     * time, and keep a descriptor for each export.
+     * A connection may have a descriptor on its way in or out. Each device's driver may map a
+     * buffer again, and keep a descriptor for each export.
      */
     capacity.of[QUOTA_CONNECTIONS] =
         min_u64(descriptors / 2, host->memory_bytes / 2 / MAX_UNREAD_REPLY_BYTES);
-    capacity.of[QUOTA_BUFFERS] = host->mappings / 2;
+    capacity.of[QUOTA_BUFFERS] = host->mappings / (1 + device_count);
     capacity.of[QUOTA_SHARED_BYTES] = shared_bytes;
     capacity.of[QUOTA_JOBS] = own_bytes / 2 / QUOTA_JOB_BYTES;
     capacity.of[QUOTA_EXPORTS] = min_u64(descriptors / 4, MAX_TIMELINES);

@@ -12,6 +12,7 @@
 
 #include "daemon/cpu/cpu.h"
 #include "daemon/util.h"
+#include "tests/sort/batch.h"
 #include "tests/sort/trial.h"
 
 #define ON_BOTH ON_TINY_GPU, "--devices", "0,1"
@@ -121,6 +122,45 @@ START_TEST(each_device_sorts_in_pieces)
 }
 END_TEST
 
+START_TEST(the_second_device_runs_batches)
+{
+    struct rig rig = rig_start(STRINGS(ON_BOTH), NULL);
+
+    assert_ok(rig.client, sortd_client_set_device(rig.client, 1));
+    batch_submit_and_check(&rig);
+    ck_assert_uint_eq(client_metric(rig.client, "device_jobs_completed"), 0); /* the first's */
+    rig_stop(&rig);
+}
+END_TEST
+
+/* So many keys are staged in a device buffer, which must be on the output's device. */
+START_TEST(ordinary_memory_follows_the_jobs_device_buffer)
+{
+    enum {
+        COUNT = 9 * MIB / sizeof(uint32_t),
+        LEAST_AT = COUNT / 2
+    };
+    struct rig rig = rig_start(STRINGS(ON_BOTH), NULL);
+    sortd_outcome outcome = {.struct_size = sizeof outcome};
+    int32_t *keys = calloc(COUNT, sizeof *keys);
+    sortd_job job = {sizeof job,    SORTD_I32,           COUNT,
+                     SORTD_TOP,     .keys.memory = keys, .index_size_bytes = 4,
+                     .top_count = 1};
+    uint32_t position;
+
+    ck_assert_ptr_nonnull(keys);
+    keys[LEAST_AT] = -1;
+    assert_ok(rig.client, sortd_client_set_device(rig.client, 1));
+    job.indices_out.buffer = client_buffer(rig.client, SORTD_BUFFER_DEVICE, sizeof position);
+    assert_ok(rig.client, sortd_client_set_device(rig.client, 0));
+    assert_ok(rig.client, sortd_run(rig.client, &job, &outcome));
+    assert_ok(rig.client, sortd_buffer_read(job.indices_out.buffer, 0, &position, sizeof position));
+    ck_assert(outcome.device == 1 && position == LEAST_AT);
+    free(keys);
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(the_default_is_one_device)
 {
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);
@@ -188,6 +228,8 @@ static int run_tests(void)
 
     tcase_add_loop_test(plain, each_device_sorts_from_every_place, 0, 2);
     tcase_add_test(plain, each_device_sorts_in_pieces);
+    tcase_add_test(plain, the_second_device_runs_batches);
+    tcase_add_test(plain, ordinary_memory_follows_the_jobs_device_buffer);
     tcase_add_test(plain, the_default_is_one_device);
     tcase_add_test(plain, an_index_past_the_last_is_a_usage_error);
     tcase_add_checked_fixture(altered, use_altered_daemon, NULL);

@@ -110,6 +110,38 @@ START_TEST(test_large_jobs_stream)
 }
 END_TEST
 
+/* The daemon gives 4 bytes for each, and the library widens them in a way that the size picks. */
+START_TEST(test_wide_indices_at_any_alignment)
+{
+    const uint64_t counts[] = {1, 1001, 3000003}, count = counts[_i];
+    const size_t starts[] = {0, 3, 8}, size_bytes = count * 8, room_bytes = size_bytes + 16;
+    struct order order = {SORTD_U64, .descending = false};
+    uint64_t *keys = keys_new(count, 1), *positions = reference_argsort(&order, keys, count);
+    char *room = malloc(room_bytes), *expected = malloc(room_bytes);
+
+    ck_assert(room && expected);
+    sortd_client_set_copy_threads(client, 3);
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
+        sortd_job job = {sizeof job,
+                         SORTD_U64,
+                         count,
+                         .keys.memory = keys,
+                         .indices_out.memory = room + starts[i],
+                         .index_size_bytes = 8};
+
+        memset(room, 0xff, room_bytes);
+        memset(expected, 0xff, room_bytes);
+        memcpy(expected + starts[i], positions, size_bytes);
+        assert_ok(client, sortd_run(client, &job, NULL));
+        ck_assert_int_eq(memcmp(room, expected, room_bytes), 0);
+    }
+    free(keys);
+    free(positions);
+    free(room);
+    free(expected);
+}
+END_TEST
+
 START_TEST(test_one_buffer_serves_all_small_jobs)
 {
     for (uint64_t count = 1; count < MIB; count *= 3)
@@ -301,6 +333,7 @@ int main(void)
 
     tcase_add_loop_test(tcase, test_every_mix_of_places, IN_MEMORY, NOWHERE);
     tcase_add_loop_test(tcase, test_large_jobs_stream, 0, 2);
+    tcase_add_loop_test(tcase, test_wide_indices_at_any_alignment, 0, 3);
     tcase_add_test(tcase, test_one_buffer_serves_all_small_jobs);
     tcase_add_test(tcase, test_a_pointer_into_a_buffer_is_not_copied);
     tcase_add_test(tcase, test_empty_arrays_may_be_null);
