@@ -20,6 +20,7 @@ noinst_LTLIBRARIES += daemon/libserver.la
 daemon_libserver_la_SOURCES = \
 	daemon/sched/batch.c daemon/sched/batch.h \
 	daemon/sched/fair_queue.c daemon/sched/fair_queue.h \
+	daemon/sched/loads.c daemon/sched/loads.h \
 	daemon/sched/route.c daemon/sched/route.h \
 	daemon/sched/scheduler.c daemon/sched/scheduler.h \
 	daemon/sched/stats.c daemon/sched/stats.h \

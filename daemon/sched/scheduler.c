@@ -11,6 +11,7 @@
 
 #include "daemon/host.h"
 #include "daemon/sched/batch.h"
+#include "daemon/sched/loads.h"
 #include "daemon/util.h"
 
 enum {
@@ -18,8 +19,6 @@ enum {
     CORES_PER_SPINNER = 4, /* the rest are for the event loop, the clients and running lanes */
     SINGLE_CLIENT_STREAK = 16, /* jobs in a row from one client, after which it counts as alone */
     SLOWEST_NS_PER_BYTE = 100,
-    JOB_OVERHEAD_BYTES =
-        256 * 1024, /* added to each job's load, since even an empty one takes time */
 };
 
 struct lane_thread {
@@ -123,14 +122,9 @@ static struct fair_queue *ready_queue(struct scheduler *scheduler, const struct 
     return &scheduler->groups[task->route.backend].ready;
 }
 
-static uint64_t task_load(const struct task *task)
-{
-    return task_bytes(task) + JOB_OVERHEAD_BYTES;
-}
-
 static void make_ready(struct scheduler *scheduler, struct task *task)
 {
-    scheduler->loads.bytes[task->route.backend] += task_load(task);
+    loads_add(&scheduler->loads, task);
     fair_queue_push(ready_queue(scheduler, task), task, scheduler->locked_ns);
 }
 
@@ -151,7 +145,7 @@ static void retire(struct scheduler *scheduler, struct task *task)
 static bool finish_task(struct scheduler *scheduler, struct task *task)
 {
     scheduler->running_bytes -= task_bytes(task);
-    scheduler->loads.bytes[task->route.backend] -= task_load(task);
+    loads_remove(&scheduler->loads, task);
     scheduler->stats.running[task->route.backend]--;
     if (!error_allows_cpu(&task->error) || !task->route.has_fallback) {
         retire(scheduler, task);
@@ -297,12 +291,6 @@ static void limit_spinners(struct scheduler *scheduler, const struct sched_clien
         scheduler->core_count / (scheduler->streak >= SINGLE_CLIENT_STREAK ? 2 : CORES_PER_SPINNER);
 }
 
-static void drop_expected(struct scheduler *scheduler, struct sched_client *client)
-{
-    scheduler->loads.bytes[client->expected_device] -= client->expected_bytes;
-    client->expected_bytes = 0;
-}
-
 void scheduler_submit(struct scheduler *scheduler, struct sched_client *client, struct task *task)
 {
     task->client = client;
@@ -311,7 +299,7 @@ void scheduler_submit(struct scheduler *scheduler, struct sched_client *client, 
 
     lock(scheduler);
     if (task->job.kind == JOB_SORT)
-        drop_expected(scheduler, client);
+        loads_drop_expected(&scheduler->loads, client);
     TAILQ_INSERT_TAIL(&client->tasks, task, client_link);
     for (struct task *earlier = task; (earlier = TAILQ_PREV(earlier, task_list, client_link));)
         task->blocker_count += job_conflicts(&earlier->job, &task->job);
@@ -338,7 +326,7 @@ static void end_waiting_task(struct scheduler *scheduler, struct task *task,
                              const struct error *reason)
 {
     if (task->blocker_count == 0) {
-        scheduler->loads.bytes[task->route.backend] -= task_load(task);
+        loads_remove(&scheduler->loads, task);
         fair_queue_remove(ready_queue(scheduler, task), task);
     }
     task->is_held = false;
@@ -393,14 +381,11 @@ unsigned scheduler_expect(struct scheduler *scheduler, struct sched_client *clie
                           uint64_t size_bytes, uint32_t excluded)
 {
     pthread_mutex_lock(&scheduler->lock);
-    drop_expected(scheduler, client);
+    loads_drop_expected(&scheduler->loads, client);
 
     unsigned device = route_least_busy(&scheduler->loads, scheduler->device_count, excluded);
-    if (device != ANY_DEVICE) {
-        client->expected_device = device;
-        client->expected_bytes = size_bytes + JOB_OVERHEAD_BYTES;
-        scheduler->loads.bytes[device] += client->expected_bytes;
-    }
+    if (device != ANY_DEVICE)
+        loads_expect(&scheduler->loads, client, device, size_bytes);
     pthread_mutex_unlock(&scheduler->lock);
     return device;
 }
@@ -408,7 +393,7 @@ unsigned scheduler_expect(struct scheduler *scheduler, struct sched_client *clie
 void scheduler_expect_nothing(struct scheduler *scheduler, struct sched_client *client)
 {
     pthread_mutex_lock(&scheduler->lock);
-    drop_expected(scheduler, client);
+    loads_drop_expected(&scheduler->loads, client);
     pthread_mutex_unlock(&scheduler->lock);
 }
 
