@@ -23,19 +23,16 @@ __global__ static void fill(struct scene *scene, uint32_t frame)
         scene->count = 1000 * frame;
 }
 
-static void choose_device(const sortd_export *exported)
+/* Has sortd create this client's buffers and semaphores on the GPU that CUDA is using. */
+static void choose_device(sortd_client *client)
 {
-    int count;
+    cudaDeviceProp properties;
+    int device;
 
-    check(cudaGetDeviceCount(&count));
-    for (int device = 0; device < count; device++) {
-        cudaDeviceProp properties;
-
-        check(cudaGetDeviceProperties(&properties, device));
-        if (memcmp(&properties.uuid, exported->device_uuid, sizeof exported->device_uuid) == 0)
-            return check(cudaSetDevice(device));
-    }
-    errx(EXIT_FAILURE, "CUDA does not see the GPU that sortd uses");
+    check(cudaGetDevice(&device));
+    check(cudaGetDeviceProperties(&properties, device));
+    check_sortd(client,
+                sortd_client_set_device_uuid(client, (const uint8_t *)properties.uuid.bytes));
 }
 
 static struct scene *import_scene(const sortd_export *exported)
@@ -97,10 +94,10 @@ int main()
     struct scene *copy;
 
     check_sortd(client, sortd_connect(client, NULL));
+    choose_device(client);
     check_sortd(client, sortd_buffer_new(client, SORTD_BUFFER_DEVICE, sizeof(struct scene),
                                          SORTD_BUFFER_EXPORTABLE, &buffer));
     check_sortd(client, sortd_buffer_export(buffer, &exported));
-    choose_device(&exported);
     check(cudaMallocHost(&copy, sizeof *copy));
 
     struct scene *scene = import_scene(&exported);
