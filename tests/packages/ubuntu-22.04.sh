@@ -36,7 +36,7 @@ unpack_debian_11() {
 configure() {
     (unpack_debian_11)
     micromamba create --quiet --yes --prefix "$conda" --override-channels --channel conda-forge \
-        libuv=1.43 python=3.10 protobuf
+        libuv=1.43 python=3.10 protobuf=4.21
     cp -a "$conda"/include/uv{,.h} "$root/usr/include"
     cp -a "$conda"/lib/libuv.so* "$libraries"
     sed "s|$conda|/usr|" "$conda/lib/pkgconfig/libuv.pc" >"$libraries/pkgconfig/libuv.pc"

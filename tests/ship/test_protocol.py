@@ -7,7 +7,7 @@ import unittest
 
 from client_test import COUNT, ClientTest, copy, in_place, some_keys
 from support import TIMEOUT_S, ScratchTest, answers, wait_until
-from wire import PACKET_BYTES, Client, pb, sealed_memory
+from wire import PACKET_BYTES, Client, new_memfd, pb, sealed_memory
 
 
 class Finding(ScratchTest):
@@ -46,7 +46,7 @@ class Buffers(ClientTest):
         self.assertEqual(outcome.algorithm, pb.ALGORITHM_UNSET)
 
     def test_memory_must_be_sealed(self):
-        memfd = os.memfd_create("unsealed")
+        memfd = new_memfd()
         self.addCleanup(os.close, memfd)
         os.ftruncate(memfd, 4096)
         with self.refused("INVALID"):

@@ -5,6 +5,7 @@ needs one that the page lacks, mend the page.
 """
 
 import array
+import ctypes
 import errno
 import fcntl
 import itertools
@@ -23,6 +24,12 @@ PACKET_BYTES = 4096
 VERSION = 1
 TIMEOUT_S = 120
 NOBODY_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ECONNREFUSED)
+
+# conda's Python lacks these, and os.memfd_create().
+MFD_CLOEXEC = 0x1
+MFD_ALLOW_SEALING = 0x2
+F_ADD_SEALS = 1033
+F_SEAL_SHRINK = 0x2
 
 Message = Any
 
@@ -75,10 +82,14 @@ def find_daemon(environment: Mapping[str, str]) -> socket.socket:
     raise ConnectionError("no daemon answers")
 
 
+def new_memfd(flags: int = 0) -> int:
+    return int(ctypes.CDLL(None).memfd_create(b"keys", MFD_CLOEXEC | flags))
+
+
 def sealed_memory(size_bytes: int) -> int:
-    memfd = os.memfd_create("keys", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    memfd = new_memfd(MFD_ALLOW_SEALING)
     os.posix_fallocate(memfd, 0, size_bytes)
-    fcntl.fcntl(memfd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+    fcntl.fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK)
     return memfd
 
 
