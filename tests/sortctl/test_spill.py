@@ -89,9 +89,9 @@ class Spill(DaemonTest):
         keys = [self.rng.randrange(10**9) for _ in range(40000)]
         data = "".join(f"{key}\n" for key in keys).encode()
         words = ("submit", "--memory", "64K", "--values", "in", "--values-out", "out")
-        self.write("in", b"".join(key.to_bytes(4) for key in keys))
+        self.write("in", b"".join(key.to_bytes(4, "big") for key in keys))
         self.sortctl(*words, data=data)
-        wanted = b"".join(key.to_bytes(4) for key in sorted(keys))
+        wanted = b"".join(key.to_bytes(4, "big") for key in sorted(keys))
         self.assert_same((self.folder / "out").read_bytes(), wanted)
         self.assertIn("40001 keys", self.refusal(1, *words, data=data + b"1\n"))
         self.assertIn("stdin:40001: 'x'", self.refusal(1, *words, data=data + b"x\n"))

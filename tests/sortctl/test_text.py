@@ -5,7 +5,7 @@ import random
 import struct
 import subprocess
 import unittest
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
 from support import DaemonTest
@@ -152,7 +152,7 @@ class Order(DaemonTest):
         rng = random.Random(5)
         for name, precision in (("f32", 24), ("f64", 53)):
             texts = [f"{rng.randrange(10**7)}e{rng.randint(-21, 21)}" for _ in range(500)]
-            with localcontext(prec=400):
+            with localcontext(Context(prec=400)):
                 for text in texts[:]:
                     near, step = round_binary(Fraction(text), precision)
                     for offset in ("1", "0", "0.5", "0.5" + "0" * 30 + "1", "0.4" + "9" * 30):
@@ -171,7 +171,7 @@ class Order(DaemonTest):
             ("bf16", 0x7F80, lambda bits: struct.unpack("<f", struct.pack("<I", bits << 16))[0]),
         ):
             texts, values = [], []
-            with localcontext(prec=400):
+            with localcontext(Context(prec=400)):
                 for bits in [0, 1, 2, 0x7F, 0x3FF, end - 2, *rng.sample(range(end - 1), 400)]:
                     sign = rng.choice([1, -1])
                     low, high = (sign * Decimal(value_of(bits + i)) for i in (0, 1))
