@@ -250,6 +250,28 @@ class Columns(DaemonTest):
         lists = pl.Series([[2, 1]], dtype=pl.Array(int, 2))
         self.assert_same(sortd.sort(lists), np.array([[1, 2]]))
 
+    def test_a_matrix_must_keep_the_order_of_categories(self):
+        def frame(categories):
+            return pd.DataFrame({"a": [5, 4], "b": pd.Categorical([2, 1], categories, True)})
+
+        for convert in (pd.DataFrame, pa.table):
+            self.assert_same(sortd.sort(convert(frame([1, 2])), 0), np.array([[4, 1], [5, 2]]))
+            for call in (sortd.sort, sortd.argsort, sortd.lexsort):
+                self.assertRaisesRegex(TypeError, "categories", call, convert(frame([2, 1])))
+
+    def test_a_list_whose_items_numpy_would_change(self):
+        for items in (
+            [2**63 + 1, -1],
+            [[0.5], [-(2**53) - 1]],
+            (np.int64(2**53 + 1), np.uint64(0)),
+            [10, "9"],
+            ["a\0", "a"],
+        ):
+            for call in (sortd.sort, sortd.argsort, lambda key: sortd.lexsort([key])):
+                self.assertRaisesRegex(TypeError, "would become", call, items)
+        for items in ([2**60, 0.5, -np.inf, np.nan], [np.float16(2), np.float16(1)], ["b", ""], []):
+            self.assert_same(sortd.sort(items), np.sort(items))
+
     def test_arrow_memory_is_not_copied_and_is_released(self):
         before = pa.total_allocated_bytes()
         for array in (pa.array([5, None] * 999), pa.array(["a", None] * 999)):

@@ -12,12 +12,34 @@ from ._request import Request
 from ._rows import sort_rows
 
 POSITION = np.dtype(np.intp)
+MAX_EXACT_INTEGER = 2**53  # in a float64
 
 
 def as_array(a: object) -> NDArray[Any]:
     if isinstance(a, np.ma.MaskedArray):
         raise TypeError("sortd would ignore the mask; pass a.filled(...) or a.compressed()")
-    return np.asarray(a)
+    array = np.asarray(a)
+    if isinstance(a, Sequence):
+        _check_unchanged(a, array)
+    return array
+
+
+def _check_unchanged(items: Sequence[Any], array: NDArray[Any]) -> None:
+    """To give a list one dtype, numpy rounds large integers, or turns numbers into text."""
+    if array.dtype.kind == "f":
+        at_risk = np.abs(array) >= np.float64(MAX_EXACT_INTEGER)
+    else:
+        at_risk = np.full(array.shape, array.dtype.kind in "SU")
+    if not at_risk.any():
+        return
+    for item, value in zip(
+        np.asarray(items, object)[at_risk], array[at_risk].tolist(), strict=True
+    ):
+        if value != (item.item() if isinstance(item, np.generic) else item):
+            raise TypeError(
+                f"in an array of {array.dtype}, {item!r} would become {value!r}; "
+                "pass an array or a column of the type that you mean"
+            )
 
 
 def sort_array(keys: NDArray[Any], request: Request, fields: Sequence[str] = ()) -> NDArray[Any]:

@@ -163,6 +163,14 @@ def as_matrix(table: Series) -> NDArray[Any]:
             f"as one array of {matrix.dtype}, this table's values would change; "
             "to sort its rows by its columns, call argsort_table()"
         )
+    for index, part in enumerate(table.parts() or []):
+        if part.has_own_order():
+            values = matrix[_argsort(part, Request(True)), index]
+            if (values[1:] < values[:-1]).any():
+                raise TypeError(
+                    f"as one array, this table would lose the order of column {index}'s "
+                    "categories; to sort its rows by its columns, call argsort_table()"
+                )
     return matrix
 
 
