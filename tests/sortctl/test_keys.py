@@ -182,6 +182,17 @@ class Spelling(DaemonTest):
             "stdin:2: the quote", self.refusal(1, "submit", "-t,", "-k2", data=b'a,3\n",2\nb,1\n')
         )
 
+    def test_a_cell_of_two_lines_in_the_middle_of_the_first_row(self):
+        """Each of that row's two lines has as many cells as the other, but not as a whole row."""
+        first, rows = b'3\t"unit\nprice"\tnote\r\n', [b'2\t5\t"\r\n', b"1\t7\tx\r\n"]
+        for options, wanted in (
+            (["--by", "unit\nprice:desc"], [first, rows[1], rows[0]]),
+            (["--header", "-k1"], [first, rows[1], rows[0]]),
+            (["-k1"], [rows[1], rows[0], first]),
+        ):
+            got = self.sortctl("submit", "-t", "\\t", *options, data=first + b"".join(rows))
+            self.assertEqual(got, b"".join(wanted), options)
+
     def test_lone_quotes_across_chunks_and_batches(self):
         rng = random.Random(1)
         rows = [b'5\t"%s"\n' % (b"longer than a batch\n" * 20000)]

@@ -155,12 +155,25 @@ static bool next_delimited(struct table_row *row, const char *begin, struct subs
     return true;
 }
 
+/* Whether a cell of several lines changes the row's number of cells to that of the next row. */
+static bool next_row_confirms_quotes(struct table_row row, size_t line_cells)
+{
+    size_t count = row_count(&row);
+    struct table_row next = row_start((struct substr){row.line_end + 1, row.limit}, row.delimiter);
+
+    next.width = count;
+    return !row.bad_quote && count != line_cells && row_count(&next) == count;
+}
+
 struct table_row row_start_first(struct substr text, char delimiter)
 {
     struct table_row row = row_start(text, delimiter);
 
-    if (row.at && delimiter == '\t')
-        row.width = count_line_cells(&row, row.at);
+    if (row.at && delimiter == '\t') {
+        size_t line_cells = count_line_cells(&row, row.at);
+
+        row.width = next_row_confirms_quotes(row, line_cells) ? 0 : line_cells;
+    }
     return row;
 }
 

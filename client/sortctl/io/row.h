@@ -31,7 +31,10 @@ struct table_row {
 /* The row at the start of text, which ends in a newline. Empty text has no cells. */
 struct table_row row_start(struct substr text, char delimiter);
 
-/* The same for a header or a table's first row, which is itself the measure of a whole row. */
+/*
+ * The same for a header or a table's first row. Its first line is the measure of a whole row,
+ * unless the next row shows that a quoted cell cut that line short.
+ */
 struct table_row row_start_first(struct substr text, char delimiter);
 
 /* Skips the other cells, and returns how many they were. */

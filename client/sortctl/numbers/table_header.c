@@ -9,7 +9,7 @@
 
 struct number_header {
     struct substr lines;
-    struct substr names; /* its last row */
+    struct table_row names; /* its last row, just started */
 };
 
 static struct number_header find_header(struct substr rest, const struct number_format *format)
@@ -24,8 +24,8 @@ static struct number_header find_header(struct substr rest, const struct number_
             header.lines.begin = row.line_end + 1;
         else
             taken++;
-        header.names = (struct substr){rest.begin, row_finish(&row)};
-        header.lines.end = rest.begin = header.names.end;
+        header.names = row;
+        header.lines.end = rest.begin = row_finish(&row);
     }
     return header;
 }
@@ -44,10 +44,10 @@ static bool is_named(struct substr cell, const char *name, bool any_case)
 }
 
 /* The column with the key's name, or 0. */
-static size_t find_column(const struct text_file *file, struct substr names, char delimiter,
+static size_t find_column(const struct text_file *file, const struct table_row *names,
                           const struct table_key *key, bool any_case)
 {
-    struct table_row row = row_start_first(names, delimiter);
+    struct table_row row = *names;
     struct substr cell;
     size_t found = 0;
 
@@ -55,7 +55,7 @@ static size_t find_column(const struct text_file *file, struct substr names, cha
         if (!is_named(cell, key->name, any_case))
             continue;
         if (found)
-            die_at(file, names.begin,
+            die_at(file, names->at,
                    "columns %zu and %zu are both named %s; give the column's number", found, column,
                    quote(cell).text);
         found = column;
@@ -63,18 +63,26 @@ static size_t find_column(const struct text_file *file, struct substr names, cha
     return found;
 }
 
-static void find_columns(const struct text_file *file, struct substr names,
+static void find_columns(const struct text_file *file, const struct table_row *names,
                          struct number_format *format)
 {
     for (struct table_key *key = format->keys; key < format->keys + format->key_count; key++) {
         if (!key->name)
             continue;
-        key->column = find_column(file, names, format->delimiter, key, false);
+        key->column = find_column(file, names, key, false);
         if (!key->column)
-            key->column = find_column(file, names, format->delimiter, key, true);
+            key->column = find_column(file, names, key, true);
         if (!key->column)
-            die_unknown_column(file, names.begin, format, key->name);
+            die_unknown_column(file, names->at, format, key->name);
     }
+}
+
+/* 0 if the text ends within the row. */
+static size_t width_of(struct table_row row)
+{
+    size_t width = row_count(&row);
+
+    return row.open_quote ? 0 : width;
 }
 
 bool table_header_take(struct text_file *file, struct number_format *format,
@@ -86,8 +94,8 @@ bool table_header_take(struct text_file *file, struct number_format *format,
     if (file->partial && file->body == file->end)
         return false;
     if (headers_add_table(headers, file, header.lines))
-        find_columns(file, header.names, format);
-    *width = table_first_row_width(header.names, format->delimiter);
+        find_columns(file, &header.names, format);
+    *width = header.names.at && !row_is_blank(&header.names) ? width_of(header.names) : 0;
     return true;
 }
 
@@ -96,11 +104,8 @@ size_t table_first_row_width(struct substr lines, char delimiter)
     while (substr_size(lines)) {
         struct table_row row = row_start_first(lines, delimiter);
 
-        if (!row_is_blank(&row)) {
-            size_t width = row_count(&row);
-
-            return row.open_quote ? 0 : width;
-        }
+        if (!row_is_blank(&row))
+            return width_of(row);
         lines.begin = row.line_end + 1;
     }
     return 0;
