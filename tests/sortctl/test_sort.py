@@ -125,6 +125,15 @@ class Alone(ScratchTest):
         process.stdout.close()
         self.assertEqual(process.wait(TIMEOUT_S), -signal.SIGPIPE)
 
+    def test_a_closed_pipe_is_trouble_only_if_sigpipe_is_ignored(self):
+        self.write("f", b"".join(numbers(100_000)))
+        for ignored, status in ((False, -signal.SIGPIPE), (True, 2)):
+            for options in ([], ["-m"], ["-S1"]):
+                process = self.start("sort", *options, "f", restore_signals=not ignored)
+                process.stdout.close()
+                self.assertEqual(process.wait(TIMEOUT_S), status, options)
+                self.assertEqual(b"Broken pipe" in process.stderr.read(), ignored)
+
     def test_merging_more_files_than_descriptors(self):
         def few_descriptors():
             resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))

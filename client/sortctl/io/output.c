@@ -194,10 +194,9 @@ void output_write(struct output *output, const void *data, size_t size_bytes)
             done += (size_t)put;
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
-        } else if (errno == EPIPE) {
+        } else if (errno == EPIPE && !output->reports_broken_pipe) {
             end_by_signal(SIGPIPE);
-            quick_exit(EXIT_REFUSED); /* The caller has blocked SIGPIPE, so the write failed instead
-                                         of ending the process. */
+            quick_exit(EXIT_REFUSED); /* SIGPIPE is blocked. */
         } else if (errno != EINTR) {
             die_errno(output->name);
         }

@@ -11,6 +11,7 @@ struct output {
     const char *name; /* for messages */
     int fd;
     bool may_show_on_terminal; /* so the progress line must go */
+    bool reports_broken_pipe;  /* as an error, if the process was started with SIGPIPE ignored */
 
     /* If it replaces a regular file: */
     char *target;    /* that file, with symbolic links followed */

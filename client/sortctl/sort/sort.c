@@ -8,8 +8,7 @@
 
 #define EXIT_DISORDER 1
 
-/* What the process holds beside a batch: its code, its locale, and the unused ends of huge pages.
- */
+/* Held beside a batch: the code, the locale, and the unused ends of huge pages. */
 #define FIXED_COST_BYTES (16 * MIB)
 
 struct line_source {
@@ -84,6 +83,7 @@ static void write_sorted(const struct sort_options *options, struct comparer *co
         output_open_scratch(output);
     else
         output_open(output, options->output_path);
+    output->reports_broken_pipe = true;
     if (options->merge)
         merge_files(options, comparer, &pipeline.writer, budget_bytes);
     else
