@@ -351,7 +351,9 @@ static struct run take_longest(struct long_runs *long_runs)
     return run;
 }
 
-/* Each run has two tasks, one in each half. The longer runs go first, so the workers end together.
+/*
+ * The tasks go through the list twice: for the longer runs, and then for the others. That way the
+ * workers end together.
  */
 static void long_run_task(void *context, unsigned worker, size_t task)
 {

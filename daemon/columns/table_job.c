@@ -40,8 +40,7 @@ static const struct array *column_array(const struct job *job, unsigned index)
     return job_array_at(job, JOB_ARRAY_COUNT + index);
 }
 
-/* Columns often share an array. Returns the first one that holds all of this one, from its start.
- */
+/* Columns often share data. Finds the first array that starts with all of the one at `index`. */
 static unsigned find_original(const struct job *job, unsigned index)
 {
     const struct array *array = column_array(job, index);

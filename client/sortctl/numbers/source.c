@@ -6,8 +6,7 @@
 #include "client/sortctl/numbers/errors.h"
 #include "client/sortctl/numbers/table_header.h"
 
-/* Bytes for a record, beside its text: its place, its index and a value; and for each of its keys.
- */
+/* Memory beside the text: for a record's place, index and value, and for each of its keys. */
 #define RECORD_COST_BYTES 32
 #define KEY_COST_BYTES 24
 

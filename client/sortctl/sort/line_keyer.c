@@ -11,14 +11,13 @@
 #include "client/sortctl/sort/offset_value_code.h"
 #include "client/sortctl/sort/tally.h"
 
-/* A smaller batch is sorted sooner than shared. Only a much larger one is worth a new daemon. */
+/* From how many lines it pays to use a running daemon, and to start one. */
 #define MIN_DAEMON_LINES (128 * KIB)
 #define MIN_START_LINES 1000000
 
 #define TASK_LINES (16 * KIB)
 
-/* The context is the client, or NULL. libsortd copies the pairs unless they are in a shared buffer.
- */
+/* The context is the client, or NULL. libsortd copies pairs that are not in a shared buffer. */
 static bool sort_large(void *context, struct word_pairs pairs)
 {
     sortd_client *client = context;
@@ -53,8 +52,7 @@ static sortd_client *client_for(struct job_runner *runner, size_t count)
     return runner->client;
 }
 
-/* Fresh shared pages cost more than copying the pairs to a GPU and back, so only a CPU gets them.
- */
+/* Only a CPU back end gets a shared buffer: new shared pages cost more than copies to a GPU. */
 static struct word_pairs allocate_pairs(sortd_client *client, size_t count,
                                         struct sort_result *result)
 {

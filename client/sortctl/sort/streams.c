@@ -110,7 +110,7 @@ static void reader_open(struct line_reader *reader, const struct sort_options *o
         .comparer = comparer,
         .terminator = sort_terminator(options),
 
-        /* -c compares each line twice, so there that pays only if it saves encoding a key. */
+        /* -c compares a line only twice, so abbreviating pays only if it saves encoding a key. */
         .abbreviates = !options->check || options->ordering.levels->encode,
     };
     input_open(&reader->input, path);

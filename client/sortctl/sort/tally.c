@@ -21,8 +21,7 @@
 
 #define EXPAND_TASK_LINES (256 * KIB)
 
-/* A line's first bytes, and zeros past its terminator. For most lines with many copies that is all.
- */
+/* A line's first bytes, and zeros past its terminator. Most repeated lines fit in it whole. */
 struct line_head {
     uint64_t words[2];
 };
