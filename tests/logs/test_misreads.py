@@ -32,6 +32,8 @@ class Misreads(DaemonTest):
         for stamp, time in [
             ("15:00:00   +0200", "13:00:00"),
             ("15:00:00\t+02:00", "13:00:00"),
+            ("08:00:00\u221205:00", "13:00:00"),
+            ("PM 01:00:00", "13:00:00"),
             ("18:30:00 +5:30", "13:00:00"),
             ("15:00:00 UTC +02:00", "13:00:00"),
             ("08:00:00 GMT  -0500", "13:00:00"),
@@ -116,6 +118,29 @@ class Misreads(DaemonTest):
         session = f"{DAY} 10:00:00 opened" + "\n10:00:01 a" * 3
         self.check([("10:00:00", session)] * 2, warning="stdin: .*--date")
 
+    def test_a_zone_that_is_not_applied_is_reported(self):
+        for line in [
+            f"{DAY} 10:00:00 SGT x",
+            "Tue May 14 10:00:00 MESZ 2024 x",
+            f"{DAY} 10:00:00 (+08:00) x",
+            f"[{DAY} 10:00:00] [-0500] x",
+            f"{DAY} 10:00:00 +10 x",
+            f'date={DAY} time=10:00:00 tz="+0800"',
+            f'{{"time":"{DAY} 10:00:00","timezone":"+08:00"}}',
+        ]:
+            with self.subTest(line):
+                self.check([("10:00:00", line)] * 2, warning="stdin:1: .*--tz")
+                self.check([("02:00:00", line)] * 2, "--tz", "Asia/Singapore")
+        self.check([("00:00:00", "Tue May 14 10:00:00 +10 2024 x")] * 2)
+        self.check([("10:00:00", f"{DAY} 10:00:00 (+12) met a pet")] * 2)
+
+    def test_a_stamp_that_may_be_none_is_reported(self):
+        self.check([("1973-11-29T21:33:09", "123456789 shipped")] * 2, warning="unlikely year")
+        clamped = "2262-04-11T23:47:16.854775807"
+        self.check([(clamped, '{"ts":13360154400000003}')] * 2, warning="unlikely year")
+        for clock in ("100001", "10h00"):
+            self.check([("00:00:00", f"{DAY} {clock} x")] * 2, warning="date alone.*--format")
+
     def test_mixed_layouts_in_any_sequence_and_budget(self):
         forms = [
             DAY + " {} INFO x\n\tat a.B",
@@ -141,6 +166,8 @@ class Misreads(DaemonTest):
             ("api-1  | ", "db-1   | "),
             ("\033[36mapi  |\033[0m ", "\033[33mdb |\033[0m "),
             ("[pod/api/app] ", "[pod/db/main] "),
+            ("api.1.x7k@node1    | ", "db.1.p2q@node2    | "),
+            ("0|app  | ", "1|app  | "),
         ]:
             lines = [
                 f"{api}{DAY} 10:00:01,000 failed",

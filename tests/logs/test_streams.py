@@ -283,6 +283,21 @@ class Follow(StreamTest):
         self.expect(*map(record, (1, 2, 3, 4)))
         self.finish(number=signal.SIGTERM)
 
+    def test_copy_and_truncate_with_nothing_read_since_the_last(self):
+        for i in (1, 2, 3):
+            self.freeze()
+            self.append(record(i))
+            os.utime(self.log, (START_S + i, START_S + i))
+            shutil.copy2(self.log, self.folder / f"app.log-2024051{i}")
+            os.truncate(self.log, 0)
+            os.utime(self.log, (START_S + i, START_S + i))
+            self.process.send_signal(signal.SIGCONT)
+            self.expect(record(i))
+        self.append(record(4))
+        shutil.copy(self.log, self.folder / "app.log-20240514")
+        self.expect(record(4))
+        self.finish(number=signal.SIGTERM)
+
     def test_truncation_under_a_writer_that_keeps_its_offset(self):
         with self.log.open("r+b", 0) as writer:
             writer.seek(0, os.SEEK_END)

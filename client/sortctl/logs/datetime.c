@@ -180,7 +180,7 @@ const char *datetime_read_clock_tail(const char *at, struct datetime *datetime)
 
 const char *datetime_read_clock(const char *at, struct datetime *datetime)
 {
-    const char *meridiem_end = *at & 0x80 ? read_asian_meridiem(at, datetime) : NULL;
+    const char *meridiem_end = is_digit(*at) ? NULL : datetime_read_am_pm(at, datetime);
 
     at = datetime_read_number(meridiem_end ? skip_spaces(meridiem_end) : at, 1, 2, &datetime->hour);
     if (!at || !is_one_of(*at, ":.-"))
@@ -200,7 +200,8 @@ const char *datetime_read_clock(const char *at, struct datetime *datetime)
 
 const char *datetime_read_separator(const char *at)
 {
-    static const char *const separators[] = {"T", "_", "-", ":", ",", "@", "|", "at ", "][", "] ["};
+    static const char *const separators[] = {"T", "_", "--", "-",   "::", ":",  ",",
+                                             "@", "|", "/ ", "at ", "][", "] ["};
 
     at = skip_colours(at);
 

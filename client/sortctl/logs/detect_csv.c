@@ -76,6 +76,16 @@ static size_t find_first_row(const struct csv_sample *sample)
     return sample->count;
 }
 
+/* As in 10:00:01 and 20240514.100001, but not in a longer number. */
+static bool ends_in_clock(struct substr value)
+{
+    const char *end = value.end;
+
+    if (substr_size(value) == strlen("20240514.100001") && skip_digits(value.begin) == end - 7)
+        return skip_digits(end - 6) == end;
+    return substr_size(value) >= strlen("0:00:00") && end[-6] == ':' && end[-3] == ':';
+}
+
 /*
  * Whether the comma after a field is a decimal mark, and not a delimiter. It is in "10:00:01,005
  * INFO", and if there is no header, also in "10:00:01,005,INFO".
@@ -86,8 +96,7 @@ static bool has_fraction(const struct candidate_field *field)
     const char *end = skip_digits(field->next.begin);
     size_t digits = (size_t)(end - field->next.begin);
 
-    if (substr_size(field->value) < strlen("0:00:00") || comma[-6] != ':' || comma[-3] != ':' ||
-        *comma != ',' || field->next.begin != comma + 1 || !digits)
+    if (!ends_in_clock(field->value) || *comma != ',' || field->next.begin != comma + 1 || !digits)
         return false;
     if (end < field->next.end && is_one_of(*end, "-/.:") && is_digit(end[1]))
         return false; /* The next cell is another stamp, an address or a decimal. */

@@ -10,7 +10,7 @@
  *     %#  no IPv6 address starts here       %$  no clock follows
  *     %:  a clock with colons and seconds   %+  perhaps 3, 6 or 9 digits of a fraction
  *     %&  perhaps AM or PM                  %;  perhaps seconds, and all that %. allows
- *     %@  a TAI64N label's hexadecimal digits
+ *     %@  the digits of a TAI64N label      %o  st, nd, rd or th
  */
 #pragma once
 

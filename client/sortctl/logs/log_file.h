@@ -79,6 +79,7 @@ struct stamp_citation {
 struct log_settings {
     struct log_hints hints;
     struct time_zone *zone;
+    bool has_zone;   /* it is from --tz */
     int year;        /* 0 for none */
     int64_t date_ns; /* if the hints say that there is one */
     int64_t shift_ns;

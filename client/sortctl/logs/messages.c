@@ -232,10 +232,71 @@ static void warn_of_line(struct log_file *log, enum log_line_kind kind, const ch
         warning_at(log->batch.file, line, "warning: %s %s", quote_line(line).text, message);
 }
 
+/* As in FortiGate's tz="+0200". It may as well be a user's zone, so it is not applied. */
+static struct substr find_zone_field(const struct log_format *format, struct substr line)
+{
+    static const char *const keys[] = {"tz", "timezone", "time_zone", "tz_offset", "utc_offset"};
+    const char *start =
+        format->container == IN_JSON ? memchr(line.begin, '{', substr_size(line)) : line.begin;
+    struct substr none = {line.begin, line.begin};
+
+    if (!start || (format->container != IN_JSON && format->container != IN_LOGFMT))
+        return none;
+    for (struct key_values pairs =
+             key_values_start((struct substr){start, line.end}, format->container == IN_JSON);
+         key_values_next(&pairs);) {
+        if (is_listed(pairs.key, keys, ARRAY_LENGTH(keys)))
+            return pairs.value;
+    }
+    return none;
+}
+
+static void check_first_zone(const struct log_file *log, const char *at, struct substr stamp)
+{
+    const char *zone = zone_name(log->progress.zone);
+    struct substr name = find_unapplied_zone(stamp);
+
+    if (!substr_size(name))
+        name = find_zone_field(&log->progress.format, line_at(at));
+
+    /* Only a name such as Europe/Berlin can be compared with that of --tz. */
+    bool is_settled = log->settings.has_zone && !memchr(name.begin, '/', substr_size(name));
+
+    if (substr_size(name) && !is_settled && !equals_any_case(name, zone))
+        warning_at(log->batch.file, at,
+                   "warning: %s follows the timestamp, which is read in the zone %s; if that is "
+                   "wrong, name its zone with --tz",
+                   quote(name).text, zone);
+}
+
+static void check_first_epoch(const struct log_file *log, const char *at, int64_t ns)
+{
+    enum stamp_container container = log->progress.format.container;
+
+    /* A spreadsheet that exports a date unformatted writes its days since 1900. */
+    if (container == IN_CSV && ns / SECOND_NS >= MIN_DAY_NUMBER && ns / SECOND_NS <= MAX_DAY_NUMBER)
+        warn_of_stamp(log, at,
+                      "is read as seconds since 1970 (warning: if it is a spreadsheet's number for "
+                      "a day, export the column as dates)");
+    else if ((container == IN_TEXT && !timestamp_is_likely_epoch(ns)) ||
+             (ns == INT64_MAX && !log->settings.hints.field))
+        warn_of_stamp(log, at,
+                      "is read as a count since 1970, which gives an unlikely year (warning: if "
+                      "it is no such count, use --format or --field)");
+}
+
+/* As in 1000, 100001, 10h00 and 10.00, which no layout takes for a clock. */
+static bool may_be_clock(const char *at)
+{
+    const char *end = skip_digits(at);
+
+    return end - at == 4 || end - at == 6 ||
+           (end - at == 2 && is_one_of(*end, "hH._") && skip_digits(end + 1) == end + 3);
+}
+
 /* Warns of what may be misread in the whole file, judging by its first record. */
 static void check_first_record(const struct log_file *log)
 {
-    const char *zone = zone_name(log->progress.zone);
     unsigned traits = log_file_traits(log);
     struct log_line line;
     const char *at = find_stamp(log, log->batch.first_line[LINE_STAMPED], &line);
@@ -246,22 +307,15 @@ static void check_first_record(const struct log_file *log)
                 log->location.name);
     if (!line.stamped)
         return;
-
-    /* PHP writes its zone's name after each stamp. */
-    struct substr name = find_zone_name(line.stamp.text.end);
-
-    if (line.stamp.zone == DESIGNATOR_NONE && substr_size(name) && !equals_any_case(name, zone))
-        warning_at(log->batch.file, at,
-                   "warning: %s follows the timestamp, which is read in the zone %s; if that is "
-                   "wrong, name its zone with --tz",
-                   quote(name).text, zone);
-
-    /* A spreadsheet that exports a date unformatted writes its days since 1900. */
-    if (log->progress.format.container == IN_CSV && traits & LAYOUT_EPOCH &&
-        line.stamp.ns / SECOND_NS >= MIN_DAY_NUMBER && line.stamp.ns / SECOND_NS <= MAX_DAY_NUMBER)
+    if (line.stamp.zone == DESIGNATOR_NONE && !(traits & LAYOUT_EPOCH))
+        check_first_zone(log, at, line.stamp.text);
+    if (traits & LAYOUT_EPOCH)
+        check_first_epoch(log, at, line.stamp.ns);
+    if (traits & LAYOUT_DATE_ONLY && log->progress.format.container == IN_TEXT &&
+        may_be_clock(skip_spaces(line.stamp.text.end)))
         warn_of_stamp(log, at,
-                      "is read as seconds since 1970 (warning: if it is a spreadsheet's number for "
-                      "a day, export the column as dates)");
+                      "is read as a date alone (warning: if a time of day follows it, describe "
+                      "both with --format)");
 }
 
 static void check_whole_file(struct log_file *log)

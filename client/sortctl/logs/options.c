@@ -121,6 +121,7 @@ static struct log_settings *next_log(const struct option_use *use)
 static void parse_zone(const struct option_use *use)
 {
     next_log(use)->zone = zone_get(is_auto(use) ? NULL : use->text);
+    next_log(use)->has_zone = !is_auto(use);
 }
 
 static void parse_year(const struct option_use *use)

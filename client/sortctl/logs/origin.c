@@ -13,7 +13,7 @@ static struct substr read_name(const char *at, bool may_have_blanks)
     struct substr name = {at, at};
 
     for (; at - name.begin < MAX_NAME_BYTES; at++) {
-        if (is_alphanumeric(*at) || is_one_of(*at, "-_./"))
+        if (is_alphanumeric(*at) || is_one_of(*at, "-_./@"))
             name.end = at + 1;
         else if (*at != ' ' || !may_have_blanks)
             break;
@@ -26,15 +26,24 @@ static struct substr read_name(const char *at, bool may_have_blanks)
     return name;
 }
 
+/* PM2 puts a process's number before its name, as in "0|api  | ". */
+static const char *skip_process_number(const char *at)
+{
+    const char *end = skip_digits(at);
+
+    return end > at && end - at <= MAX_LEADING_DIGITS && *end == '|' ? end + 1 : at;
+}
+
 struct line_origin origin_read(const char *line)
 {
     const struct line_origin none = {{line, line}, line};
     const char *at = skip_spaces(skip_colours(line));
     bool bracketed = *at == '[';
-    struct substr name = read_name(at + bracketed, !bracketed);
+    struct substr name = read_name(skip_process_number(at + bracketed), !bracketed);
 
     if (!substr_size(name))
         return none;
+    name.begin = at + bracketed;
     at = bracketed ? name.end : skip_spaces(skip_colours(skip_spaces(name.end)));
     if (bracketed ? *at != ']' || !memchr(name.begin, '/', substr_size(name))
                   : *at != '|' || at == name.end || words_is_any_level(name))

@@ -80,6 +80,14 @@ static const char *skip_bare_fraction(const char *at, struct datetime *datetime)
     return digits == 3 || digits == 6 || digits == 9 ? datetime_read_fraction(at, datetime) : at;
 }
 
+static const char *skip_ordinal_suffix(const char *at)
+{
+    static const char *const suffixes[] = {"st", "nd", "rd", "th"};
+    struct substr suffix = letters_at(at);
+
+    return is_listed(suffix, suffixes, ARRAY_LENGTH(suffixes)) ? suffix.end : NULL;
+}
+
 /* The directives that only the table of layouts uses. layouts.h describes them. */
 static const char *match_extension(char directive, const char *at, struct datetime *datetime)
 {
@@ -111,7 +119,9 @@ static const char *match_extension(char directive, const char *at, struct dateti
         end = datetime_read_weekday(at);
         return end ? skip_spaces(end + (*end == ',')) : at;
     case '^':
-        return or_else(designator_read(at, false, &datetime->zone), at);
+        return or_else(designator_read(at, false, &datetime->zone), skip_unlisted_abbreviation(at));
+    case 'o':
+        return skip_ordinal_suffix(at);
     case '#':
         return is_ipv6_address(at) ? NULL : at;
     case '$':
@@ -256,6 +266,11 @@ static inline void set_time(const struct datetime *datetime, bool yearless, stru
         stamp->zone = DESIGNATOR_APPLIED;
 }
 
+bool timestamp_is_likely_epoch(int64_t ns)
+{
+    return ns >= calendar_days(1995, 1, 1) * DAY_NS && ns < calendar_days(2100, 1, 1) * DAY_NS;
+}
+
 static bool is_likely(const struct stamp_layout *layout, const struct datetime *datetime,
                       struct substr text)
 {
@@ -263,8 +278,7 @@ static bool is_likely(const struct stamp_layout *layout, const struct datetime *
         return !(layout->traits & LAYOUT_PLAUSIBLE_YEAR) ||
                (datetime->year >= 1969 && datetime->year < 2200);
     if (layout->traits & LAYOUT_PLAUSIBLE_YEAR)
-        return datetime->epoch_ns >= (__int128)calendar_days(1995, 1, 1) * DAY_NS &&
-               datetime->epoch_ns < (__int128)calendar_days(2100, 1, 1) * DAY_NS;
+        return timestamp_is_likely_epoch(clamp_ns(datetime->epoch_ns));
     return !(layout->traits & LAYOUT_NINE_DIGITS) || skip_digits(text.begin) - text.begin >= 9;
 }
 

@@ -39,5 +39,8 @@ struct timestamp {
 bool timestamp_read(const struct stamp_layout *layout, bool month_first, const char *at,
                     struct timestamp *stamp);
 
+/* Whether a number that gives this instant is more likely a time than a count or an ID. */
+bool timestamp_is_likely_epoch(int64_t ns);
+
 /* The leftmost match that is not part of a longer number. A valid date is preferred. */
 bool timestamp_search(const struct stamp_layout *layout, const char *text, struct timestamp *stamp);

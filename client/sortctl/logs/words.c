@@ -125,10 +125,10 @@ bool words_introduces_date(struct substr word)
 
 const char *words_skip_comment_mark(const char *line)
 {
-    const char *at = skip_spaces(line + 1 + (line[1] == '+'));
+    const char *at = skip_spaces(line + strspn(line, "#+"));
     const char *label_end = skip_word(at, "Time:");
 
-    return label_end ? skip_spaces(label_end) : at + (*at == '[');
+    return label_end ? skip_spaces(label_end) : at + is_one_of(*at, "[<");
 }
 
 bool words_is_any_level(struct substr word)

@@ -15,6 +15,15 @@ static const char abbreviations[][5] = {
     "SST",  "WAST", "WAT",  "WEST", "WET",  "WIB",  "WIT",  "WITA", "YDT",  "YST",
 };
 
+/* Java, older systems and German locales write these. The tz database cannot check them. */
+static const char *const unlisted_abbreviations[] = {
+    "AFT", "ALMT", "ART",  "AZT",  "BRST", "BRT", "CLST", "CLT",  "COT",
+    "ICT", "IRDT", "IRST", "MESZ", "MEZ",  "MYT", "NPT",  "OESZ", "OEZ",
+    "PET", "PHT",  "SGT",  "TRT",  "UYT",  "UZT", "VET",
+};
+
+#define MINUS_SIGN "\xe2\x88\x92" /* U+2212 */
+
 #define MAX_HOURS 23
 #define MAX_REAL_HOURS 14
 
@@ -29,17 +38,27 @@ static int two_digits(const char *at)
 }
 
 /*
- * After a blank, "-12" may start a message. PostgreSQL's offsets have a leading zero or a mark
- * after.
+ * After a blank, "-12" may start a message. It is an offset if it has a leading zero, or if a mark
+ * follows it, as in PostgreSQL's log, or a year, as in the output of date.
  */
 static bool ends_bare_hours(const char *at)
 {
-    return is_one_of(*at, "\r\n,:]\"") || (at[0] == ' ' && (at[1] == '[' || at[-2] == '0'));
+    if (*at != ' ')
+        return is_one_of(*at, "\r\n,:]\"");
+    return at[-2] == '0' || at[1] == '[' || (skip_word(at, " 20") && skip_digits(at + 1) == at + 5);
 }
 
+static const char *skip_sign(const char *at)
+{
+    if (*at == '+' || *at == '-')
+        return at + 1;
+    return *at == *MINUS_SIGN ? skip_word(at, MINUS_SIGN) : NULL;
+}
+
+/* The text starts with a sign. */
 static const char *read_offset(const char *at, bool may_be_message, designator *zone)
 {
-    const char *digits = at + 1;
+    const char *digits = skip_sign(at);
     const char *end = skip_digits(digits);
     size_t count = (size_t)(end - digits);
     int minutes = 0;
@@ -63,7 +82,7 @@ static const char *read_offset(const char *at, bool may_be_message, designator *
     if (may_be_message &&
         (is_letter(*end) || (count == 4 && (hours > MAX_REAL_HOURS || minutes % 15))))
         return NULL;
-    *zone = (designator)(DESIGNATOR_UTC + (*at == '-' ? -1 : 1) * (hours * 60 + minutes));
+    *zone = (designator)(DESIGNATOR_UTC + (*at == '+' ? 1 : -1) * (hours * 60 + minutes));
     return end;
 }
 
@@ -83,7 +102,7 @@ static const char *read_offset_after_name(const char *at, bool is_utc, designato
 {
     const char *sign = skip_spaces(at);
 
-    return is_one_of(*sign, "+-") ? read_offset(sign, sign > at || !is_utc, zone) : NULL;
+    return skip_sign(sign) ? read_offset(sign, sign > at || !is_utc, zone) : NULL;
 }
 
 static const char *read_name(const char *at, designator *zone)
@@ -142,7 +161,7 @@ const char *designator_read(const char *at, bool expected, designator *zone)
     at = skip_spaces(at);
     if (*at == '(')
         return read_enclosed(at + 1, zone);
-    if (*at == '+' || *at == '-')
+    if (skip_sign(at))
         return read_offset(at, apart && !expected, zone);
     if ((*at == 'Z' || (*at == 'z' && !apart)) && !is_alphanumeric(at[1]) &&
         (!apart || (*begin == ' ' && at == begin + 1))) {
@@ -155,7 +174,17 @@ const char *designator_read(const char *at, bool expected, designator *zone)
     return read_name(at, zone);
 }
 
-struct substr find_zone_name(const char *at)
+const char *skip_unlisted_abbreviation(const char *at)
+{
+    struct substr name = letters_at(at + (*at == ' '));
+
+    return substr_size(name) && name.end[-1] <= 'Z' && !continues_name(name.end) &&
+                   is_listed(name, unlisted_abbreviations, ARRAY_LENGTH(unlisted_abbreviations))
+               ? name.end
+               : at;
+}
+
+static struct substr find_zone_name(const char *at)
 {
     static const char *const areas[] = {"Africa",   "America",   "Antarctica", "Arctic", "Asia",
                                         "Atlantic", "Australia", "Europe",     "Indian", "Pacific"};
@@ -166,4 +195,32 @@ struct substr find_zone_name(const char *at)
     while (is_letter(*name.end) || is_one_of(*name.end, "/_-"))
         name.end++;
     return name;
+}
+
+/* As in "(+02:00)", "] [-0500]" and " +10 ", each of which could also be a change in a quantity. */
+static struct substr find_loose_offset(const char *at)
+{
+    const char *sign = at + strspn(at, " ]([");
+    bool is_enclosed = sign > at && is_one_of(sign[-1], "([");
+    const char *end = *sign == '+' || (is_enclosed && *sign == '-')
+                          ? read_offset(sign, is_enclosed, &(designator){0})
+                          : NULL;
+
+    if (!end || end - sign < 3 || !is_one_of(*end, is_enclosed ? ")]" : " "))
+        return (struct substr){at, at};
+    return (struct substr){sign, end};
+}
+
+struct substr find_unapplied_zone(struct substr stamp)
+{
+    for (const char *at = stamp.begin; at <= stamp.end; at++) {
+        const char *end = *at == ' ' ? skip_unlisted_abbreviation(at) : at;
+
+        if (end > at)
+            return (struct substr){at + 1, end};
+    }
+
+    struct substr name = find_zone_name(stamp.end);
+
+    return substr_size(name) ? name : find_loose_offset(stamp.end);
 }

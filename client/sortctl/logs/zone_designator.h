@@ -34,5 +34,8 @@ const char *designator_abbreviation(designator zone);
  */
 const char *designator_read(const char *at, bool expected, designator *zone);
 
-/* A name such as Europe/Berlin after one blank, or an empty span. It is no designator. */
-struct substr find_zone_name(const char *at);
+/* Skips a blank and an abbreviation that the tz database lacks, such as SGT, if they are there. */
+const char *skip_unlisted_abbreviation(const char *at);
+
+/* What may be the zone of a stamp with no designator, such as Europe/Berlin; or an empty span. */
+struct substr find_unapplied_zone(struct substr stamp);

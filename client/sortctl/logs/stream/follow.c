@@ -13,6 +13,7 @@
 
 #include "client/sortctl/base/die.h"
 #include "client/sortctl/logs/bundle/rotation.h"
+#include "client/sortctl/logs/calendar.h"
 
 #define TAIL_BYTES 1024
 #define OLD_FILE_IDLE_MS 60000
@@ -24,7 +25,8 @@ struct followed_file {
     struct stat status;
     double last_read_ms;
     off_t offset;
-    bool in_hole; /* a writer that keeps its offset leaves NULs before it after a truncation */
+    bool in_hole;      /* a writer that keeps its offset leaves NULs before it after a truncation */
+    int64_t copied_ns; /* copies that are no newer have been read; 0 until it is truncated */
     size_t tail_size;
     char tail[TAIL_BYTES]; /* what comes just before the offset */
 };
@@ -65,6 +67,11 @@ static struct followed_file *file_close(struct followed_file *file)
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static int64_t modified_ns(const struct stat *status)
+{
+    return clamp_ns((__int128)status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec);
 }
 
 /* Whether a file has the bytes that were last read of this one, in the same place. */
@@ -111,18 +118,13 @@ static struct followed_file *open_sibling(const char *folder, const char *stem, 
     return file;
 }
 
-/*
- * Opens the rotated sibling that is the given file, or if by_content a copy of it, and any that
- * were rotated after that one. Returns them oldest first, or NULL if it is not found.
- */
-static struct followed_file *open_siblings_since(const char *path, const struct followed_file *file,
-                                                 bool by_content)
+/* Opens the rotated siblings that are not compressed, and returns them oldest first. */
+static struct followed_file *open_siblings(const char *path)
 {
     char *folder = realpath(path, NULL);
     char *slash = folder ? strrchr(folder, '/') : NULL;
     struct followed_file *oldest = NULL;
     struct dirent **entries = NULL;
-    bool found = false;
 
     if (slash)
         *slash = '\0';
@@ -130,20 +132,35 @@ static struct followed_file *open_siblings_since(const char *path, const struct 
     int count = slash ? scandir(*folder ? folder : "/", &entries, NULL, compare_newest_first) : 0;
 
     for (int i = 0; i < count; free(entries[i++])) {
-        struct followed_file *sibling =
-            found ? NULL : open_sibling(folder, slash + 1, entries[i]->d_name);
+        struct followed_file *sibling = open_sibling(folder, slash + 1, entries[i]->d_name);
 
-        if (!sibling)
-            continue;
-        sibling->newer = oldest;
-        oldest = sibling;
-        found = by_content ? has_tail(sibling->fd, file)
-                           : is_same_file(&sibling->status, &file->status);
+        if (sibling) {
+            sibling->newer = oldest;
+            oldest = sibling;
+        }
     }
-    while (!found && oldest)
-        oldest = file_close(oldest);
     free(entries);
     free(folder);
+    return oldest;
+}
+
+/*
+ * Opens the rotated sibling that is the given file, or if by_content a copy of it, and any that
+ * were rotated after that one. Returns them oldest first, or NULL if it is not found.
+ */
+static struct followed_file *open_siblings_since(const char *path, const struct followed_file *file,
+                                                 bool by_content)
+{
+    struct followed_file *oldest = open_siblings(path);
+    const struct followed_file *found = NULL;
+
+    for (const struct followed_file *sibling = oldest; sibling; sibling = sibling->newer) {
+        if (by_content ? has_tail(sibling->fd, file)
+                       : is_same_file(&sibling->status, &file->status))
+            found = sibling;
+    }
+    while (oldest != found)
+        oldest = file_close(oldest);
     return oldest;
 }
 
@@ -171,6 +188,54 @@ static void restart_truncated(struct follower *follower, struct followed_file **
     file->offset = 0;
     file->tail_size = 0;
     file->in_hole = true;
+    if (fstat(file->fd, &file->status))
+        die_errno(follower->path);
+    file->copied_ns = modified_ns(&file->status);
+}
+
+/* Whether a file still has what a copy starts with, and so has not been truncated since. */
+static bool is_still_in(const struct followed_file *copy, const struct followed_file *file)
+{
+    char copy_head[TAIL_BYTES];
+    char file_head[TAIL_BYTES];
+    ssize_t size = pread(copy->fd, copy_head, sizeof copy_head, 0);
+
+    return size <= 0 || (pread(file->fd, file_head, (size_t)size, 0) == size &&
+                         memcmp(copy_head, file_head, (size_t)size) == 0);
+}
+
+/*
+ * If nothing has been read since a truncation, there are no bytes in which the next one could show.
+ * It shows in a copy that was made since, which is put before the file in the list.
+ */
+static void add_unseen_copies(struct follower *follower, struct followed_file **link)
+{
+    struct followed_file *file = *link;
+    int64_t last_modified_ns = modified_ns(&file->status);
+    int64_t copied_ns = file->copied_ns;
+    struct stat status;
+
+    if (fstat(file->fd, &file->status) || modified_ns(&file->status) == last_modified_ns)
+        return;
+
+    struct followed_file *copy = open_siblings(follower->path);
+    bool is_renamed = stat(follower->path, &status) || !is_same_file(&status, &file->status);
+
+    while (copy) {
+        if (is_renamed || modified_ns(&copy->status) <= copied_ns || is_still_in(copy, file)) {
+            copy = file_close(copy);
+            continue;
+        }
+
+        struct followed_file *next = copy->newer;
+
+        file->copied_ns = MAX(file->copied_ns, modified_ns(&copy->status));
+        copy->in_hole = true;
+        copy->newer = file;
+        *link = copy;
+        link = &copy->newer;
+        copy = next;
+    }
 }
 
 /* Adds the file that has the path, if that is a new one, and any that had the path in between. */
@@ -221,6 +286,8 @@ static void close_idle_files(struct follower *follower)
 static size_t peek_file(struct follower *follower, struct followed_file **link, char *to,
                         size_t size_bytes)
 {
+    if ((*link)->copied_ns && !(*link)->tail_size)
+        add_unseen_copies(follower, link);
     for (;;) {
         struct followed_file *file = *link;
         ssize_t got = pread(file->fd, to, size_bytes, file->offset);
