@@ -2,8 +2,9 @@
 """Times sortd and its peers on the same keys, checks every result, and compares with the targets.
 
 A ratio is the peer's time for a key over sortd's, so more is better. The memory row is the GPU
-memory held after a job, less a fixed 64 MiB, over the job's bytes. $SORTD and $SORTCTL name the
-programs under test. The exit status is 1 if a sort failed or was wrong; a missed target is only shown.
+memory held after a job, less a fixed 64 MiB, over the job's bytes. The overhead rows are the
+caller's milliseconds less the GPU's. $SORTD and $SORTCTL name the programs under test. The exit
+status is 1 if a sort failed or was wrong; a missed target is only shown.
 """
 
 import argparse
@@ -73,7 +74,7 @@ def measure(sorters: Sorters, work: Work, options: argparse.Namespace) -> dict[s
         raise UnavailableError("peers are off")
     if is_ours and work.algorithm == "auto":
         work = replace(work, algorithm=options.algorithm)
-    if work.algorithm not in ("auto", "cpu") or work.device_memory or work.place == "exported":
+    if work.algorithm not in ("auto", "cpu") or work.device_memory or work.is_exported:
         need_gpu(sorters)
     work = replace(work, count=min(work.count, 2**options.max_bits))
     timing = sorters.measure(work)
@@ -94,6 +95,8 @@ def run_row(sorters: Sorters, row: Row, options: argparse.Namespace) -> dict[str
         if row.peer:
             peer = result["peer"] = measure(sorters, row.peer, options)
             result["ratio"] = ours["keys_per_s"] / peer["keys_per_s"]
+            if row.is_difference:
+                result["ratio"] = ours["median_ms"] - peer["median_ms"]
         else:
             need_gpu(sorters)
             held = result["memory_bytes"] = sorters.status()["memory_bytes"]
@@ -102,7 +105,8 @@ def run_row(sorters: Sorters, row: Row, options: argparse.Namespace) -> dict[str
         return {**result, "verdict": "skipped", "reason": str(error)}
     except FailedError as error:
         return {**result, "verdict": "FAILED", "reason": str(error)}
-    return {**result, "verdict": judge(result["ratio"], row.target, is_ceiling=not row.peer)}
+    is_ceiling = row.is_difference or not row.peer
+    return {**result, "verdict": judge(result["ratio"], row.target, is_ceiling=is_ceiling)}
 
 
 def judge(ratio: float, target: float | None, *, is_ceiling: bool = False) -> str:

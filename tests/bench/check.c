@@ -8,11 +8,16 @@
 #include "tests/support/parallel.h"
 #include "tests/support/verify.h"
 
+struct top_entry {
+    uint64_t key;
+    uint64_t position;
+};
+
 struct check {
     const struct task *task;
     struct records records;
     uint64_t fingerprint;
-    uint64_t *top; /* in order */
+    struct top_entry *top; /* in order */
 };
 
 static uint64_t key_at(const struct check *check, uint64_t index)
@@ -55,10 +60,10 @@ static uint64_t survey_segments(const struct check *check, bool *disordered)
 }
 
 /* By insertion, which few of many random keys get as far as. */
-static uint64_t *select_top(const struct check *check)
+static struct top_entry *select_top(const struct check *check)
 {
     uint64_t wanted = check->task->top_count;
-    uint64_t *top = calloc(wanted + 1, sizeof *top);
+    struct top_entry *top = calloc(wanted + 1, sizeof *top);
 
     if (!top)
         err(EXIT_FAILURE, "calloc");
@@ -66,9 +71,9 @@ static uint64_t *select_top(const struct check *check)
         uint64_t key = key_at(check, i);
         uint64_t at = i < wanted ? i : wanted;
 
-        for (; at && order_compare(&check->records.order, top[at - 1], key) > 0; at--)
+        for (; at && order_compare(&check->records.order, top[at - 1].key, key) > 0; at--)
             top[at] = top[at - 1];
-        top[at] = key;
+        top[at] = (struct top_entry){key, i};
     }
     return top;
 }
@@ -102,11 +107,20 @@ void check_free(struct check *check)
     free(check);
 }
 
+/* A peer may take any of the keys that tie with the last. */
 static const char *check_top(const struct check *check)
 {
-    for (uint64_t i = 0; i < check->task->top_count; i++)
-        if (key_at(check, i) != check->top[i])
+    uint64_t count = check->task->top_count;
+
+    for (uint64_t i = 0; i < count; i++) {
+        const struct top_entry *wanted = &check->top[i];
+
+        if (key_at(check, i) != wanted->key)
             return "these are not the top keys";
+        if (check->records.position_size_bytes && wanted->key != check->top[count - 1].key &&
+            element_get(check->records.positions, 4, i) != wanted->position)
+            return "these are not the top keys' positions";
+    }
     return NULL;
 }
 

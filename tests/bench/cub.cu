@@ -1,6 +1,6 @@
 /*
- * CUB's DeviceRadixSort and DeviceSegmentedSort as a sorter, at their best: double buffers, 32-bit
- * counts and offsets, and all memory allocated beforehand. Its argument is a daemon's socket, so
+ * CUB's DeviceRadixSort, DeviceSegmentedSort and DeviceTopK as a sorter, at their best: double
+ * buffers, 32-bit counts and offsets, and all memory allocated beforehand. Its argument is a daemon's socket, so
  * that the same process can hand an exported task to sortd.
  */
 #include <cub/device/device_radix_sort.cuh>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "daemon/util.h"
-#include "tests/bench/exported.cuh"
+#include "tests/bench/top_k.cuh"
 
 namespace
 {
@@ -80,6 +80,10 @@ size_t sort_segments(const task *task, void *scratch_data, size_t scratch_bytes)
 
 size_t sort(const task *task, void *scratch_data, size_t scratch_bytes)
 {
+    if (task->top_count) {
+        sorted = back.data;
+        return top_k_select(task, front.data, sorted, scratch_data, scratch_bytes);
+    }
     if (task->segment_count)
         return sort_segments(task, scratch_data, scratch_bytes);
     switch (task->type) {
@@ -109,20 +113,35 @@ uint64_t run_resident(const task *task)
     return static_cast<uint64_t>(elapsed_ms * 1e6);
 }
 
+__global__ void do_nothing()
+{
+}
+
+/* Gives CUDA its turn of the GPU, if the task is to pay for that. */
+void take_turn(const task *task)
+{
+    if (task->place != PLACE_TURNS)
+        return;
+    do_nothing<<<1, 1>>>();
+    must(cudaStreamSynchronize(nullptr));
+}
+
 /* From an idle GPU that holds the keys to the host's knowing that they are sorted. */
 uint64_t run_round_trip(const task *task)
 {
-    bool by_sortd = task->place == PLACE_EXPORTED;
+    bool by_sortd = task_is_exported(task);
     sortd_algorithm algorithm = SORTD_ALGORITHM_AUTO;
 
     sorted = by_sortd ? exported : front.data;
     copy(sorted, uploaded.data, task);
     must(cudaStreamSynchronize(nullptr));
+    take_turn(task);
 
     uint64_t start_ns = now_ns();
 
     if (by_sortd) {
         algorithm = exported_sort(task);
+        take_turn(task);
     } else {
         sort(task, scratch.data, scratch.size_bytes);
         must(cudaStreamSynchronize(nullptr));
@@ -177,9 +196,9 @@ void *sorter_pinned_memory(uint64_t size_bytes)
 
 void sorter_prepare(const task *task)
 {
-    if (task->place == PLACE_EXPORTED && (task->values_offset_bytes || task->segment_count))
-        errx(EXIT_FAILURE, "an exported task has only keys");
-    if (task->place == PLACE_EXPORTED)
+    if (task_is_exported(task) && (task->top_count || task->segment_count))
+        errx(EXIT_FAILURE, "an exported task is a whole sort");
+    if (task_is_exported(task))
         exported = exported_memory(socket_path, task->size_bytes);
     if (task->segment_count)
         upload_offsets(task);
@@ -203,6 +222,8 @@ void sorter_fetch(const task *task)
 {
     copy(task->block, sorted, task);
     must(cudaStreamSynchronize(nullptr));
+    if (task->top_count)
+        top_k_sort_result(task);
 }
 
 const char *sorter_remark()

@@ -68,6 +68,10 @@ sortd_algorithm exported_sort(const task *task)
     job.count = task->count;
     job.algorithm = task->algorithm;
     job.keys.buffer = buffer;
+    if (task->values_offset_bytes) {
+        job.values = {buffer, task->values_offset_bytes, nullptr};
+        job.value_size_bytes = 4;
+    }
     must(cudaStreamSynchronize(nullptr));
     require(sortd_run(client, &job, &outcome));
     return outcome.algorithm;

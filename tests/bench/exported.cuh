@@ -16,5 +16,5 @@ static inline void must(cudaError_t result)
 /* A buffer of the daemon at the socket, as CUDA sees it. It is valid until the next call. */
 char *exported_memory(const char *socket_path, uint64_t size_bytes);
 
-/* Has sortd sort the keys at the start of that buffer, once CUDA has finished with it. */
+/* Has sortd sort the block in that buffer, once CUDA has finished with it. */
 sortd_algorithm exported_sort(const task *task);

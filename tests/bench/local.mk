@@ -18,11 +18,12 @@ EXTRA_PROGRAMS = tests/bench/time-cub tests/bench/time-vqsort
 bench_peer_headers = tests/bench/sorter.h tests/bench/$(am__dirstamp)
 bench_peer_flags = -std=c++17 -I$(srcdir) -I$(srcdir)/client/lib
 
-bench_cuda_objects = tests/bench/cub.o tests/bench/exported.o
+bench_cuda_objects = tests/bench/cub.o tests/bench/exported.o tests/bench/top_k.o
 tests_bench_time_cub_SOURCES = $(bench_timer)
 tests_bench_time_cub_LDFLAGS = -L$(dir $(realpath $(NVCC)))../lib64
 tests_bench_time_cub_LDADD = $(bench_cuda_objects) $(bench_libs) -lcudart_static -lstdc++ -ldl -lrt
-$(bench_cuda_objects): %.o: %.cu tests/bench/exported.cuh $(bench_peer_headers) tests/bench/cccl
+$(bench_cuda_objects): %.o: %.cu tests/bench/exported.cuh tests/bench/top_k.cuh \
+		$(bench_peer_headers) tests/bench/cccl
 	$(AM_V_GEN)$(NVCC) $(bench_peer_flags) -I$$(echo tests/bench/cccl/nvidia/*/include/cccl) \
 		$(NVCCFLAGS) -c -o $@ $<
 # The newest CUB, which is often quicker than the one that comes with nvcc.
@@ -71,4 +72,6 @@ EXTRA_DIST += \
 	tests/bench/summaries.py \
 	tests/bench/test_bench.py \
 	tests/bench/text.py \
+	tests/bench/top_k.cu \
+	tests/bench/top_k.cuh \
 	tests/bench/vqsort.cc

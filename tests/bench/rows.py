@@ -23,6 +23,10 @@ class Work:
     segments: str = "0"  # their size, or "mixed"
 
     @property
+    def is_exported(self) -> bool:
+        return self.place in ("exported", "turns")
+
+    @property
     def size_bytes(self) -> int:
         return self.count * (int(self.key_type[1:]) // 8 + 4 * self.pairs)
 
@@ -35,6 +39,7 @@ class Row:
     ours: Work
     peer: Work | None
     target: float | None = None  # a floor for speed, and a ceiling for memory
+    is_difference: bool = False  # the figure is our milliseconds less the peer's, with a ceiling
 
 
 WITHIN_A_TENTH = 1 / 1.1
@@ -95,6 +100,29 @@ def shape_rows() -> Iterator[Row]:
     for name, target in (("ordered-stamps", 10), ("reversed-stamps", 5)):
         work = Work("sortd", "device", SHAPE_COUNTS["2.4e8"], "u64", name, pairs=True)
         yield Row(f"presorted/2.4e8/{name}", work, cub(work), target)
+
+
+def overhead_rows() -> Iterator[Row]:
+    """What a job costs its caller beyond its kernels."""
+    for label in ("1e3", "1e5", "1e6", "8e6"):
+        work = Work("sortd", "device", int(float(label)), "u64", "random", pairs=True)
+        yield Row(f"overhead/{label}", work, replace(work, place="resident"), 0.05, True)
+
+
+def turn_rows() -> Iterator[Row]:
+    """A CUDA program that has sortd sort an exported buffer, against one that runs CUB itself."""
+    for label in ("6.4e7", "1.6e7", "4e6"):
+        shapes = (("random", "u64", None), ("splats", "u64", 1.0), ("depths", "f32", 0.85))
+        for name, key_type, target in shapes:
+            work = Work("sortd", "turns", int(float(label)), key_type, name, pairs=True)
+            peer = replace(cub(work), place="device")
+            yield Row(f"turns/{label}/{name}", work, peer, target if label == "6.4e7" else None)
+
+
+def top_rows() -> Iterator[Row]:
+    for label, top, target in (("2.4e8", 1000, 1.0), ("1e6", 100, None)):
+        work = Work("sortd", "device", int(float(label)), "f32", "gaussian", pairs=True, top=top)
+        yield Row(f"top-with-positions/{top}/{label}", work, cub(work), target)
 
 
 def hard_rows() -> Iterator[Row]:
@@ -186,6 +214,9 @@ ROWS = [
     *memory_rows(),
     *resident_rows(),
     *shape_rows(),
+    *overhead_rows(),
+    *turn_rows(),
+    *top_rows(),
     *hard_rows(),
     *host_rows(),
     *onesweep_rows(),

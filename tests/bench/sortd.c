@@ -95,7 +95,7 @@ void *sorter_pinned_memory(uint64_t size_bytes)
 
 void sorter_prepare(const struct task *task)
 {
-    if (task->place == PLACE_COPIES || task->place == PLACE_EXPORTED ||
+    if (task->place == PLACE_COPIES || task_is_exported(task) ||
         (task->place == PLACE_ORDINARY && task->values_offset_bytes))
         errx(EXIT_FAILURE, "not a task for sortd");
     sortd_client_set_copy_threads(client, task->copy_threads);
@@ -121,7 +121,10 @@ static sortd_job describe(const struct task *task)
         job.keys.memory = task->block;
     else
         job.keys.buffer = task_is_resident(task) ? resident : shared;
-    if (task->values_offset_bytes) {
+    if (task->values_offset_bytes && task->top_count) {
+        job.indices_out = (sortd_array){resident, task->values_offset_bytes, NULL};
+        job.index_size_bytes = 4;
+    } else if (task->values_offset_bytes) {
         job.values = (sortd_array){job.keys.buffer, task->values_offset_bytes, NULL};
         job.value_size_bytes = 4;
     }

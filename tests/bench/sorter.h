@@ -18,6 +18,7 @@ enum place {
     PLACE_RESIDENT, /* GPU memory, timed by the GPU's own clock */
     PLACE_DEVICE,   /* GPU memory, timed by the caller's clock */
     PLACE_EXPORTED, /* the same, in a buffer of sortd's that a CUDA program has imported */
+    PLACE_TURNS,    /* the same, with a CUDA kernel before and after, so the GPU changes turn twice */
     PLACE_PINNED,   /* the host memory that suits the sorter best: for sortd, a shared buffer */
     PLACE_ORDINARY, /* from malloc() */
     PLACE_COPIES,   /* pinned, and only copied to the GPU and back */
@@ -33,7 +34,7 @@ struct task {
     uint64_t size_bytes;
     void *block; /* in host memory */
 
-    uint64_t top_count;     /* unless it is 0, only so many keys of the result are wanted */
+    uint64_t top_count;     /* unless it is 0, only so many keys, and their positions, are wanted */
     uint64_t segment_count; /* 0 for one sort */
     uint64_t *offsets;      /* of the segments, from 0 to the count, in ordinary memory */
 
@@ -42,11 +43,16 @@ struct task {
     uint32_t bit_high;         /* CUB's: it may ignore the bits from here up */
 };
 
+static inline bool task_is_exported(const struct task *task)
+{
+    return task->place == PLACE_EXPORTED || task->place == PLACE_TURNS;
+}
+
 /* Such a task is uploaded once, and each of its runs starts from those keys. */
 static inline bool task_is_resident(const struct task *task)
 {
     return task->place == PLACE_RESIDENT || task->place == PLACE_DEVICE ||
-           task->place == PLACE_EXPORTED;
+           task_is_exported(task);
 }
 
 /* Takes the program's arguments, and prints one line that introduces the sorter. */

@@ -166,7 +166,7 @@ class Sorters(ExitStack):
             if work.place == "file":
                 self.measure_file(work)
             else:
-                program = "cub" if work.place == "exported" else work.sorter
+                program = "cub" if work.is_exported else work.sorter
                 timer = self.timer(program, work.cpu_cores, work.device_memory)
                 self.timings[work] = timer.measure(work)
         return self.timings[work]

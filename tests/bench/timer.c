@@ -77,7 +77,7 @@ static unsigned value_named(const char *word, const char *(*name_of)(unsigned), 
 
 static const char *place_name(unsigned place)
 {
-    static const char *const names[PLACE_COUNT] = {"resident", "device",   "exported",
+    static const char *const names[PLACE_COUNT] = {"resident", "device",   "exported", "turns",
                                                    "pinned",   "ordinary", "copies"};
 
     return names[place];
@@ -149,9 +149,10 @@ static void read_task(struct timer *timer, char *line)
     task->top_count = next_number(&line);
     task->top_count = MIN(task->top_count, task->count);
     read_segments(task, next_word(&line));
-    if ((task->top_count || task->segment_count) &&
-        (task->values_offset_bytes || !task_is_resident(task)))
-        errx(EXIT_FAILURE, "a top and segments are timed for keys alone, in GPU memory");
+    if ((task->top_count || task->segment_count) && !task_is_resident(task))
+        errx(EXIT_FAILURE, "a top and segments are timed in GPU memory");
+    if (task->segment_count && task->values_offset_bytes)
+        errx(EXIT_FAILURE, "segments are timed for keys alone");
 }
 
 static void *ordinary_memory(struct timer *timer, uint64_t size_bytes)
