@@ -217,6 +217,7 @@ void allocation_free(struct allocation *allocation)
 {
     if (!allocation)
         return;
+    vk_advance_epoch();
     vkDestroyBuffer(allocation->device->handle, allocation->buffer, NULL);
     vkFreeMemory(allocation->device->handle, allocation->memory, NULL);
     allocation->device->allocation_count--;

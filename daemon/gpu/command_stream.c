@@ -9,23 +9,6 @@
 /* A copy of this many bytes takes no longer than a kernel takes over one key. */
 #define COPIED_BYTES_PER_KEY 16
 
-#define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
-
-static const struct {
-    VkPipelineStageFlags stages;
-    VkAccessFlags access;
-} scopes[] = {
-    [SCOPE_KERNEL] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, SHADER_ACCESS},
-    [SCOPE_KERNEL_AND_GRID] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT |
-                                   VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT,
-                               SHADER_ACCESS | VK_ACCESS_INDIRECT_COMMAND_READ_BIT},
-    [SCOPE_COPY] = {VK_PIPELINE_STAGE_TRANSFER_BIT,
-                    VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT},
-    [SCOPE_HOST] = {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT},
-    [SCOPE_ANY] = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                   VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT},
-};
-
 bool stream_init(struct command_stream *stream, struct device *device, struct device_queue *queue,
                  const struct tuning *tuning, struct error *error)
 {
@@ -50,12 +33,18 @@ bool stream_init(struct command_stream *stream, struct device *device, struct de
         !VK_TRY(error, vkCreateCommandPool, stream->device, &pool, NULL, &stream->pool))
         return false;
 
-    const VkCommandBufferAllocateInfo ring = {
+    const VkCommandBufferAllocateInfo info = {
         VK_TYPE(COMMAND_BUFFER_ALLOCATE_INFO),
         .commandPool = stream->pool,
-        .commandBufferCount = STREAM_DEPTH,
+        .commandBufferCount = KEPT_RECORDINGS,
     };
-    return VK_TRY(error, vkAllocateCommandBuffers, stream->device, &ring, stream->ring);
+    VkCommandBuffer buffers[KEPT_RECORDINGS];
+
+    if (!VK_TRY(error, vkAllocateCommandBuffers, stream->device, &info, buffers))
+        return false;
+    for (size_t i = 0; i < KEPT_RECORDINGS; i++)
+        stream->recordings[i].buffer = buffers[i];
+    return true;
 }
 
 void stream_deinit(struct command_stream *stream)
@@ -65,20 +54,18 @@ void stream_deinit(struct command_stream *stream)
     vkDestroyCommandPool(stream->device, stream->pool, NULL);
     vkDestroySemaphore(stream->device, stream->timeline, NULL);
     allocation_free(stream->end_markers);
+    command_list_deinit(&stream->commands);
+    for (size_t i = 0; i < KEPT_RECORDINGS; i++)
+        command_list_deinit(&stream->recordings[i].commands);
 }
 
 bool stream_begin(struct command_stream *stream, struct error *error)
 {
-    const VkCommandBufferBeginInfo info = {VK_TYPE(COMMAND_BUFFER_BEGIN_INFO),
-                                           .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     uint64_t next = stream->submitted + 1;
 
-    /* A job that failed may have left its commands half recorded, hence the reset. */
-    stream->commands = stream->ring[next % STREAM_DEPTH];
+    command_list_clear(&stream->commands);
     stream->recorded_keys = 0;
-    return stream_wait(stream, next - min_u64(next, STREAM_DEPTH), error) &&
-           VK_TRY(error, vkResetCommandBuffer, stream->commands, 0) &&
-           VK_TRY(error, vkBeginCommandBuffer, stream->commands, &info);
+    return stream_wait(stream, next - min_u64(next, STREAM_DEPTH), error);
 }
 
 /*
@@ -88,8 +75,9 @@ bool stream_begin(struct command_stream *stream, struct error *error)
 static void record_end_marker(struct command_stream *stream, uint64_t submission)
 {
     stream_barrier(stream, SCOPE_ANY, SCOPE_COPY);
-    vkCmdFillBuffer(stream->commands, stream->end_markers->buffer,
-                    submission % STREAM_DEPTH * sizeof(uint32_t), sizeof(uint32_t), submission);
+    command_fill(&stream->commands,
+                 (struct location){stream->end_markers, submission % STREAM_DEPTH * sizeof(uint32_t)},
+                 sizeof(uint32_t), submission);
     stream_barrier(stream, SCOPE_COPY, SCOPE_HOST);
 }
 
@@ -106,9 +94,44 @@ static bool check_end_markers(const struct command_stream *stream, uint64_t last
     return true;
 }
 
+/* Finds an idle buffer that holds the commands, or records them over the least recently used. */
+static struct recording *find_recording(struct command_stream *stream, struct error *error)
+{
+    struct recording *oldest = stream->recordings;
+    uint64_t epoch = vk_epoch();
+
+    for (struct recording *kept = oldest; kept < stream->recordings + KEPT_RECORDINGS; kept++) {
+        if (kept->epoch == epoch && kept->submission <= stream->completed &&
+            command_lists_equal(&kept->commands, &stream->commands)) {
+            trace_path(stream->tuning, "reused commands");
+            return kept;
+        }
+        if (kept->submission < oldest->submission)
+            oldest = kept;
+    }
+
+    struct command_list replaced = oldest->commands;
+
+    oldest->epoch = 0;
+    oldest->commands = stream->commands;
+    stream->commands = replaced;
+    if (!command_list_record(&oldest->commands, oldest->buffer, error))
+        return NULL;
+    oldest->epoch = epoch;
+    return oldest;
+}
+
 bool stream_submit(struct command_stream *stream, struct error *error)
 {
     const uint64_t next = stream->submitted + 1;
+
+    if (stream->end_markers)
+        record_end_marker(stream, next);
+
+    struct recording *recording = find_recording(stream, error);
+    if (!recording)
+        return false;
+
     const VkTimelineSemaphoreSubmitInfo signal = {
         VK_TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
         .signalSemaphoreValueCount = 1,
@@ -116,20 +139,15 @@ bool stream_submit(struct command_stream *stream, struct error *error)
     };
     const VkSubmitInfo info = {
         VK_TYPE(SUBMIT_INFO),      .pNext = &signal,
-        .commandBufferCount = 1,   .pCommandBuffers = &stream->commands,
+        .commandBufferCount = 1,   .pCommandBuffers = &recording->buffer,
         .signalSemaphoreCount = 1, .pSignalSemaphores = &stream->timeline,
     };
-
-    if (stream->end_markers)
-        record_end_marker(stream, next);
-    if (!VK_TRY(error, vkEndCommandBuffer, stream->commands))
-        return false;
 
     pthread_mutex_lock(&stream->queue->lock);
     bool sent = VK_TRY(error, vkQueueSubmit, stream->queue->handle, 1, &info, VK_NULL_HANDLE);
     pthread_mutex_unlock(&stream->queue->lock);
     if (sent)
-        stream->submitted = next;
+        stream->submitted = recording->submission = next;
     return sent;
 }
 
@@ -190,52 +208,17 @@ bool stream_split_if_full(struct command_stream *stream, uint64_t keys, struct e
 void stream_barrier(struct command_stream *stream, enum barrier_scope before,
                     enum barrier_scope after)
 {
-    const VkMemoryBarrier barrier = {
-        VK_TYPE(MEMORY_BARRIER),
-        .srcAccessMask = scopes[before].access,
-        .dstAccessMask = scopes[after].access,
-    };
-
-    vkCmdPipelineBarrier(stream->commands, scopes[before].stages, scopes[after].stages, 0, 1,
-                         &barrier, 0, NULL, 0, NULL);
-}
-
-static void pass_ownership(struct command_stream *stream, const struct buffer_range *ranges,
-                           size_t count, uint32_t from_family, uint32_t to_family)
-{
-    VkBufferMemoryBarrier barriers[MAX_BUFFER_RANGES];
-    uint32_t barrier_count = 0;
-
-    for (const struct buffer_range *range = ranges; range < ranges + count; range++) {
-        const struct allocation *allocation = range->start.allocation;
-
-        if (!allocation || !allocation->is_exported || range->size_bytes == 0)
-            continue;
-        barriers[barrier_count++] = (VkBufferMemoryBarrier){
-            VK_TYPE(BUFFER_MEMORY_BARRIER),
-            .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-            .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-            .srcQueueFamilyIndex = from_family,
-            .dstQueueFamilyIndex = to_family,
-            .buffer = allocation->buffer,
-            .offset = range->start.offset_bytes,
-            .size = range->size_bytes,
-        };
-    }
-    if (barrier_count > 0)
-        vkCmdPipelineBarrier(stream->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                             VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, barrier_count, barriers,
-                             0, NULL);
+    command_barrier(&stream->commands, before, after);
 }
 
 void stream_acquire(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    pass_ownership(stream, ranges, count, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
+    command_pass_ownership(&stream->commands, ranges, count, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
 }
 
 void stream_release(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    pass_ownership(stream, ranges, count, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
+    command_pass_ownership(&stream->commands, ranges, count, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
 }
 
 uint64_t stream_max_copy_bytes(const struct tuning *tuning)
@@ -252,17 +235,15 @@ static bool write_in_slices(struct command_stream *stream, struct location to, s
     uint64_t slice_bytes = stream_max_copy_bytes(stream->tuning);
 
     for (uint64_t at = 0; at < size_bytes; at += slice_bytes) {
-        const VkBufferCopy slice = {from.offset_bytes + at, to.offset_bytes + at,
-                                    min_u64(slice_bytes, size_bytes - at)};
+        uint64_t part_bytes = min_u64(slice_bytes, size_bytes - at);
 
-        if (!stream_split_if_full(stream, slice.size / COPIED_BYTES_PER_KEY, error))
+        if (!stream_split_if_full(stream, part_bytes / COPIED_BYTES_PER_KEY, error))
             return false;
         if (from.allocation)
-            vkCmdCopyBuffer(stream->commands, from.allocation->buffer, to.allocation->buffer, 1,
-                            &slice);
+            command_copy(&stream->commands, location_after(to, at), location_after(from, at),
+                         part_bytes);
         else
-            vkCmdFillBuffer(stream->commands, to.allocation->buffer, slice.dstOffset, slice.size,
-                            0);
+            command_fill(&stream->commands, location_after(to, at), part_bytes, 0);
     }
     return true;
 }

@@ -6,23 +6,34 @@
  */
 #pragma once
 
-#include "daemon/gpu/allocation.h"
+#include "daemon/gpu/command_list.h"
 #include "daemon/gpu/tuning.h"
 
 /* Submissions in flight: enough to keep a queue busy, few enough to let other streams in. */
 #define STREAM_DEPTH 2
 
+/* Enough for those in flight, and for a job of three submissions and a copy that take turns. */
+#define KEPT_RECORDINGS (STREAM_DEPTH + 4)
+
+/* A command buffer, and what it holds. */
+struct recording {
+    VkCommandBuffer buffer;
+    struct command_list commands;
+    uint64_t epoch;      /* vk_epoch() when it was recorded; 0 if it holds nothing */
+    uint64_t submission; /* its latest */
+};
+
 struct command_stream {
     VkDevice device;
     struct device_queue *queue;
     VkCommandPool pool;
-    VkCommandBuffer ring[STREAM_DEPTH];
+    struct recording recordings[KEPT_RECORDINGS];
     VkSemaphore timeline;
     const struct tuning *tuning;
     struct allocation
         *end_markers; /* a word for each submission in flight; NULL if they are not kept */
 
-    VkCommandBuffer commands; /* being recorded */
+    struct command_list commands; /* of the next submission */
     uint64_t recorded_keys;   /* that its dispatches and copies go through, in all */
     uint64_t submitted;       /* the latest submission's number */
     uint64_t completed;
@@ -32,7 +43,7 @@ bool stream_init(struct command_stream *stream, struct device *device, struct de
                  const struct tuning *tuning, struct error *error);
 void stream_deinit(struct command_stream *stream);
 
-/* Starts recording, once the submission STREAM_DEPTH before has ended. */
+/* Starts a list of commands, once the submission STREAM_DEPTH before has ended. */
 bool stream_begin(struct command_stream *stream, struct error *error);
 bool stream_submit(struct command_stream *stream, struct error *error);
 
@@ -48,25 +59,9 @@ bool stream_split_if_full(struct command_stream *stream, uint64_t keys, struct e
 /* Waits for all that was submitted. */
 bool stream_drain(struct command_stream *stream, struct error *error);
 
-/* What accesses memory, on either side of a barrier. */
-enum barrier_scope {
-    SCOPE_KERNEL,
-    SCOPE_KERNEL_AND_GRID, /* also indirect dispatches, which read their grid */
-    SCOPE_COPY,
-    SCOPE_HOST,
-    SCOPE_ANY, /* on the device */
-};
-
 /* A global memory barrier: all writes in one scope come before all later accesses in the other. */
 void stream_barrier(struct command_stream *stream, enum barrier_scope before,
                     enum barrier_scope after);
-
-struct buffer_range {
-    struct location start;
-    uint64_t size_bytes;
-};
-
-#define MAX_BUFFER_RANGES 64
 
 /*
  * A kernel that touches an exported allocation is recorded between these two, which take ranges

@@ -38,8 +38,7 @@ void gpu_timer_mark(struct gpu_timer *timer, struct command_stream *stream, cons
 {
     assert(timer->count < MAX_MARKS);
     timer->names[timer->count] = name;
-    vkCmdWriteTimestamp(stream->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timer->queries,
-                        timer->count++);
+    command_timestamp(&stream->commands, timer->queries, timer->count++);
 }
 
 void gpu_timer_split(struct gpu_timer *timer, struct command_stream *stream, const char *name)

@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += daemon/gpu/libgpu.la
 daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/allocation.c daemon/gpu/allocation.h \
+	daemon/gpu/command_list.c daemon/gpu/command_list.h \
 	daemon/gpu/command_stream.c daemon/gpu/command_stream.h \
 	daemon/gpu/device.c daemon/gpu/device.h \
 	daemon/gpu/exporter.c daemon/gpu/exporter.h \

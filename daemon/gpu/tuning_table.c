@@ -123,7 +123,7 @@ static void tune_for_nvidia(struct tuning *tuning, const struct physical_device 
     tuning->portable_workgroup = 256;
     tuning->few_chunks = 28;
     tuning->polls = 1024;
-    tuning->spin_us = 4000;
+    tuning->spin_us = 20000;
     tuning->filling_groups = 1056;
     tuning->slice_bytes = 32 * MIB;
     if (!is_measured(physical))

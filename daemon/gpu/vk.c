@@ -27,3 +27,15 @@ void vk_explain(VkResult result, const char *call, struct error *error)
     }
     error_format(error, ERROR_FAILED, "%s failed with Vulkan error %d", call, result);
 }
+
+static _Atomic uint64_t epoch = 1;
+
+uint64_t vk_epoch(void)
+{
+    return epoch;
+}
+
+void vk_advance_epoch(void)
+{
+    epoch++;
+}

@@ -17,5 +17,12 @@ static inline bool vk_succeeded(VkResult result, const char *call, struct error 
     return result >= VK_SUCCESS;
 }
 
+/*
+ * Destroying a buffer or a pipeline spoils the command buffers that use it, and a new one may get its
+ * handle. So the epoch, which is never 0, is advanced first.
+ */
+uint64_t vk_epoch(void);
+void vk_advance_epoch(void);
+
 /* Makes a Vulkan call, and is true if it succeeded. Every call that can fail goes through here. */
 #define VK_TRY(error, function, ...) vk_succeeded(function(__VA_ARGS__), #function, error)

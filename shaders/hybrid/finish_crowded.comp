@@ -3,10 +3,21 @@
 // An item is a key's distance from the least key, above the key's index. If the distances need more
 // bits than that leaves, the lowest are dropped. They seldom matter, and if they do, the keys are
 // sorted again by them.
+//
+// Between the steps the keys stay in shared memory, since registers limit the speed.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
 #define IN_PLACE
+#ifndef V_AGAIN
+#define V_AGAIN 1
+#endif
+#ifndef V_RANGE
+#define V_RANGE 0
+#endif
+#ifndef V_BARRIERS
+#define V_BARRIERS 0
+#endif
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
@@ -16,27 +27,15 @@
 
 const uint INDEX_MASK = (1u << INDEX_BITS) - 1;
 
+#define EACH_SLOT(slot) ROLLED (uint slot = THREAD; slot < size; slot += THREADS)
+
 shared uint misordered;
 
+Arrays from;
+uint first;
 uint size;
 uint dropped_bits;
-uint source_mask = opaque(0xffff); // made anew for each use, or the sources would stay unpacked
 uint packed_sources[(ROWS + 1) / 2]; // for each of the thread's slots, the index of its key
-
-void keep_source(uint row, uint index)
-{
-    packed_sources[row / 2] = row % 2 == 0 ? index : packed_sources[row / 2] + (index << 16);
-}
-
-uint source_of(uint row)
-{
-    return packed_sources[row / 2] >> row % 2 * 16 & source_mask;
-}
-
-Key distance_of(Key key)
-{
-    return ordinal_of(key) - chunk_low;
-}
 
 bool is_filled(uint row)
 {
@@ -46,58 +45,64 @@ bool is_filled(uint row)
 // Ends in a barrier.
 void make_items()
 {
+    load_chunk(from, Span(first, first + size));
+#if V_RANGE == 1
+    EACH_ROW (row) {
+        chunk_keys[row] = ordinal_of(chunk_keys[row]);
+        if (in_chunk(row))
+            items[index_in(row) - chunk_padding] = chunk_keys[row];
+    }
+    Key least = chunk_keys[0];
+    Key greatest = least;
+    EACH_ROW (row) {
+        least = min(least, chunk_keys[row]);
+        greatest = max(greatest, chunk_keys[row]);
+    }
+    reduce_range(least, greatest);
+    dropped_bits = max(bit_length(chunk_range) + INDEX_BITS, 64) - 64;
+    EACH_SLOT (index)
+        items[index] = Item(Key(items[index]) - chunk_low >> dropped_bits) << INDEX_BITS | index;
+#else
+    find_range();
+    forget_ordinals();
+    dropped_bits = max(bit_length(chunk_range) + INDEX_BITS, 64) - 64;
     EACH_ROW (row) {
         uint index = index_in(row) - chunk_padding;
         if (in_chunk(row))
-            items[index] = Item(distance_of(chunk_keys[row]) >> dropped_bits) << INDEX_BITS | index;
+            items[index] = Item(ordinal_of(chunk_keys[row]) - chunk_low >> dropped_bits) << INDEX_BITS | index;
+    }
+#endif
+    barrier();
+}
+
+uint dropped_from(Item item)
+{
+    Key key = load_key(from.keys, first + (uint(item) & INDEX_MASK), 0);
+    return uint(ordinal_of(key) - chunk_low) & ((1u << dropped_bits) - 1);
+}
+
+// Ends in a barrier.
+bool dropped_bits_matter()
+{
+    EACH_SLOT (slot) {
+        Item before = items[max(slot, 1) - 1];
+        Item own = items[slot];
+        if ((before ^ own) <= INDEX_MASK && dropped_from(before) > dropped_from(own))
+            atomicOr(misordered, 1);
     }
     barrier();
+    return misordered != 0;
 }
 
-// Replaces the sorted items by the keys in their first order, and picks the sorted keys from those.
-// Ends in a barrier.
-void gather_keys(Arrays from, uint first)
-{
-    size = opaque(size);
-    EACH_ROW (row)
-        chunk_keys[row] = is_filled(row) ? load_key(from.keys, first + THREAD, row * THREADS) : 0;
-    EACH_ROW (row)
-        keep_source(row, is_filled(row) ? uint(items[index_in(row)]) & INDEX_MASK : 0);
-    barrier();
-    EACH_ROW (row)
-        items[index_in(row)] = chunk_keys[row];
-    barrier();
-    EACH_ROW (row)
-        chunk_keys[row] = Key(items[source_of(row)]);
-    barrier_for_buffers();
-}
-
-// Leaves the keys' distances in `items`. Ends in a barrier.
-bool keys_are_sorted()
-{
-    forget_ordinals();
-    EACH_ROW (row)
-        items[index_in(row)] = distance_of(chunk_keys[row]);
-    barrier();
-
-    bool falls = false;
-    ROLLED (uint slot = THREAD + 1; slot < size; slot += THREADS)
-        falls = falls || items[slot - 1] > items[slot];
-    if (falls)
-        atomicOr(misordered, 1);
-    barrier();
-    return misordered == 0;
-}
-
-// The first slot whose key differs from this one only in the dropped bits.
-uint first_tie(Key distance)
+// The first slot whose item differs from this one only in its index.
+uint first_tie(Item item, uint slot)
 {
     uint low = 0;
-    uint high = size;
+    uint high = slot;
 
     ROLLED (; low < high;) {
         uint middle = (low + high) / 2;
-        if (Key(items[middle]) >> dropped_bits < distance >> dropped_bits)
+        if (items[middle] < (item & ~Item(INDEX_MASK)))
             low = middle + 1;
         else
             high = middle;
@@ -105,80 +110,113 @@ uint first_tie(Key distance)
     return low;
 }
 
-// The slot of a key's first tie stands for the bits that were kept. Ends in a barrier.
+// The slot of an item's first tie stands for the bits that were kept, which makes room for the others.
+// A row is rewritten only after the rows whose searches read it. Ends in a barrier.
 void make_exact_items()
 {
-    uint ranks[ROWS];
-
     trace(TRACE_MERGE_SORT_AGAIN);
-    EACH_ROW (row) {
-        Key distance = Key(items[index_in(row)]);
-        uint low_bits = uint(distance) & ((1u << dropped_bits) - 1);
-        ranks[row] = (first_tie(distance) << dropped_bits) + low_bits;
+    ROLLED (uint row = ROWS; row-- > 0;) {
+        uint slot = min(index_in(row), size - 1);
+        Item item = items[slot];
+        uint rank = (first_tie(item, slot) << dropped_bits) + dropped_from(item);
+
+        barrier();
+        if (index_in(row) < size)
+            items[slot] = Item(rank) << INDEX_BITS | item & INDEX_MASK;
     }
-    barrier();
-    source_mask = opaque(source_mask);
-    EACH_ROW (row)
-        items[index_in(row)] = Item(ranks[row]) << INDEX_BITS | source_of(row);
     barrier();
 }
 
-void store_keys(Arrays to, uint first)
+void keep_sources()
+{
+    EACH_ROW (row) {
+        uint index = is_filled(row) ? uint(items[index_in(row)]) & INDEX_MASK : 0;
+        packed_sources[row / 2] = row % 2 == 0 ? index : packed_sources[row / 2] + (index << 16);
+    }
+}
+
+// The mask must be made anew for each use, or else the compiler keeps the sources unpacked.
+Item sorted_item(uint row, uint mask)
+{
+    return items[packed_sources[row / 2] >> row % 2 * 16 & mask];
+}
+
+// Both of these put the chunk in `items` in its first order, and pick each slot's element from there.
+void move_keys(Arrays to)
 {
     size = opaque(size);
+    EACH_ROW (row)
+        chunk_keys[row] = is_filled(row) ? load_key(from.keys, first + THREAD, row * THREADS) : 0;
+    barrier();
+    EACH_ROW (row)
+        items[index_in(row)] = chunk_keys[row];
+    barrier_for_buffers();
+
+    uint mask = opaque(0xffff);
     EACH_ROW (row) {
+        Key key = Key(sorted_item(row, mask));
+#if V_BARRIERS == 1
+        if (row % 3 == 0) lane_barrier();
+#endif
         if (is_filled(row))
-            store_key(to.keys, first + THREAD, row * THREADS, chunk_keys[row]);
+            store_key(to.keys, first + THREAD, row * THREADS, key);
     }
 }
 
-void move_values(Arrays from, Arrays to, uint first)
+void move_values(Arrays to)
 {
     Value values[ROWS];
 
-    EACH_ROW (row) {
-        values[row] = Value(0);
-        if (is_filled(row))
-            values[row] = load_value(from.values, first + THREAD, row * THREADS);
-    }
+    size = opaque(size);
+    EACH_ROW (row)
+        values[row] = is_filled(row) ? load_value(from.values, first + THREAD, row * THREADS) : Value(0);
+    barrier();
     EACH_ROW (row)
         items[index_in(row)] = pack64(values[row]);
     barrier_for_buffers();
-    source_mask = opaque(source_mask);
-    EACH_ROW (row)
-        values[row] = unpack32(items[source_of(row)]);
-    lane_barrier();
+
+    uint mask = push.all_ones >> 16;
     EACH_ROW (row) {
+        Value value = unpack32(sorted_item(row, mask));
         if (is_filled(row))
-            store_value(to.values, first + THREAD, row * THREADS, values[row]);
+            store_value(to.values, first + THREAD, row * THREADS, value);
     }
 }
 
 void main()
 {
-    Arrays from = state.bucketed;
     Chunk chunk;
+    from = state.bucketed;
     if (!take_chunk(CROWDED_CHUNKS, chunk))
         return;
 
     trace(TRACE_MERGE_SORT);
     if (THREAD == 0)
         misordered = 0;
+    first = chunk.keys.begin;
     size = size_of(chunk.keys);
-    load_chunk(from, chunk.keys);
-    find_range();
-    dropped_bits = max(bit_length(chunk_range) + INDEX_BITS, 64) - 64;
-    forget_ordinals();
     make_items();
+#if V_AGAIN == 0
     sort_items(size);
-    gather_keys(from, chunk.keys.begin);
-    if (KEY_BYTES == 8 && dropped_bits != 0 && !keys_are_sorted()) {
+#elif V_AGAIN == 1
+    ROLLED (;; dropped_bits = 0) {
+        sort_items(size);
+        if (dropped_bits == 0 || !dropped_bits_matter())
+            break;
+        make_exact_items();
+    }
+#elif V_AGAIN == 2
+    sort_items(size);
+    if (dropped_bits != 0 && dropped_bits_matter()) {
         make_exact_items();
         sort_items(size);
-        gather_keys(from, chunk.keys.begin);
     }
+#endif
 
-    store_keys(destination_of(chunk), chunk.keys.begin);
+    Arrays to = destination_of(chunk_at(CROWDED_CHUNKS, opaque(group_index())));
+    size = opaque(size);
+    keep_sources();
+    move_keys(to);
     if (VALUE_WORDS != 0)
-        move_values(from, destination_of(chunk), chunk.keys.begin);
+        move_values(to);
 }

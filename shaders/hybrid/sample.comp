@@ -172,7 +172,10 @@ float large_share(uint passes)
     float chance = min(samples_per_bucket() / 2, 0.2);
     float noise = 3 * sqrt(chance / float(sample_size));
 
-    return near - far > chance + noise || far > 0.4 ? 1 : far;
+    // Two passes leave even keys in nearly full buckets. More are taken only for uneven keys, whose
+    // buckets vary widely about the size that the near collisions show.
+    float uneven = passes > 2 ? near / chance / 2 : 0;
+    return near - far > chance + noise || far > 0.4 ? 1 : max(far, uneven);
 }
 
 float cost_of_coarse(uint passes, float plain_cost)

@@ -181,6 +181,8 @@ START_TEST(test_the_vulkan_example)
 {
     char output[2000] = "";
 
+    /* Layer 1.3.239 takes an exported semaphore's first value for a signal that is pending. */
+    setenv("VK_LAYER_MESSAGE_ID_FILTER", "VUID-VkSemaphoreSignalInfo-value-03259", true);
     setenv("VK_INSTANCE_LAYERS", _i ? VALIDATION_LAYER ":" TIMELINE_LAYER : VALIDATION_LAYER, true);
     setenv("LSAN_OPTIONS", "detect_leaks=0", true); /* the layer itself leaks */
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU), NULL);

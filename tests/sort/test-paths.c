@@ -31,6 +31,7 @@ static const struct path switches[] = {
     {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500,
      STRINGS("late tile")},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000, STRINGS("staged job")},
+    {"reuse", STRINGS(ON_TINY_GPU, TUNE("end_markers=0")), NULL, 1000, STRINGS("reused commands")},
     {"no-direct-access", STRINGS(ON_TINY_GPU, TUNE("direct_access=0")), NULL, 1000,
      STRINGS("copied output")},
     {"in-place", STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), NULL, 2000,

@@ -150,20 +150,24 @@ START_TEST(the_self_test_takes_every_path_of_its_job)
 
     rig_assert_took(&rig, STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
                                   "merge", "one coarse pass", "oversize buckets",
-                                  "block radix sort", "ranking again", "late tile"));
+                                  "block merge sort", "bucket in pieces", "reversed", "reversed with ties", "input in place", "ranking again", "late tile"));
     ck_assert(!rig_took(&rig, "atomic ranking"));
     trial_run(&rig, &trial);
     rig_assert_took(&rig, STRINGS("atomic ranking"));
 
     trial.cut = CUT_WHOLE;
     trial_run(&rig, &trial);
-    rig_assert_took(&rig, STRINGS("sort-medium-2", "sort-medium-3"));
+    rig_assert_took(&rig, STRINGS("sort-medium-2", "sort-medium-3", "block radix sort"));
 
     trial.cut = CUT_NONE;
     trial.is_top = true;
     trial.top_count = 1;
     trial_run(&rig, &trial);
-    rig_assert_took(&rig, STRINGS("count-rows", "compact"));
+    rig_assert_took(&rig, STRINGS("threshold", "count-rows", "compact"));
+
+    trial.cut = CUT_WHOLE;
+    trial_run(&rig, &trial);
+    rig_assert_took(&rig, STRINGS("filter-top", "deliver"));
     rig_stop(&rig);
 }
 END_TEST
@@ -220,7 +224,7 @@ START_TEST(portable_kernels_ask_for_no_subgroups)
         upsweep_modules,  scan_modules,         downsweep_portable_modules,
         copy_modules,     block_stages_modules, global_stage_modules,
         classify_modules, sort_tiny_modules,    count_rows_modules,
-        compact_modules,  verify_modules,
+        compact_modules,  verify_modules, choose_threshold_modules, mark_candidates_modules, gather_candidates_modules, place_tops_modules, filter_top_modules, deliver_modules,
     };
 
     ck_assert(asks_for_subgroups(downsweep_modules));

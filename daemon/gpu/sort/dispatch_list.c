@@ -112,7 +112,7 @@ void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t s
 
 /* The first row is a push constant, since NVIDIA's driver can ignore vkCmdDispatchBase()'s. */
 static void record_part(const struct dispatch_list *list, const struct dispatch *dispatch,
-                        uint64_t part, VkCommandBuffer commands)
+                        uint64_t part, struct command_list *commands)
 {
     const struct pipeline_set *set = list->set;
     uint32_t first_row = dispatch->grid.y * part / dispatch->parts;
@@ -122,15 +122,10 @@ static void record_part(const struct dispatch_list *list, const struct dispatch 
     push.packed += first_row * PUSH_ROW;
     if (first_row > 0)
         trace_path(list->tuning, "split dispatch");
-    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, set->pipelines[dispatch->kernel]);
-    vkCmdPushConstants(commands, set->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof push, &push);
-    if (dispatch->grid_offset) {
-        struct location grid = location_after(list->state, dispatch->grid_offset);
-
-        vkCmdDispatchIndirect(commands, grid.allocation->buffer, grid.offset_bytes);
-    } else {
-        vkCmdDispatch(commands, dispatch->grid.x, end_row - first_row, 1);
-    }
+    command_dispatch(commands, set->pipelines[dispatch->kernel], set->layout, &push,
+                     (Grid){dispatch->grid.x, end_row - first_row, 1},
+                     dispatch->grid_offset ? location_after(list->state, dispatch->grid_offset)
+                                           : (struct location){0});
 }
 
 static bool record_dispatch(const struct dispatch_list *list, const struct dispatch *dispatch,
@@ -143,7 +138,7 @@ static bool record_dispatch(const struct dispatch_list *list, const struct dispa
     for (uint32_t part = 0; part < dispatch->parts; part++) {
         if (!stream_split_if_full(stream, divide_up(dispatch->keys, dispatch->parts), error))
             return false;
-        record_part(list, dispatch, part, stream->commands);
+        record_part(list, dispatch, part, &stream->commands);
     }
     return true;
 }

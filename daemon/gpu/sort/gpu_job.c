@@ -257,8 +257,7 @@ bool gpu_job_resume(struct gpu_job *sort, struct error *error)
 
 void gpu_job_write(struct gpu_job *sort, struct location to, const void *from, uint64_t size_bytes)
 {
-    vkCmdUpdateBuffer(sort->stream->commands, to.allocation->buffer, to.offset_bytes, size_bytes,
-                      from);
+    command_write(&sort->stream->commands, to, from, size_bytes);
     stream_barrier(sort->stream, SCOPE_COPY, SCOPE_KERNEL);
 }
 

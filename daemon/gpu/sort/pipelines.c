@@ -163,6 +163,7 @@ void pipelines_free(struct pipelines *pipelines)
 {
     if (!pipelines)
         return;
+    vk_advance_epoch();
     for (int set = 0; set < RECORD_FORMATS; set++) {
         for (int kernel = 0; kernel < KERNELS; kernel++)
             vkDestroyPipeline(pipelines->device->handle, pipelines->sets[set].pipelines[kernel],

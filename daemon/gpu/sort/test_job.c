@@ -13,6 +13,9 @@
 /* Enough tiles and chunks for a chain, and for a bucket that no chunk can hold. */
 #define TILES 4
 
+/* So many that a third of them make an oversize bucket. */
+#define OVERSIZE_CHUNKS (3 * (MAX_PIECES + 1))
+
 /* Enough for a top-k to select, and not just sort. */
 #define TOP_TILES 13
 
@@ -30,7 +33,7 @@ static bool has_segments(const struct plan *path)
 }
 
 /* The most keys that the path takes, or several tiles' worth. The last tile is partial. */
-static uint64_t count_for(const struct plan *path, const struct tuning *tuning)
+static uint64_t count_for(const struct plan *path, const struct tuning *tuning, unsigned round)
 {
     const struct tile_sizes *sizes = path->set->sizes;
     uint64_t chunk = max_u64(chunk_capacity(sizes), BITONIC_BLOCK);
@@ -40,6 +43,8 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning)
         return BITONIC_BLOCK - 1;
     if (path->method == &one_chunk_method)
         return chunk_capacity(sizes) - 1;
+    if (path->method == &hybrid_method && path->operation->id == OPERATION_SORT && round == 1)
+        return max_u64((uint64_t)OVERSIZE_CHUNKS * chunk_capacity(sizes), TILES * tile) + 1;
     return max_u64(TILES * tile, selects(path) ? TOP_TILES * chunk : 0) + 1;
 }
 
@@ -61,7 +66,7 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
                    unsigned round)
 {
     struct record_format format = path->set->format;
-    uint64_t count = count_for(path, tuning);
+    uint64_t count = count_for(path, tuning, round);
     struct job *job = &test->job;
 
     test->buffer = (struct buffer){.kind = BUFFER_SHARED};
@@ -100,7 +105,7 @@ static uint64_t random_bits(uint64_t seed)
  * Round 0 has no NaN, so that a pass may rank by atomics, and few values in its lowest digit, so
  * that the next pass has runs of ties that end within a tile. Its keys come in close pairs, which
  * a chunk has to rank again. In round 1, a third of the keys crowd into one bucket, and some tie
- * in groups that are too large for a chunk's bins. The last rounds' keys fall: strictly, and then in
+ * in groups that are too large for a chunk's bins, or for a chunk. The last rounds' keys fall: strictly, and then in
  * threes.
  */
 static uint64_t key_at(uint64_t position, uint32_t key_bits, unsigned round)
@@ -114,7 +119,7 @@ static uint64_t key_at(uint64_t position, uint32_t key_bits, unsigned round)
         return (sign >> 1) - position / (round == 2 ? 1 : 3);
     if (position % 3 == 0)
         return sign >> 2 | (random_bits(position) & 0xfff);
-    return random_bits(position) & (position % 16 == 1 ? sign | sign >> 3 : UINT64_MAX);
+    return random_bits(position) & (position % 16 == 1 ? sign >> 3 : UINT64_MAX);
 }
 
 static void set_element(const struct array *array, uint32_t size_bytes, uint64_t index,
