@@ -172,7 +172,7 @@ void sort_items(uint count)
     barrier();
     ROLLED (uint run_threads = 1; run_threads * RUN < end; run_threads *= 2) {
         Item undefined[RUN];
-        own_run = undefined;
+        EACH_IN_RUN (i) own_run[i] = undefined[i];
         if (has_run)
             merge_pair(run_threads, end);
         barrier();
