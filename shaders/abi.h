@@ -201,6 +201,15 @@ STRUCT(Chunk)
 #define STEP_UP 1U
 #define STEP_DOWN 2U
 #define STEP_TIE 4U
+#define STEP_OFTEN_DOWN 8U /* so the keys are not a few ordered runs */
+
+/* Input of up to this many ordered runs may be merged, in a pass for each bit. */
+#define MAX_MERGE_PASSES 4U
+#define MAX_RUNS (1U << MAX_MERGE_PASSES)
+
+/* A merge's workgroup writes this many tiles, each of this many keys to a thread. */
+#define MERGE_TILES 16U
+#define MERGE_KEYS_PER_THREAD 7U
 
 STRUCT(State)
 {
@@ -209,6 +218,10 @@ STRUCT(State)
     Arrays bucketed; /* where the keys are once they are in buckets */
     uint32_t steps;  /* the STEP_ flags of the neighbours that were compared */
     uint32_t splits; /* whether the sample sort makes the buckets, and not the linear map */
+
+    uint32_t max_runs;             /* that are quicker to merge than to sort */
+    uint32_t descents;             /* steps down, of which fewer than max_runs are listed */
+    uint32_t run_starts[MAX_RUNS]; /* where those lead; in order once plan_oversize.comp has run */
 
     Map map;
     uint32_t spare_digits; /* 1 if a digit is counted that the sample says needs no pass */
@@ -333,16 +346,15 @@ STRUCT(Report)
 #define TRACE_BLOCK_RADIX_SORT 4
 #define TRACE_OVERSIZE_BUCKETS 5
 #define TRACE_PLAIN_PASSES 6 /* plus the number of hybrid's coarse passes, up to 3 */
-#define TRACE_MERGE_SORT 10
-#define TRACE_MERGE_SORT_AGAIN 11
-#define TRACE_SPLITTERS 12
-#define TRACE_EQUAL_BUCKET 13
-#define TRACE_PIECES 14
-#define TRACE_HUGE_BUCKET 15
-#define TRACE_IN_ORDER 16
-#define TRACE_REVERSED 17
-#define TRACE_REVERSED_WITH_TIES 18
-#define TRACE_COUNT 19
+#define TRACE_SPLITTERS 10
+#define TRACE_EQUAL_BUCKET 11
+#define TRACE_PIECES 12
+#define TRACE_HUGE_BUCKET 13
+#define TRACE_IN_ORDER 14
+#define TRACE_REVERSED 15
+#define TRACE_REVERSED_WITH_TIES 16
+#define TRACE_RUNS 17
+#define TRACE_COUNT 18
 
 #define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */

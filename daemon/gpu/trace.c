@@ -20,8 +20,6 @@ static const char *const kernel_paths[TRACE_COUNT] = {
     [TRACE_PLAIN_PASSES + 1] = "one coarse pass",
     [TRACE_PLAIN_PASSES + 2] = "two coarse passes",
     [TRACE_PLAIN_PASSES + 3] = "three coarse passes",
-    [TRACE_MERGE_SORT] = "block merge sort",
-    [TRACE_MERGE_SORT_AGAIN] = "second block merge sort",
     [TRACE_SPLITTERS] = "sample sort",
     [TRACE_EQUAL_BUCKET] = "bucket of equal keys",
     [TRACE_PIECES] = "bucket in pieces",
@@ -29,6 +27,7 @@ static const char *const kernel_paths[TRACE_COUNT] = {
     [TRACE_IN_ORDER] = "in order",
     [TRACE_REVERSED] = "reversed",
     [TRACE_REVERSED_WITH_TIES] = "reversed with ties",
+    [TRACE_RUNS] = "ordered runs",
 };
 
 void trace_path(const struct tuning *tuning, const char *name)

@@ -57,8 +57,15 @@ Key same_in_all_threads(Key key)
 
 // Sets chunk_low and chunk_range. To find both ends in one reduction, even lanes look for the least
 // ordinal, and odd lanes for the least complement of one. Holds one barrier.
-void reduce_range(Key least, Key greatest)
+void find_range()
 {
+    Key least = ordinal_of(chunk_keys[0]);
+    Key greatest = least;
+    EACH_ROW (row) {
+        least = min(least, ordinal_of(chunk_keys[row]));
+        greatest = max(greatest, ordinal_of(chunk_keys[row]));
+    }
+
     bool odd = LANE % 2 == 1;
     Key extreme = min(odd ? ~greatest : least, shuffle_key(odd ? least : ~greatest, LANE ^ 1));
     extreme = least_by_parity(extreme);
@@ -73,16 +80,4 @@ void reduce_range(Key least, Key greatest)
     Key other = shuffle_key(extreme, LANE ^ 1);
     chunk_low = odd ? other : extreme;
     chunk_range = same_in_all_threads(~(odd ? extreme : other) - chunk_low);
-}
-
-// Holds one barrier.
-void find_range()
-{
-    Key least = ordinal_of(chunk_keys[0]);
-    Key greatest = least;
-    EACH_ROW (row) {
-        least = min(least, ordinal_of(chunk_keys[row]));
-        greatest = max(greatest, ordinal_of(chunk_keys[row]));
-    }
-    reduce_range(least, greatest);
 }

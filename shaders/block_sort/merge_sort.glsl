@@ -7,9 +7,6 @@
 // the greatest items of the other, so it needs no test for the end of either.
 
 #define Item uint64_t
-#ifndef V_MERGE
-#define V_MERGE 0
-#endif
 
 const Item LAST_ITEM = ~0ul;
 
@@ -78,35 +75,19 @@ uint search_merge_path(Span pair, uint left_size, uint wanted)
     return low;
 }
 
-// `next` always comes from the run that gave the last item, so each step needs only one load.
 void merge_into_own_run(uint left, uint right)
 {
-#if V_MERGE == 2 || V_MERGE == 3
-    Item a = items[left];
-    Item b = items[right];
-    EACH_IN_RUN (i) {
-        bool takes_b = b < a;
-        own_run[i] = takes_b ? b : a;
-        if (i + 1 < RUN) {
-            if (takes_b) b = items[--right]; else a = items[++left];
-        }
-    }
-    return;
-#endif
-    Item waiting = items[right];
-    bool from_left = true;
+    Item from_left = items[left];
+    Item from_right = items[right];
 
     EACH_IN_RUN (i) {
-        Item next = items[from_left ? left : right];
-        bool swaps = waiting < next;
+        bool takes_right = from_right < from_left;
 
-        own_run[i] = swaps ? waiting : next;
-        waiting = swaps ? next : waiting;
-        from_left = from_left != swaps;
-        if (from_left)
-            left++;
-        else
-            right--;
+        own_run[i] = takes_right ? from_right : from_left;
+        if (i + 1 < RUN && takes_right)
+            from_right = items[--right];
+        else if (i + 1 < RUN)
+            from_left = items[++left];
     }
 }
 
@@ -119,15 +100,8 @@ Span run_around(uint run_threads, uint end)
 
 void merge_pair(uint run_threads, uint end)
 {
-#if V_MERGE == 1 || V_MERGE == 3
-    uint thread = min(THREAD, end / RUN - 1);
-    uint begin = (thread & ~(2 * run_threads - 1)) * RUN;
-    Span pair = Span(begin, min(begin + 2 * run_threads * RUN, end));
-    uint before = thread * RUN - pair.begin;
-#else
     Span pair = run_around(2 * run_threads, end);
     uint before = THREAD * RUN - pair.begin;
-#endif
     uint from_left = search_merge_path(pair, min(run_threads * RUN, end - pair.begin), before);
 
     merge_into_own_run(pair.begin + from_left, pair.end - 1 - (before - from_left));
@@ -150,38 +124,6 @@ void sort_items(uint count)
     uint end = divide_up(count, RUN) * RUN;
     bool has_run = THREAD * RUN < end;
 
-#if V_MERGE == 1 || V_MERGE == 3
-    // no value of own_run crosses the loop's back edge
-    sort_own_run(count);
-    if (has_run)
-        put_own_run(1, end);
-    barrier();
-    ROLLED (uint run_threads = 1; run_threads * RUN < end; run_threads *= 2) {
-        merge_pair(run_threads, end);
-        barrier();
-        if (has_run)
-            put_own_run(2 * run_threads, end);
-        barrier();
-    }
-    return;
-#endif
-#if V_MERGE == 4
-    sort_own_run(count);
-    if (has_run)
-        put_own_run(1, end);
-    barrier();
-    ROLLED (uint run_threads = 1; run_threads * RUN < end; run_threads *= 2) {
-        Item undefined[RUN];
-        EACH_IN_RUN (i) own_run[i] = undefined[i];
-        if (has_run)
-            merge_pair(run_threads, end);
-        barrier();
-        if (has_run)
-            put_own_run(2 * run_threads, end);
-        barrier();
-    }
-    return;
-#endif
     sort_own_run(count);
     ROLLED (uint run_threads = 1;; run_threads *= 2) {
         if (has_run)

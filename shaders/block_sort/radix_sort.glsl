@@ -1,12 +1,15 @@
 // A block radix sort, for the chunks that bin_sort.glsl gives up on. It works for any keys.
 //
-// It sorts items, not keys. An item is 16 bits of a key above that key's index, so a pass moves
-// only one word for each key.
+// It sorts items, not keys. An item is two digits of a key above that key's index, so a pass moves
+// only one word for each key. The digits are those of the key's distance from a base, and leave out
+// the bits that all the chunk's keys share, wherever they lie.
 
 #define RANK_BITS LOCAL_DIGIT_BITS
 #define FIRST_COUNTER CAPACITY
 
 #include "common/block_rank.glsl"
+
+shared uint varying_words[2];
 
 // Each subgroup takes consecutive items, as common/block_rank.glsl needs.
 uint item_slot(uint row)
@@ -14,51 +17,148 @@ uint item_slot(uint row)
     return (SUBGROUP * ROWS + row) * LANES + LANE;
 }
 
+#ifndef V_PASS
+#define V_PASS 0
+#endif
 // One stable pass over the items. Ends in a barrier.
 void sort_items(inout uint items[ROWS], uint shift)
 {
     uint totals[OWNED_DIGITS];
 
+#if V_PASS == 0
     clear_counters();
     UNROLLED (uint row = 0; row < ROWS; row++)
-        chunk_ranks[row] = rank_stably(items[row] >> shift & (RANK_RADIX - 1));
+        atomicAdd(exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))], 1);
     barrier();
     total_counters(totals);
     start_counters(totals);
+    shift = opaque(shift);
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        exchange[rank_stably(items[row] >> shift & (RANK_RADIX - 1))] = items[row];
+#elif V_PASS == 1
+    uint ranks[(ROWS + 1) / 2];
+    clear_counters();
+    UNROLLED (uint row = 0; row < ROWS; row++) {
+        uint rank = rank_stably(items[row] >> shift & (RANK_RADIX - 1));
+        ranks[row / 2] = row % 2 == 0 ? rank : ranks[row / 2] + (rank << 16);
+    }
+    barrier();
+    total_counters(totals);
+    start_counters(totals);
+    shift = opaque(shift);
     UNROLLED (uint row = 0; row < ROWS; row++) {
         uint start = exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))];
-        exchange[start + chunk_ranks[row]] = items[row];
+        exchange[start + (ranks[row / 2] >> row % 2 * 16 & opaque(0xffff))] = items[row];
     }
+#else
+    // peers through shared memory instead of ballots
+    clear_counters();
+    UNROLLED (uint row = 0; row < ROWS; row++)
+        atomicAdd(exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))], 1);
+    barrier();
+    total_counters(totals);
+    start_counters(totals);
+    shift = opaque(shift);
+    UNROLLED (uint row = 0; row < ROWS; row++) {
+        uint digit = items[row] >> shift & (RANK_RADIX - 1);
+        uvec4 peers = lanes_with_digit(digit);
+        uint start = 0;
+        if (no_lanes(peers & gl_SubgroupLtMask))
+            start = atomicAdd(exchange[counter_of(SUBGROUP, digit)], count_lanes(peers));
+        start = subgroupShuffle(start, findLSB(peers.x));
+        exchange[start + count_lanes(peers & gl_SubgroupLtMask)] = items[row];
+    }
+#endif
     barrier();
     UNROLLED (uint row = 0; row < ROWS; row++)
         items[row] = exchange[item_slot(row)];
     barrier();
 }
 
-// Gives each item the next 16 bits of its key, above its index. Ends in a barrier.
-void refill_items(inout uint items[ROWS], uint shift)
+// The bits in which any two of the chunk's ordinals differ. Holds two barriers.
+Key find_varying_bits()
 {
+    Key differing = 0;
+
+    if (THREAD < 2)
+        varying_words[THREAD] = 0;
+    barrier();
+    forget_ordinals();
+    EACH_ROW (row)
+        differing |= ordinal_of(chunk_keys[row]) ^ chunk_low;
+    UNROLLED (uint word = 0; word < KEY_WORDS; word++) {
+        uint bits = uint(differing >> 32 * word);
+        EACH_DOUBLING (distance)
+            bits |= subgroupShuffleXor(bits, distance);
+        if (LANE == 0)
+            atomicOr(varying_words[word], bits);
+    }
+    barrier();
+    return Key(pack64(uvec2(varying_words[0], varying_words[1])));
+}
+
+// The highest bit that is set, and all below it.
+Key filled_below(Key bits)
+{
+    return bits == 0 ? 0 : ALL_ONES >> (KEY_BITS - bit_length(bits));
+}
+
+// Returns the bits of the distances that need sorting. Subtracting the least ordinal clears the high
+// ones, but its borrows would make shared bits vary. So the base has zeros below the highest of those.
+Key choose_base(out Key base)
+{
+    Key differing = find_varying_bits();
+    Key untouched = filled_below(~differing & filled_below(chunk_range));
+
+    base = chunk_low & ~untouched;
+    return (differing & untouched) | (filled_below(chunk_low + chunk_range - base) & ~untouched);
+}
+
+// Takes the digit that starts at the lowest of these bits out of them, and returns its shift.
+uint take_digit(inout Key bits)
+{
+    uint shift = max(bit_length(bits & ~(bits - 1)), 1) - 1;
+
+    bits &= ~(Key(RANK_RADIX - 1) << shift);
+    return shift;
+}
+
+// Gives each item two digits of its key, above its index. Ends in a barrier.
+void refill_items(inout uint items[ROWS], Key base, uint low_shift, uint high_shift)
+{
+    forget_ordinals();
+    chunk_padding = opaque(chunk_padding);
     UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint bits = uint((ordinal_of(chunk_keys[row]) - chunk_low) >> shift);
-        exchange[index_in(row)] = (in_chunk(row) ? bits : 0) << 16 | index_in(row);
+        Key distance = ordinal_of(chunk_keys[row]) - base;
+        uint digits = bitfieldInsert(uint(distance >> low_shift), uint(distance >> high_shift),
+                                     int(LOCAL_DIGIT_BITS), int(LOCAL_DIGIT_BITS));
+        exchange[index_in(row)] = in_chunk(row) ? digits : 0;
     }
     barrier();
     UNROLLED (uint row = 0; row < ROWS; row++)
-        items[row] = exchange[items[row] & 0xffff];
+        items[row] = bitfieldInsert(items[row], exchange[items[row] & 0xffff], 16, 16);
     barrier();
 }
 
-// Sets chunk_ranks, in one pass for each digit of the chunk's range. Ends in a barrier.
-void rank_by_digits()
+// Sorts chunk_keys into `exchange`, and leaves each one's slot in chunk_ranks. Needs find_range().
+// Ends in a barrier.
+void sort_chunk_by_digits()
 {
     uint items[ROWS];
+    Key base;
+    Key unsorted = choose_base(base);
+
+    trace(TRACE_BLOCK_RADIX_SORT);
     UNROLLED (uint row = 0; row < ROWS; row++)
         items[row] = item_slot(row);
 
-    ROLLED (uint shift = 0; shift < bit_length(chunk_range); shift += LOCAL_DIGIT_BITS) {
-        if (shift % 16 == 0)
-            refill_items(items, shift);
-        sort_items(items, 16 + shift % 16);
+    ROLLED (uint pass = 0; unsorted != 0; pass++) {
+        uint shift = take_digit(unsorted);
+        Key later = unsorted;
+
+        if (pass % 2 == 0)
+            refill_items(items, base, shift, take_digit(later));
+        sort_items(items, 16 + pass % 2 * LOCAL_DIGIT_BITS);
     }
 
     UNROLLED (uint row = 0; row < ROWS; row++)
@@ -67,14 +167,12 @@ void rank_by_digits()
     UNROLLED (uint row = 0; row < ROWS; row++)
         chunk_ranks[row] = exchange[index_in(row)];
     barrier();
+    put_chunk();
 }
 
 // Like sort_chunk_by_bins(), but never fails.
 void sort_chunk()
 {
-    if (sort_chunk_by_bins())
-        return;
-    trace(TRACE_BLOCK_RADIX_SORT);
-    rank_by_digits();
-    put_chunk();
+    if (!sort_chunk_by_bins())
+        sort_chunk_by_digits();
 }

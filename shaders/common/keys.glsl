@@ -99,6 +99,20 @@ bool shares_memory(Arrays a, Arrays b)
     return a.keys == b.keys || (VALUE_WORDS != 0 && a.values == b.values);
 }
 
+// Where the keys are after `done` of some passes, which alternate between `to` and `spare`. They end
+// in `to`, unless the first pass would then have to write over its own input.
+Arrays alternate(uint done, uint pass_count, Buffers buffers)
+{
+    if (done == 0)
+        return buffers.from;
+
+    bool starts_in_to = pass_count % 2 == 1 ? !shares_memory(buffers.from, buffers.to)
+                                            : shares_memory(buffers.from, buffers.spare);
+    if (starts_in_to == (done % 2 == 1))
+        return buffers.to;
+    return buffers.spare;
+}
+
 void copy_one(Arrays from, uint from_position, Arrays to, uint to_position)
 {
     store_key(to.keys, to_position, 0, load_key(from.keys, from_position, 0));

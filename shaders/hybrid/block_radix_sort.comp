@@ -17,9 +17,10 @@
 
 void main()
 {
+    uint count = live_count();
     uint first = group_index() * CAPACITY;
-    Span chunk = Span(first, min(first + CAPACITY, push.count));
-    if (first >= push.count)
+    Span chunk = Span(first, min(first + CAPACITY, count));
+    if (first >= count)
         return;
 
     load_chunk(push.buffers.from, chunk);

@@ -35,6 +35,29 @@ void place_groups()
     }
 }
 
+// By insertion. The list ends in the count, as often as there is room.
+void sort_run_starts()
+{
+    for (uint i = 0; i < MAX_RUNS; i++) {
+        uint start = i < state.descents ? state.run_starts[i] : push.count;
+        uint at = i;
+        for (; at > 0 && state.run_starts[max(at, 1) - 1] > start; at--)
+            state.run_starts[at] = state.run_starts[at - 1];
+        state.run_starts[at] = start;
+    }
+}
+
+// A sweep with no digits only copies the keys to the output, from where any merges leave them.
+void plan_presorted()
+{
+    Buffers buffers = push.buffers;
+
+    buffers.from = alternate(merge_passes(), merge_passes(), push.buffers);
+    init_sweep(PLAIN_SWEEP, buffers, push.count, 0, 0);
+    if (THREAD == 0 && merge_passes() != 0)
+        sort_run_starts();
+}
+
 void plan_gathering(uint oversize)
 {
     Arrays low = push.buffers.spare;
@@ -57,19 +80,18 @@ void trace_choice(bool splits, bool whole)
 
 void main()
 {
-    bool presorted = is_monotonic(state.steps);
+    bool presorted = is_presorted(state.steps);
     bool splits = state.splits != 0;
     uint oversize = state.gathered_count;
     bool whole = presorted || (splits ? state.has_huge_bucket != 0
                                       : sweep.pass_count == 0 || oversize > push.count / 2);
-    bool is_done = presorted ? !is_reversed(state.steps) && push.step != 0 : !whole && oversize == 0;
+    bool is_done = presorted ? is_in_order(state.steps) && push.step != 0 : !whole && oversize == 0;
     Arrays bucketed = sweep.result;
     if (splits)
         bucketed = push.buffers.to;
 
-    // A sweep with no digits only copies the keys to the output.
     if (presorted)
-        init_sweep(PLAIN_SWEEP, push.buffers, push.count, 0, 0);
+        plan_presorted();
     else if (whole)
         init_plain_sweep(Buffers(bucketed, push.buffers.to, push.buffers.spare), push.count);
     else
@@ -86,5 +108,5 @@ void main()
     if (!presorted)
         trace_choice(splits, whole);
     else if (!is_reversed(state.steps))
-        trace(TRACE_IN_ORDER);
+        trace(is_in_order(state.steps) ? TRACE_IN_ORDER : TRACE_RUNS);
 }

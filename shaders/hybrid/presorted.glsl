@@ -1,5 +1,5 @@
 // What the steps between neighbouring keys say of the input. After check_order.comp, state.steps
-// has either both STEP_UP and STEP_DOWN, or every step that there is.
+// has either every step that there is, or enough of them to show that the keys are not presorted.
 
 uint step_between(Key before, Key after)
 {
@@ -8,14 +8,29 @@ uint step_between(Key before, Key after)
     return a < b ? STEP_UP : a > b ? STEP_DOWN : STEP_TIE;
 }
 
-// Reversing keys that tie takes several looks at each, so it needs keys that cannot change.
-bool is_monotonic(uint steps)
+bool is_in_order(uint steps)
 {
-    uint spoilers = STEP_UP | (is_untrusted() ? STEP_TIE : 0);
-    return (steps & STEP_DOWN) == 0 || (steps & spoilers) == 0;
+    return (steps & STEP_DOWN) == 0;
 }
 
+bool is_few_runs(uint steps)
+{
+    return (steps & (STEP_DOWN | STEP_OFTEN_DOWN)) == STEP_DOWN;
+}
+
+// Reversing keys that tie takes several looks at each, so it needs keys that cannot change.
 bool is_reversed(uint steps)
 {
-    return is_monotonic(steps) && (steps & STEP_DOWN) != 0;
+    uint spoilers = STEP_UP | (is_untrusted() ? STEP_TIE : 0);
+    return (steps & (STEP_OFTEN_DOWN | spoilers)) == STEP_OFTEN_DOWN;
+}
+
+bool is_presorted(uint steps)
+{
+    return (steps & STEP_OFTEN_DOWN) == 0 || is_reversed(steps);
+}
+
+uint merge_passes()
+{
+    return is_few_runs(state.steps) ? findMSB(state.descents) + 1 : 0;
 }

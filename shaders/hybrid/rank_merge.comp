@@ -12,6 +12,8 @@ const uint SEARCHES = 8;
 
 #define EACH_SEARCH(i) UNROLLED (uint i = 0; i < SEARCHES; i++)
 
+uint count = live_count();
+
 // Counts the keys of SEARCHES chunks that come before this one. Of equal keys, the one at the lower
 // position comes first, so the key's own chunk is no special case. A probe past the end reads the
 // last key, and the counts are clamped afterwards.
@@ -25,7 +27,7 @@ uint count_before(uint first_chunk, uint position, Key ordinal)
         uint stride = open / 2;
         Key probes[SEARCHES];
         EACH_SEARCH (i)
-            probes[i] = load_key(push.buffers.from.keys, min(ends[i] + stride, push.count) - 1, 0);
+            probes[i] = load_key(push.buffers.from.keys, min(ends[i] + stride, count) - 1, 0);
         lane_barrier(); // or the compiler saves registers by loading one after another
         EACH_SEARCH (i) {
             Key other = ordinal_of(probes[i]);
@@ -36,18 +38,18 @@ uint count_before(uint first_chunk, uint position, Key ordinal)
 
     uint sum = 0;
     EACH_SEARCH (i)
-        sum += min(ends[i], push.count) - min((first_chunk + i) * CAPACITY, push.count);
+        sum += min(ends[i], count) - min((first_chunk + i) * CAPACITY, count);
     return sum;
 }
 
 void main()
 {
     uint own = group_index() * THREADS + THREAD;
-    uint position = min(own, push.count - 1);
+    uint position = min(own, count - 1);
     Key ordinal = ordinal_of(load_key(push.buffers.from.keys, position, 0));
     uint rank = 0;
-    for (uint chunk = 0; chunk * CAPACITY < push.count; chunk += SEARCHES)
+    for (uint chunk = 0; chunk * CAPACITY < count; chunk += SEARCHES)
         rank += count_before(chunk, position, ordinal);
-    if (own < push.count)
+    if (own < count)
         copy_one(push.buffers.from, position, push.buffers.to, rank);
 }

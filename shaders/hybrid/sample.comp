@@ -24,6 +24,7 @@ const uint MAX_COARSE = MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS);
 const float FINISH_COST = 1.4;
 const float SPLIT_COST = 3.3;  // to classify and partition the keys twice
 const float PIECES_COST = 1.5; // to merge the pieces of a bucket
+const float MERGE_COST = 1.1;  // to merge ordered runs in pairs
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
 
 // A sweep over few keys takes as long as a pass over this many, for the sake of its dispatches.
@@ -33,6 +34,7 @@ const float SWEEP_COST_KEYS = 25e6;
 const uint SPLITTERS = ~0u;
 
 shared uint steps_seen;
+shared uint descents_seen;
 shared uint first_inlier;
 shared uint last_inlier;
 shared uint varying_digits; // one bit for each plain digit
@@ -47,6 +49,7 @@ shared uint oversize_collisions[MAX_COARSE];
 void clear_findings()
 {
     steps_seen = 0;
+    descents_seen = 0;
     first_inlier = sample_size;
     last_inlier = 0;
     varying_digits = 0;
@@ -191,12 +194,12 @@ float cost_of_coarse(uint passes, float plain_cost)
 }
 
 // The cheapest number of coarse passes, or else 0 for plain passes, or SPLITTERS.
-uint choose_passes()
+uint choose_passes(out float least_cost)
 {
     float plain_cost = float(bitCount(varying_digits));
-    float least_cost = plain_cost;
     uint choice = 0;
 
+    least_cost = plain_cost;
     for (uint passes = 1; passes <= MAX_COARSE; passes++) {
         float cost = cost_of_coarse(passes, plain_cost);
         if (cost < least_cost) {
@@ -204,12 +207,23 @@ uint choose_passes()
             choice = passes;
         }
     }
-    return push.begin != SPLIT_NEVER && SPLIT_COST + FINISH_COST < least_cost ? SPLITTERS : choice;
+    if (push.begin == SPLIT_NEVER || least_cost <= SPLIT_COST + FINISH_COST)
+        return choice;
+    least_cost = SPLIT_COST + FINISH_COST;
+    return SPLITTERS;
 }
 
-void start_state(Map map, bool splits, bool spare)
+// A merge reads keys more than once, so it needs keys that cannot change.
+uint max_runs_for(float sort_cost)
 {
-    state.steps = steps_seen;
+    return is_untrusted() ? 1 : 1u << min(uint(sort_cost / MERGE_COST), MAX_MERGE_PASSES);
+}
+
+void start_state(Map map, bool splits, bool spare, uint max_runs)
+{
+    state.steps = steps_seen | (descents_seen < MAX_RUNS ? 0 : STEP_OFTEN_DOWN);
+    state.max_runs = max_runs;
+    state.descents = 0;
     state.splits = uint(splits);
     state.map = map;
     state.spare_digits = uint(spare);
@@ -233,12 +247,15 @@ void main()
     draw_sample(push.buffers.from.keys, Span(0, push.count), 0);
     sort_items(sample_size);
     atomicOr(steps_seen, step);
+    atomicAdd(descents_seen, uint(step == STEP_DOWN));
     measure_sample();
     Map map = choose_map();
     count_collisions(map);
 
     bool forced = push.step != 0;
-    uint choice = forced ? min(push.step, MAX_COARSE) : choose_passes();
+    float cost;
+    uint cheapest = choose_passes(cost);
+    uint choice = forced ? min(push.step, MAX_COARSE) : cheapest;
     bool splits = choice == SPLITTERS || push.begin == SPLIT_ALWAYS;
     uint passes = splits ? 0 : choice;
 
@@ -251,5 +268,5 @@ void main()
     init_sweep(COARSE_SWEEP, push.buffers, passes != 0 ? push.count : 0,
                32 - max(digits, 1) * DIGIT_BITS, digits);
     if (THREAD == 0)
-        start_state(map, splits, spare);
+        start_state(map, splits, spare, max_runs_for(cost));
 }

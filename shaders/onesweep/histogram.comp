@@ -116,7 +116,7 @@ void add_to_sweep()
 void main()
 {
     uint count = sweep.count;
-    if (count == 0 || sweep.digit_count == 0 || (COARSE && is_monotonic(state.steps)))
+    if (count == 0 || sweep.digit_count == 0 || (COARSE && is_presorted(state.steps)))
         return;
 
     from = sweep.counted_keys;

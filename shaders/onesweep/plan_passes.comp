@@ -116,20 +116,6 @@ void choose_digits()
     barrier();
 }
 
-// Where the keys are after `done` of the passes, which alternate between `to` and `spare`. They end
-// in `to`, unless the first pass would then have to write over its own input.
-Arrays alternate(uint done, uint pass_count, Buffers buffers)
-{
-    if (done == 0)
-        return buffers.from;
-
-    bool starts_in_to = pass_count % 2 == 1 ? !shares_memory(buffers.from, buffers.to)
-                                            : shares_memory(buffers.from, buffers.spare);
-    if (starts_in_to == (done % 2 == 1))
-        return buffers.to;
-    return buffers.spare;
-}
-
 Arrays output_of_sweep()
 {
     if (COARSE || state.gathering != 0)
@@ -137,7 +123,7 @@ Arrays output_of_sweep()
     return push.buffers.to;
 }
 
-// The same, but the last pass writes to the output if it does not read from it.
+// As alternate() says, but the last pass writes to the output if it does not read from it.
 Arrays arrays_after(uint done, uint pass_count)
 {
     Arrays before = alternate(max(done, 1) - 1, pass_count, sweep.buffers);

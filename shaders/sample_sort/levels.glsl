@@ -41,7 +41,7 @@ uint children_word(uint row)
 
 bool is_splitting()
 {
-    return state.splits != 0 && !is_monotonic(state.steps);
+    return state.splits != 0 && !is_presorted(state.steps);
 }
 
 Arrays level_input()

@@ -1,5 +1,5 @@
 // A workgroup copies one strip's candidates to the output, keeping their order; see threshold.glsl.
-// The output is padded to push.end keys, so that the host need not know how many there are.
+// The output is padded to push.end keys, for a method that takes no indirect count.
 //
 // It writes to the word at push.state_address whether they are fewer than push.begin, or do not fit.
 #version 460
@@ -58,6 +58,8 @@ void main()
     if (start != end && start < push.end)
         gather(start);
     pad(total);
-    if (group_index() == 0 && THREAD == 0)
+    if (group_index() == 0 && THREAD == 0) {
+        report.indirect_count = clamp(total, push.begin, push.end);
         Words(push.state_address).at[0] = uint(total < push.begin || total > push.end);
+    }
 }

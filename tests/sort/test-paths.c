@@ -21,13 +21,13 @@ struct path {
     const char *const *taken; /* the paths that the daemon must log */
 };
 
-#define EVERY_RANKING "atomic ranking", "ballot ranking", "block merge sort", "ranking again"
+#define EVERY_RANKING "atomic ranking", "ballot ranking", "block radix sort", "ranking again"
 #define SPLITTING TUNE("splitters_from=1"), TUNE("always_split=1")
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
 static const struct path switches[] = {
     {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000,
-     STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed with ties")},
+     STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed", "reversed with ties", "ordered runs")},
     {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500,
      STRINGS("late tile")},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000, STRINGS("staged job")},
@@ -51,7 +51,7 @@ static const struct path switches[] = {
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000,
      STRINGS("three coarse passes")},
     {"splitters", STRINGS(ON_TINY_GPU, SPLITTING), STRINGS(EIGHT_THREADS), 6000,
-     STRINGS("sample sort", "bucket of equal keys", "block merge sort", "second block merge sort")},
+     STRINGS("sample sort", "bucket of equal keys", "block radix sort")},
     {"splitters-if-quicker", STRINGS(ON_TINY_GPU, TUNE("splitters_from=1")), NULL, 4000,
      STRINGS("sample sort", "one coarse pass", "plain passes")},
     {"few-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=1")), NULL, 15000,

@@ -211,6 +211,19 @@ static uint64_t rotated(const struct source *source, uint64_t index)
     return sorted(source, (index + source->count - source->seed % source->count) % source->count);
 }
 
+static uint64_t runs(const struct source *source, uint64_t index)
+{
+    uint64_t run_count = 2 + source->seed % 17;
+    uint64_t length = source->count / run_count + 1;
+
+    return sorted(source, min_u64(index % length * run_count + index / length, source->count - 1));
+}
+
+static uint64_t falling(const struct source *source, uint64_t index)
+{
+    return source->count - index;
+}
+
 static uint64_t hot_spots(const struct source *source, uint64_t index)
 {
     uint64_t choice = draw(source, 1, index) % 12;
@@ -257,6 +270,8 @@ static const struct {
     [KEYS_HOT_SPOTS] = {"hot-spots", hot_spots},
     [KEYS_ZEROS] = {"zeros", zeros},
     [KEYS_NEIGHBOURS] = {"neighbours", neighbours},
+    [KEYS_RUNS] = {"runs", runs},
+    [KEYS_FALLING] = {"falling", falling},
 };
 
 const char *keys_name(enum distribution distribution)

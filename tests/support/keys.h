@@ -30,6 +30,8 @@ enum distribution {
     KEYS_HOT_SPOTS,     /* a quarter in three narrow places, among random bits */
     KEYS_ZEROS,         /* small numbers, among which a float's zero has either sign; no NaN */
     KEYS_NEIGHBOURS,    /* random bits, most with a few others that differ by 1 to 3 */
+    KEYS_RUNS,          /* 2 + seed % 17 ascending runs, which share keys */
+    KEYS_FALLING,       /* descending, with no ties where the type has room */
     KEYS_DISTRIBUTION_COUNT,
 };
 

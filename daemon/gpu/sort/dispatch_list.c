@@ -22,6 +22,11 @@ uint32_t portable_blocks_in(const struct dispatch_list *list, uint32_t count)
     return divide_up(count, (uint64_t)STREAM_KEYS_PER_THREAD * list->tuning->portable_workgroup);
 }
 
+uint32_t merge_blocks_in(const struct dispatch_list *list, uint32_t count)
+{
+    return divide_up(count, (uint64_t)MERGE_TILES * MERGE_KEYS_PER_THREAD * list->set->helper_workgroup);
+}
+
 uint32_t strips_for(uint64_t count, const struct tuning *tuning, const struct tile_sizes *sizes)
 {
     uint64_t tiles = divide_up(count, tuning_scan_tile(tuning, sizes));

@@ -70,6 +70,9 @@ uint32_t stream_blocks_in(const struct dispatch_list *list, uint32_t count);
 /* The same for the portable kernels, whose workgroups have another size. */
 uint32_t portable_blocks_in(const struct dispatch_list *list, uint32_t count);
 
+/* How many workgroups of a merge write this many keys. */
+uint32_t merge_blocks_in(const struct dispatch_list *list, uint32_t count);
+
 /* The most strips that this many keys, or fewer, are cut into. */
 uint32_t strips_for(uint64_t count, const struct tuning *tuning, const struct tile_sizes *sizes);
 

@@ -173,7 +173,7 @@ void gpu_job_add_merge(struct gpu_job *sort, uint32_t split, uint32_t begin, uin
     list->push.step = split;
     list->push.begin = begin;
     list->push.end = end;
-    dispatch_list_add(list, KERNEL_MERGE, stream_blocks_in(list, end - begin));
+    dispatch_list_add(list, KERNEL_MERGE, merge_blocks_in(list, end - begin));
 }
 
 /* Lists the job's exported keys and values, with those that overlap joined. Returns their number. */

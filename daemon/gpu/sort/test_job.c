@@ -48,10 +48,10 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning, 
     return max_u64(TILES * tile, selects(path) ? TOP_TILES * chunk : 0) + 1;
 }
 
-/* Only a method with a remainder has a path for reversed keys. */
+/* Only a method with a remainder has paths for presorted keys. */
 unsigned test_job_rounds(const struct plan *path)
 {
-    return path->method->add_remainder ? 4 : 2;
+    return path->method->add_remainder ? 5 : 2;
 }
 
 static struct array add_array(struct buffer *buffer, uint64_t size_bytes)
@@ -105,16 +105,18 @@ static uint64_t random_bits(uint64_t seed)
  * Round 0 has no NaN, so that a pass may rank by atomics, and few values in its lowest digit, so
  * that the next pass has runs of ties that end within a tile. Its keys come in close pairs, which
  * a chunk has to rank again. In round 1, a third of the keys crowd into one bucket, and some tie
- * in groups that are too large for a chunk's bins, or for a chunk. The last rounds' keys fall: strictly, and then in
- * threes.
+ * in groups that are too large for a chunk's bins, or for a chunk. Then the keys fall: strictly, and in
+ * threes. The last round has three ordered runs.
  */
-static uint64_t key_at(uint64_t position, uint32_t key_bits, unsigned round)
+static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, unsigned round)
 {
     uint64_t sign = UINT64_C(1) << (key_bits - 1);
 
     if (round == 0)
         return (random_bits(position / 2) & ~(sign >> 1) & ~UINT64_C(0xff)) | (~position & 1) |
                (random_bits(~position) & 0x7e & -(position / 2 % 2));
+    if (round == 4)
+        return position % (count / 3 + 1) * (sign / count);
     if (round > 1)
         return (sign >> 1) - position / (round == 2 ? 1 : 3);
     if (position % 3 == 0)
@@ -158,7 +160,7 @@ void test_job_fill(const struct test_job *test, const struct pipeline_set *set, 
 
     memset(test->buffer.host, 0, test->buffer.size_bytes);
     for (uint64_t i = 0; i < job->count; i++) {
-        set_element(&job->keys, set->format.key_bytes, i, key_at(i, job->bit_high, round));
+        set_element(&job->keys, set->format.key_bytes, i, key_at(i, job->count, job->bit_high, round));
         if (job->values.buffer)
             set_element(&job->values, job->value_size_bytes, i, random_bits(~i));
     }

@@ -13,7 +13,7 @@
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
      KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
-     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) |                    \
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                    \
      KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
 
 /*
@@ -107,16 +107,32 @@ static void add_copy_oversize(struct dispatch_list *list, uint32_t direction)
     dispatch_list_add_looping(list, KERNEL_COPY_OVERSIZE, window_count(list));
 }
 
-static void add_remainder(struct dispatch_list *list)
+/* Each pair of runs may end in a short block. */
+static void add_presorted(struct dispatch_list *list)
 {
     dispatch_list_add_looping(list, KERNEL_REVERSE, 2 * stream_blocks_in(list, list->push.count));
     dispatch_list_end_in_output(list);
+    for (list->push.step = 0; list->push.step < MAX_MERGE_PASSES; list->push.step++)
+        dispatch_list_add(list, KERNEL_MERGE_RUNS,
+                          merge_blocks_in(list, list->push.count) + MAX_RUNS / 2);
+}
+
+/*
+ * The sweep's last dispatch copies presorted keys to the output. At least five come before it here,
+ * so the five that sort those keys can run beside them.
+ */
+static void add_remainder(struct dispatch_list *list)
+{
+    size_t presorted = list->count;
+    add_presorted(list);
+
+    size_t sweep = list->count;
     add_copy_oversize(list, GATHER_ONWARD);
-    dispatch_list_interleave(list, list->count - 2, list->count - 1);
     add_copy_oversize(list, GATHER_OUT);
     add_sweep(list, PLAIN_SWEEP);
     add_copy_oversize(list, GATHER_BACK);
     dispatch_list_end_in_output(list);
+    dispatch_list_interleave(list, presorted, sweep);
 }
 
 const struct method hybrid_method = {

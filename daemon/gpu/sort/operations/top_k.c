@@ -30,13 +30,13 @@ static void extend_plan(struct plan *plan, const struct job *job, const struct t
 }
 
 /* The candidates are sorted in `to`, so `from` still holds the input for --verify to read. */
-static void add_candidates_sort(struct gpu_job *sort, uint32_t count)
+static void add_candidates_sort(struct gpu_job *sort, uint32_t count, uint32_t push_flags)
 {
     Push *push = &sort->list.push;
 
     gpu_job_set_range(sort, 0, count);
     push->buffers.from = push->buffers.to;
-    push->packed &= ~PUSH_UNTRUSTED;
+    push->packed = push_flags;
     gpu_job_add_method(sort);
 }
 
@@ -59,7 +59,7 @@ static bool try_threshold(struct gpu_job *sort, bool *has_failed, struct error *
     *has_failed = true;
     if (count == 0)
         return true;
-    add_candidates_sort(sort, count);
+    add_candidates_sort(sort, count, PUSH_INDIRECT);
     if (may_write_early(sort))
         copies_add_kernels(sort);
     if (!gpu_job_await(sort, VERDICT_NO_THRESHOLD, has_failed, error))
@@ -91,7 +91,7 @@ static bool add_dispatches(struct gpu_job *sort, struct error *error)
         return true;
     if (!radix_select(sort, &count, error))
         return false;
-    add_candidates_sort(sort, count);
+    add_candidates_sort(sort, count, 0);
     return true;
 }
 
