@@ -354,7 +354,9 @@ STRUCT(Report)
 #define TRACE_REVERSED 15
 #define TRACE_REVERSED_WITH_TIES 16
 #define TRACE_RUNS 17
-#define TRACE_COUNT 18
+#define TRACE_MERGE_SORT 18
+#define TRACE_MERGE_SORT_AGAIN 19
+#define TRACE_COUNT 20
 
 #define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */

@@ -28,6 +28,8 @@ static const char *const kernel_paths[TRACE_COUNT] = {
     [TRACE_REVERSED] = "reversed",
     [TRACE_REVERSED_WITH_TIES] = "reversed with ties",
     [TRACE_RUNS] = "ordered runs",
+    [TRACE_MERGE_SORT] = "block merge sort",
+    [TRACE_MERGE_SORT_AGAIN] = "second block merge sort",
 };
 
 void trace_path(const struct tuning *tuning, const char *name)

@@ -19,43 +19,51 @@ shared Item items[CAPACITY + RUN];
 
 Item own_run[RUN];
 
-void compare_exchange(uint low, uint high)
-{
-    Item a = own_run[low];
-    Item b = own_run[high];
-    own_run[low] = b < a ? b : a;
-    own_run[high] = b < a ? a : b;
-}
-
 // One stage of Batcher's odd-even network, which merges sorted runs of `width` items.
 void merge_stage(uint width, uint distance)
 {
     uint first = distance % width;
 
+    if (width >= RUN)
+        return;
     EACH_IN_RUN (i) {
+        uint partner = min(i + distance, RUN - 1);
         if (i >= first && i + distance < RUN && (i - first) / distance % 2 == 0 &&
-            i / (2 * width) == (i + distance) / (2 * width))
-            compare_exchange(i, min(i + distance, RUN - 1));
+            i / (2 * width) == partner / (2 * width)) {
+            uvec2 low = unpack32(own_run[i]);
+            uvec2 high = unpack32(own_run[partner]);
+            bool swaps = own_run[partner] < own_run[i];
+
+            // By words, or the compiler makes this a minimum and a maximum, and compares twice.
+            own_run[i] = pack64(mix(low, high, bvec2(swaps)));
+            own_run[partner] = pack64(mix(high, low, bvec2(swaps)));
+        }
     }
 }
 
-void sort_own_run(uint count)
+// The stages are spelt out, since loops around them make NVIDIA's compiler keep the run in memory.
+void sort_own_run()
 {
-    const uint LEVELS = uint(RUN > 1) + uint(RUN > 2) + uint(RUN > 4) + uint(RUN > 8) +
-                        uint(RUN > 16) + uint(RUN > 32) + 7 * uint(RUN > 64);
+    merge_stage(1, 1);
+    merge_stage(2, 2), merge_stage(2, 1);
+    merge_stage(4, 4), merge_stage(4, 2), merge_stage(4, 1);
+    merge_stage(8, 8), merge_stage(8, 4), merge_stage(8, 2), merge_stage(8, 1);
+    merge_stage(16, 16), merge_stage(16, 8), merge_stage(16, 4), merge_stage(16, 2);
+    merge_stage(16, 1);
+    if (RUN <= 32)
+        return;
+    for (uint width = 32; width < RUN; width *= 2) {
+        for (uint distance = width; distance > 0; distance /= 2)
+            merge_stage(width, distance);
+    }
+}
 
+void load_own_run(uint count)
+{
     EACH_IN_RUN (i) {
         own_run[i] = LAST_ITEM;
         if (int(i) < int(count - THREAD * RUN))
             own_run[i] = items[THREAD * RUN + i];
-    }
-    if (THREAD * RUN >= count)
-        return;
-    UNROLLED (uint level = 0; level < LEVELS; level++) {
-        UNROLLED (uint stage = 0; stage < LEVELS; stage++) {
-            if (stage <= level)
-                merge_stage(1u << level, 1u << (level - min(stage, level)));
-        }
     }
 }
 
@@ -124,7 +132,9 @@ void sort_items(uint count)
     uint end = divide_up(count, RUN) * RUN;
     bool has_run = THREAD * RUN < end;
 
-    sort_own_run(count);
+    load_own_run(count);
+    if (has_run)
+        sort_own_run();
     ROLLED (uint run_threads = 1;; run_threads *= 2) {
         if (has_run)
             put_own_run(run_threads, end);

@@ -17,15 +17,11 @@ uint item_slot(uint row)
     return (SUBGROUP * ROWS + row) * LANES + LANE;
 }
 
-#ifndef V_PASS
-#define V_PASS 0
-#endif
 // One stable pass over the items. Ends in a barrier.
 void sort_items(inout uint items[ROWS], uint shift)
 {
     uint totals[OWNED_DIGITS];
 
-#if V_PASS == 0
     clear_counters();
     UNROLLED (uint row = 0; row < ROWS; row++)
         atomicAdd(exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))], 1);
@@ -35,40 +31,6 @@ void sort_items(inout uint items[ROWS], uint shift)
     shift = opaque(shift);
     UNROLLED (uint row = 0; row < ROWS; row++)
         exchange[rank_stably(items[row] >> shift & (RANK_RADIX - 1))] = items[row];
-#elif V_PASS == 1
-    uint ranks[(ROWS + 1) / 2];
-    clear_counters();
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint rank = rank_stably(items[row] >> shift & (RANK_RADIX - 1));
-        ranks[row / 2] = row % 2 == 0 ? rank : ranks[row / 2] + (rank << 16);
-    }
-    barrier();
-    total_counters(totals);
-    start_counters(totals);
-    shift = opaque(shift);
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint start = exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))];
-        exchange[start + (ranks[row / 2] >> row % 2 * 16 & opaque(0xffff))] = items[row];
-    }
-#else
-    // peers through shared memory instead of ballots
-    clear_counters();
-    UNROLLED (uint row = 0; row < ROWS; row++)
-        atomicAdd(exchange[counter_of(SUBGROUP, items[row] >> shift & (RANK_RADIX - 1))], 1);
-    barrier();
-    total_counters(totals);
-    start_counters(totals);
-    shift = opaque(shift);
-    UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint digit = items[row] >> shift & (RANK_RADIX - 1);
-        uvec4 peers = lanes_with_digit(digit);
-        uint start = 0;
-        if (no_lanes(peers & gl_SubgroupLtMask))
-            start = atomicAdd(exchange[counter_of(SUBGROUP, digit)], count_lanes(peers));
-        start = subgroupShuffle(start, findLSB(peers.x));
-        exchange[start + count_lanes(peers & gl_SubgroupLtMask)] = items[row];
-    }
-#endif
     barrier();
     UNROLLED (uint row = 0; row < ROWS; row++)
         items[row] = exchange[item_slot(row)];
@@ -152,7 +114,7 @@ void sort_chunk_by_digits()
     UNROLLED (uint row = 0; row < ROWS; row++)
         items[row] = item_slot(row);
 
-    ROLLED (uint pass = 0; unsorted != 0; pass++) {
+    ROLLED (uint pass = 0; known_uniform(unsorted != 0); pass++) {
         uint shift = take_digit(unsorted);
         Key later = unsorted;
 
@@ -173,6 +135,6 @@ void sort_chunk_by_digits()
 // Like sort_chunk_by_bins(), but never fails.
 void sort_chunk()
 {
-    if (!sort_chunk_by_bins())
+    if (known_uniform(!sort_chunk_by_bins()))
         sort_chunk_by_digits();
 }

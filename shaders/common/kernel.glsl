@@ -99,6 +99,17 @@ uint opaque_one()
     return uint(THREAD <= push.all_ones);
 }
 
+// Returns a condition that is the same in all threads, in a way that shows the compiler so. Under any
+// other branch or loop that depends on data, NVIDIA's makes each ballot a call, several times as slow.
+bool known_uniform(bool condition)
+{
+#ifdef PORTABLE
+    return condition;
+#else
+    return subgroupAny(condition);
+#endif
+}
+
 // Tells the tests that one of the TRACE_ paths ran. Without --tune trace=1 it compiles to nothing.
 void trace(uint path)
 {

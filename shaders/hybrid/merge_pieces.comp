@@ -28,9 +28,13 @@ uint position_in(Span piece, uint row)
 // Ends in a barrier.
 void load_others(Span piece)
 {
+    Key keys[ROWS];
+
+    EACH_ROW (row)
+        keys[row] = load_key(push.buffers.spare.keys, position_in(piece, row), 0);
     barrier();
-    for (uint i = THREAD; i < size_of(piece); i += THREADS)
-        others[i] = ordinal_of(load_key(push.buffers.spare.keys, piece.begin + i, 0));
+    EACH_ROW (row)
+        others[index_in(row)] = ordinal_of(keys[row]);
     barrier();
 }
 
@@ -42,10 +46,13 @@ void count_others(uint size, bool win_ties, Key ordinals[ROWS], inout uint place
     EACH_ROW (row)
         counts[row] = 0;
     ROLLED (uint open = size + 1; open > 1; open -= open / 2) {
-        EACH_ROW (row) {
-            Key other = others[counts[row] + open / 2 - 1];
-            bool is_before = win_ties ? other <= ordinals[row] : other < ordinals[row];
-            counts[row] += is_before ? open / 2 : 0;
+        uint stride = open / 2;
+        if (win_ties) {
+            EACH_ROW (row)
+                counts[row] += others[counts[row] + stride - 1] <= ordinals[row] ? stride : 0;
+        } else {
+            EACH_ROW (row)
+                counts[row] += others[counts[row] + stride - 1] < ordinals[row] ? stride : 0;
         }
     }
     EACH_ROW (row)

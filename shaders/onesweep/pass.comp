@@ -220,7 +220,7 @@ void main()
     uint first_slot = start_counters(totals);
 
     // All subgroups rank in the same way, since the stable way holds barriers.
-    if (VALUE_WORDS == 0 && needs_stable_ranking == 0)
+    if (VALUE_WORDS == 0 && known_uniform(needs_stable_ranking == 0))
         put_keys_unstably(keys);
     else
         put_keys_stably(keys);

@@ -163,6 +163,6 @@ void main()
 
     Strip strip = own_strip();
     find_cursors(strip);
-    ROLLED (uint first = strip.keys.begin; first < strip.keys.end; first += TILE)
+    ROLLED (uint first = strip.keys.begin; known_uniform(first < strip.keys.end); first += TILE)
         scatter_tile(first, min(strip.keys.end - first, TILE));
 }

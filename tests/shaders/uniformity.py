@@ -21,6 +21,9 @@ UNIFORM_BUILT_INS = {"NumWorkgroups", "WorkgroupId", "WorkgroupSize"}
 # A kernel passes a value through this function where it is uniform for a reason not seen here.
 TRUSTED_FUNCTION = "same_in_all_threads"
 
+# This one returns its argument, by a vote that changes nothing if the argument is uniform.
+IDENTITY_FUNCTION = "known_uniform"
+
 Calls = tuple[str, ...]  # the ids of the calls that led to a function
 Node = tuple[Calls, str]  # a value, a variable or a block, in one call
 SOURCE: Node = ((), "divergence")
@@ -158,7 +161,9 @@ class Kernel:
             if argument in self.variables:
                 self.variables[inner, parameter] = self.variables[argument]
         self.edges[block].add((inner, "entry"))
-        if self.names[callee] != TRUSTED_FUNCTION:
+        if self.names[callee] == IDENTITY_FUNCTION:
+            self.edges[self.node(calls, arguments[0])].add((calls, call.result))
+        elif self.names[callee] != TRUSTED_FUNCTION:
             self.edges[inner, "return"].add((calls, call.result))
         self.add_call(inner, callee)
 

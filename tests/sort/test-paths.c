@@ -21,7 +21,7 @@ struct path {
     const char *const *taken; /* the paths that the daemon must log */
 };
 
-#define EVERY_RANKING "atomic ranking", "ballot ranking", "block radix sort", "ranking again"
+#define EVERY_RANKING "atomic ranking", "ballot ranking", "block merge sort", "ranking again"
 #define SPLITTING TUNE("splitters_from=1"), TUNE("always_split=1")
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
@@ -51,7 +51,7 @@ static const struct path switches[] = {
     {"three-passes", STRINGS(ON_TINY_GPU, TUNE("hybrid_passes=3")), NULL, 2000,
      STRINGS("three coarse passes")},
     {"splitters", STRINGS(ON_TINY_GPU, SPLITTING), STRINGS(EIGHT_THREADS), 6000,
-     STRINGS("sample sort", "bucket of equal keys", "block radix sort")},
+     STRINGS("sample sort", "bucket of equal keys", "block merge sort", "second block merge sort")},
     {"splitters-if-quicker", STRINGS(ON_TINY_GPU, TUNE("splitters_from=1")), NULL, 4000,
      STRINGS("sample sort", "one coarse pass", "plain passes")},
     {"few-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("split_bits=1")), NULL, 15000,

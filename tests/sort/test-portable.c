@@ -150,14 +150,14 @@ START_TEST(the_self_test_takes_every_path_of_its_job)
 
     rig_assert_took(&rig, STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
                                   "merge", "one coarse pass", "oversize buckets",
-                                  "block radix sort", "bucket in pieces", "reversed", "reversed with ties", "ordered runs", "input in place", "ranking again", "late tile"));
+                                  "block merge sort", "bucket in pieces", "reversed", "reversed with ties", "ordered runs", "input in place", "ranking again", "late tile"));
     ck_assert(!rig_took(&rig, "atomic ranking"));
     trial_run(&rig, &trial);
     rig_assert_took(&rig, STRINGS("atomic ranking"));
 
     trial.cut = CUT_WHOLE;
     trial_run(&rig, &trial);
-    rig_assert_took(&rig, STRINGS("sort-medium-2", "sort-medium-3"));
+    rig_assert_took(&rig, STRINGS("sort-medium-2", "sort-medium-3", "block radix sort"));
 
     trial.cut = CUT_NONE;
     trial.is_top = true;
