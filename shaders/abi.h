@@ -257,7 +257,7 @@ STRUCT(SplitStrip)
 };
 
 #define SPLIT_STRIP_BYTES (4U * MAX_CHILDREN + 128U)
-#define SPLIT_STRIPS_OFFSET (1024U * 800U) /* past the Parents */
+#define SPLIT_STRIPS_OFFSET 819200U /* past the Parents */
 
 /* A tile's record holds each child's count in the strip's earlier tiles, and a byte for each key. */
 #define SPLIT_TILE_BYTES(threads, rows) (4U * MAX_CHILDREN + 4U * (threads) * (((rows) + 3U) / 4U))

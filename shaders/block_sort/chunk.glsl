@@ -78,6 +78,6 @@ void find_range()
     extreme = least_by_parity(extreme);
 
     Key other = shuffle_key(extreme, LANE ^ 1);
-    chunk_low = odd ? other : extreme;
+    chunk_low = same_in_all_threads(odd ? other : extreme);
     chunk_range = same_in_all_threads(~(odd ? extreme : other) - chunk_low);
 }

@@ -27,7 +27,7 @@ void merge_stage(uint width, uint distance)
     if (width >= RUN)
         return;
     EACH_IN_RUN (i) {
-        uint partner = min(i + distance, RUN - 1);
+        uint partner = (i + distance) % RUN;
         if (i >= first && i + distance < RUN && (i - first) / distance % 2 == 0 &&
             i / (2 * width) == partner / (2 * width)) {
             uvec2 low = unpack32(own_run[i]);
