@@ -192,10 +192,12 @@ STRUCT(Chunk)
 #define CHUNK_BYTES 16U
 
 /* Lists of Chunks; see hybrid/chunk_lists.glsl. */
-#define ALL_CHUNKS 0
-#define CROWDED_CHUNKS 1
-#define PIECE_CHUNKS 2
-#define CHUNK_LISTS 3
+#define MAIN_CHUNKS 0
+#define TRIAL_CHUNKS 1
+#define CROWDED_CHUNKS 2
+#define HALF_CHUNKS 3
+#define PIECE_CHUNKS 4
+#define CHUNK_LISTS 5
 
 /* Ways in which a key can follow its neighbour. */
 #define STEP_UP 1U
@@ -233,6 +235,7 @@ STRUCT(State)
     uint32_t has_huge_bucket; /* of more than MAX_PIECES chunks, whose keys may differ */
     Grid partition_grids[SPLIT_LEVELS];
 
+    uint32_t has_trial; /* whether some chunks are finished first, to see if bins suit the keys */
     uint32_t chunk_counts[CHUNK_LISTS];
     Grid chunk_grids[CHUNK_LISTS];
 };
@@ -356,7 +359,9 @@ STRUCT(Report)
 #define TRACE_RUNS 17
 #define TRACE_MERGE_SORT 18
 #define TRACE_MERGE_SORT_AGAIN 19
-#define TRACE_COUNT 20
+#define TRACE_NO_BINS 20
+#define TRACE_HALVES 21
+#define TRACE_COUNT 22
 
 #define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */

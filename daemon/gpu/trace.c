@@ -30,6 +30,8 @@ static const char *const kernel_paths[TRACE_COUNT] = {
     [TRACE_RUNS] = "ordered runs",
     [TRACE_MERGE_SORT] = "block merge sort",
     [TRACE_MERGE_SORT_AGAIN] = "second block merge sort",
+    [TRACE_NO_BINS] = "no bins",
+    [TRACE_HALVES] = "bucket in halves",
 };
 
 void trace_path(const struct tuning *tuning, const char *name)

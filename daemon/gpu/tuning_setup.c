@@ -34,6 +34,7 @@ static const struct tune_key {
     {GLOBAL(chained), 0, 1, "1 lets auto take onesweep and hybrid"},
     {PER_FORMAT(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
     {PER_FORMAT(splitters_from), 0, UINT32_MAX, "keys from which hybrid may split; 0 for never"},
+    {GLOBAL(trial_from), 0, UINT32_MAX, "keys from which hybrid tries bins on a few chunks"},
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},

@@ -85,6 +85,7 @@ struct tuning tuning_table_fallback(const struct physical_device *physical)
         .digit_bits = 8,
         .scan_bits = 8,
         .few_chunks = 16,
+        .trial_from = 1 << 25,
         .polls = 64,
         .filling_groups = 256,
         .slice_bytes = 16 * MIB,

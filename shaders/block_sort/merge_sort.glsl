@@ -41,7 +41,8 @@ void merge_stage(uint width, uint distance)
     }
 }
 
-// The stages are spelt out, since loops around them make NVIDIA's compiler keep the run in memory.
+// The stages are spelt out, so that the compiler need not unroll three loops to keep the run in
+// registers.
 void sort_own_run()
 {
     merge_stage(1, 1);

@@ -1,11 +1,17 @@
-// The lists of chunks, whose entries lie interleaved at push.list. ALL_CHUNKS go to finish.comp,
-// which passes CROWDED_CHUNKS on to finish_crowded.comp. PIECE_CHUNKS then go to merge_pieces.comp.
+// The lists of chunks, whose entries lie interleaved at push.list.
+//
+//   MAIN_CHUNKS, TRIAL_CHUNKS  every chunk is in one of these, for finish.comp
+//   CROWDED_CHUNKS             those that it passes on to finish_crowded.comp
+//   HALF_CHUNKS, PIECE_CHUNKS  those that are then merged with one other, or with several
+
+#include "common/random.glsl"
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer ChunkRef { Chunk it; };
 
 #define chunk_at(which, index) \
     ChunkRef(push.list + (uint64_t(index) * CHUNK_LISTS + (which)) * CHUNK_BYTES).it
 
+const uint CHUNKS_PER_TRIAL = 32;
 const uint MAX_BUCKET = MAX_PIECES * CAPACITY;
 
 uint size_of(Span span)
@@ -13,13 +19,13 @@ uint size_of(Span span)
     return span.end - span.begin;
 }
 
-// The list's grid grows with it.
+// The list's grid grows with it, but for the longest list's, which plan_oversize.comp sets.
 void list_chunk(uint which, Chunk chunk)
 {
     uint index = atomicAdd(state.chunk_counts[which], 1);
 
     chunk_at(which, index) = chunk;
-    if (which != ALL_CHUNKS) {
+    if (which != MAIN_CHUNKS) {
         atomicMax(state.chunk_grids[which].x, min(index + 1, MAX_GROUPS));
         atomicMax(state.chunk_grids[which].y, index / MAX_GROUPS + 1);
     }
@@ -38,9 +44,11 @@ void list_in_pieces(Span bucket)
 
     ROLLED (uint begin = bucket.begin; begin < bucket.end; begin += piece_keys) {
         Chunk piece = Chunk(Span(begin, min(begin + piece_keys, bucket.end)), bucket);
-        list_chunk(ALL_CHUNKS, piece);
+        bool is_tried = state.has_trial != 0 && random_position(begin, CHUNKS_PER_TRIAL) == 0;
+
+        list_chunk(is_tried ? TRIAL_CHUNKS : MAIN_CHUNKS, piece);
         if (piece.keys != bucket)
-            list_chunk(PIECE_CHUNKS, piece);
+            list_chunk(size_of(bucket) <= 2 * CAPACITY ? HALF_CHUNKS : PIECE_CHUNKS, piece);
     }
 }
 

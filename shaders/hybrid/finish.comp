@@ -1,5 +1,5 @@
-// A workgroup sorts one listed chunk in shared memory by bins, and writes it out. A chunk with a
-// crowded bin is left as it is, and listed for finish_crowded.comp.
+// A workgroup sorts one chunk of list push.step in shared memory by bins, and writes it out. A chunk
+// with a crowded bin is left as it is, and listed for finish_crowded.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -16,14 +16,14 @@ void main()
 {
     Arrays from = state.bucketed;
     Chunk chunk;
-    if (!take_chunk(ALL_CHUNKS, chunk))
+    if (!take_chunk(push.step, chunk))
         return;
 
     load_chunk(from, chunk.keys);
     bool is_sorted = sort_chunk_by_bins();
 
     // Reading the bucket only now keeps it out of the registers.
-    chunk.bucket = chunk_at(ALL_CHUNKS, opaque(group_index())).bucket;
+    chunk.bucket = chunk_at(push.step, opaque(group_index())).bucket;
     if (is_sorted)
         store_chunk(from, destination_of(chunk), chunk.keys);
     else if (THREAD == 0)

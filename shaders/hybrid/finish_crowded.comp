@@ -46,7 +46,7 @@ void make_items()
         if (in_chunk(row))
             items[index] = Item(distance >> dropped_bits) << INDEX_BITS | index;
     }
-    barrier();
+    barrier_for_buffers();
 }
 
 uint dropped_from(Item item)
@@ -115,6 +115,16 @@ Item sorted_item(uint row, uint mask)
     return items[packed_sources[row / 2] >> row % 2 * 16 & mask];
 }
 
+// An integer whose bits all count can be had from its item, if that kept them all.
+void store_keys_from_items(Arrays to)
+{
+    EACH_ROW (row) {
+        Key key = (Key(items[index_in(row)] >> INDEX_BITS) + chunk_low) ^ flip;
+        if (is_filled(row))
+            store_key(to.keys, first + THREAD, row * THREADS, key);
+    }
+}
+
 // Both of these put the chunk in `items` in its first order, and pick each slot's element from there.
 void move_keys(Arrays to)
 {
@@ -167,6 +177,8 @@ void main()
     first = chunk.keys.begin;
     size = size_of(chunk.keys);
     make_items();
+
+    bool items_hold_keys = !FLOAT_KEYS && Key(push.mask) == ALL_ONES && dropped_bits == 0;
     ROLLED (;; dropped_bits = 0) {
         sort_items(size);
         if (dropped_bits == 0 || !dropped_bits_matter())
@@ -177,7 +189,10 @@ void main()
     Arrays to = destination_of(chunk_at(CROWDED_CHUNKS, opaque(group_index())));
     size = opaque(size);
     keep_sources();
-    move_keys(to);
+    if (items_hold_keys)
+        store_keys_from_items(to);
+    else
+        move_keys(to);
     if (VALUE_WORDS != 0)
         move_values(to);
 }

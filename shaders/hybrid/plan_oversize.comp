@@ -99,9 +99,9 @@ void main()
     if (THREAD != 0)
         return;
 
-    if (whole)
-        state.chunk_counts[ALL_CHUNKS] = state.chunk_counts[PIECE_CHUNKS] = 0;
-    state.chunk_grids[ALL_CHUNKS] = grid_of(state.chunk_counts[ALL_CHUNKS]);
+    for (uint which = 0; whole && which < CHUNK_LISTS; which++)
+        state.chunk_counts[which] = 0;
+    state.chunk_grids[MAIN_CHUNKS] = grid_of(state.chunk_counts[MAIN_CHUNKS]);
     state.bucketed = bucketed;
     state.gathering = uint(!whole && oversize != 0);
     Words(push.list).at[0] = uint(!is_done);

@@ -3,7 +3,7 @@
 // sample sort or plain passes instead, if they would be quicker.
 //
 // These choices affect only the speed: each gives the same result. push.step, unless it is 0, forces
-// the number of passes, and push.begin is a SPLIT_ constant.
+// the number of passes. push.begin is a SPLIT_ constant. push.end is the State's has_trial.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -230,6 +230,7 @@ void start_state(Map map, bool splits, bool spare, uint max_runs)
     state.gathered_count = 0;
     state.child_strips = 0;
     state.has_huge_bucket = 0;
+    state.has_trial = push.end;
     for (uint level = 0; level < SPLIT_LEVELS; level++)
         state.partition_grids[level] = grid_of(0);
     for (uint which = 0; which < CHUNK_LISTS; which++) {

@@ -104,17 +104,17 @@ bool has_equal_keys(uint parent, uint child)
     return least == ALL_ONES || (child + 1 < 1u << child_bits && next - least == 1);
 }
 
+const uint STRIP_BATCH = 8; // strips whose counts are loaded at once
+
 // Replaces a child's count in each strip by its count in the earlier ones, plus `total`. Returns the
 // sum of them all.
 uint scan_strips(Span strips, uint child, uint total)
 {
-    const uint BATCH = 8; // strips whose counts are loaded at once
-
-    ROLLED (uint first = strips.begin; first < strips.end; first += BATCH) {
-        uint counts[BATCH];
-        UNROLLED (uint i = 0; i < BATCH; i++)
+    ROLLED (uint first = strips.begin; first < strips.end; first += STRIP_BATCH) {
+        uint counts[STRIP_BATCH];
+        UNROLLED (uint i = 0; i < STRIP_BATCH; i++)
             counts[i] = first + i < strips.end ? strip_at(first + i).counts[child] : 0;
-        UNROLLED (uint i = 0; i < BATCH; i++) {
+        UNROLLED (uint i = 0; i < STRIP_BATCH; i++) {
             if (first + i < strips.end)
                 strip_at(first + i).counts[child] = total;
             total += counts[i];

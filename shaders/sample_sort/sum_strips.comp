@@ -19,8 +19,10 @@ void main()
     uint share = divide_up(strips, THREADS);
     Span own = Span(min(THREAD * share, strips), min((THREAD + 1) * share, strips));
     uint sum = 0;
-    for (uint strip = own.begin; strip < own.end; strip++)
-        sum += strip_at(strip).counts[child];
+    ROLLED (uint first = own.begin; first < own.end; first += STRIP_BATCH) {
+        UNROLLED (uint i = 0; i < STRIP_BATCH; i++)
+            sum += strip_at(min(first + i, own.end - 1)).counts[child] * uint(first + i < own.end);
+    }
 
     scan_strips(own, child, sum_before(sum));
     if (THREAD == 0)

@@ -150,7 +150,7 @@ START_TEST(the_self_test_takes_every_path_of_its_job)
 
     rig_assert_took(&rig, STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
                                   "merge", "one coarse pass", "oversize buckets",
-                                  "block merge sort", "bucket in pieces", "reversed", "reversed with ties", "ordered runs", "input in place", "ranking again", "late tile"));
+                                  "block merge sort", "bucket in halves", "bucket in pieces", "reversed", "reversed with ties", "ordered runs", "input in place", "ranking again", "late tile"));
     ck_assert(!rig_took(&rig, "atomic ranking"));
     trial_run(&rig, &trial);
     rig_assert_took(&rig, STRINGS("atomic ranking"));

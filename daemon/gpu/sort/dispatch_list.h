@@ -29,6 +29,7 @@ struct path_switches {
     uint32_t coarse_passes; /* hybrid's, or 0 to let the keys decide */
     uint32_t dispatch_keys; /* a dispatch of more is cut into parts; 0 for no limit */
     uint32_t split_bits;    /* the most at a level of the sample sort */
+    uint32_t trial_from;    /* the count from which hybrid tries its bins on a few chunks first */
     bool always_splits;
     bool recounts;          /* each look-back treats the tile before its own as late */
 };

@@ -25,6 +25,7 @@ static bool self_test_init(struct self_test *self, const struct plan *path, unsi
     self->plan = plan_of(job, path->set, path->method, operation_of(job), tuning);
     self->plan.avoids_reduce_scan = path->avoids_reduce_scan;
     self->plan.switches.coarse_passes = 1;
+    self->plan.switches.trial_from = round == 1 ? 0 : UINT32_MAX;
     self->plan.switches.always_splits = true;
     self->plan.switches.split_bits = 1 + round;
     self->plan.switches.recounts = round == 1;

@@ -121,7 +121,9 @@ static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, uns
         return (sign >> 1) - position / (round == 2 ? 1 : 3);
     if (position % 3 == 0)
         return sign >> 2 | (random_bits(position) & 0xfff);
-    return random_bits(position) & (position % 16 == 1 ? sign >> 3 : UINT64_MAX);
+    if (position % 24 == 1 || position % 48 == 2)
+        return position % 24 == 1 ? sign >> 3 : 0;
+    return random_bits(position);
 }
 
 static void set_element(const struct array *array, uint32_t size_bytes, uint64_t index,

@@ -13,7 +13,7 @@
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
      KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
-     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                    \
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_JUDGE_TRIAL) | KERNEL_BIT(KERNEL_MERGE_HALVES) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                    \
      KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
 
 /*
@@ -30,6 +30,11 @@ static uint32_t window_count(const struct dispatch_list *list)
     return divide_up(list->push.count, window_keys(list->set->sizes));
 }
 
+static bool has_trial(const struct dispatch_list *list)
+{
+    return list->push.count >= list->switches.trial_from;
+}
+
 static void add_sample(struct dispatch_list *list, bool may_split)
 {
     if (may_split)
@@ -40,6 +45,7 @@ static void add_sample(struct dispatch_list *list, bool may_split)
     list->push.begin = !may_split                     ? SPLIT_NEVER
                        : list->switches.always_splits ? SPLIT_ALWAYS
                                                       : SPLIT_IF_QUICKER;
+    list->push.end = has_trial(list);
     dispatch_list_add(list, KERNEL_SAMPLE, 1);
     dispatch_list_interleave(list, sample - may_split, sample);
     dispatch_list_add_looping(list, KERNEL_CHECK_ORDER, stream_blocks_in(list, list->push.count));
@@ -58,9 +64,23 @@ static void add_linear_buckets(struct dispatch_list *list)
 static void add_chunk_kernel(struct dispatch_list *list, enum kernel kernel, unsigned which)
 {
     list->push.list = list->chunks_address;
+    list->push.step = which;
     list->push.end = max_chunks_for(list->push.count, list->set->sizes);
     dispatch_list_add_indirect(list, kernel, list->push.end, offsetof(State, chunk_grids[which]));
     dispatch_list_end_in_output(list);
+}
+
+static void add_finish(struct dispatch_list *list)
+{
+    if (has_trial(list)) {
+        add_chunk_kernel(list, KERNEL_FINISH, TRIAL_CHUNKS);
+        dispatch_list_add(list, KERNEL_JUDGE_TRIAL, 1);
+    }
+    add_chunk_kernel(list, KERNEL_FINISH, MAIN_CHUNKS);
+    add_chunk_kernel(list, KERNEL_FINISH_CROWDED, CROWDED_CHUNKS);
+    add_chunk_kernel(list, KERNEL_MERGE_PIECES, PIECE_CHUNKS);
+    add_chunk_kernel(list, KERNEL_MERGE_HALVES, HALF_CHUNKS);
+    dispatch_list_interleave(list, list->count - 2, list->count - 1);
 }
 
 static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
@@ -83,9 +103,7 @@ static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
     list->push.list = list->verdict_address;
     list->push.step = arrays_are_same(list->push.buffers.from, list->output);
     dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
-    add_chunk_kernel(list, KERNEL_FINISH, ALL_CHUNKS);
-    add_chunk_kernel(list, KERNEL_FINISH_CROWDED, CROWDED_CHUNKS);
-    add_chunk_kernel(list, KERNEL_MERGE_PIECES, PIECE_CHUNKS);
+    add_finish(list);
 }
 
 static void add_hybrid(struct dispatch_list *list)
