@@ -262,8 +262,9 @@ STRUCT(SplitStrip)
 #define SPLIT_STRIP_BYTES (4U * MAX_CHILDREN + 128U)
 #define SPLIT_STRIPS_OFFSET 819200U /* past the Parents */
 
-/* A tile's record holds each child's count in the strip's earlier tiles, and a byte for each key. */
-#define SPLIT_TILE_BYTES(threads, rows) (4U * MAX_CHILDREN + 4U * (threads) * (((rows) + 3U) / 4U))
+/* A tile's record holds each child's count in the strip's earlier tiles, and a byte for each key.
+ */
+#define SPLIT_TILE_BYTES(threads, rows) (4U * (MAX_CHILDREN + (threads) * (((rows) + 3U) / 4U)))
 
 #define PLAIN_SWEEP 0
 #define COARSE_SWEEP 1
@@ -363,7 +364,7 @@ STRUCT(Report)
 #define TRACE_HALVES 21
 #define TRACE_COUNT 22
 
-#define PUSH_INDIRECT 1U /* the Report's indirect_count may lower the count */
+#define PUSH_INDIRECT 1U  /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */
 #define PUSH_ROW 4U
 

@@ -159,8 +159,8 @@ void command_pass_ownership(struct command_list *list, const struct buffer_range
         const struct allocation *allocation = range->start.allocation;
 
         if (allocation && allocation->is_exported && range->size_bytes > 0)
-            exported[kept++] = (struct exported_range){allocation->buffer,
-                                                       range->start.offset_bytes, range->size_bytes};
+            exported[kept++] = (struct exported_range){
+                allocation->buffer, range->start.offset_bytes, range->size_bytes};
     }
     if (kept == 0)
         return;
@@ -229,8 +229,8 @@ static void record_barrier(const struct command *command, VkCommandBuffer buffer
         .dstAccessMask = scopes[command->after].access,
     };
 
-    vkCmdPipelineBarrier(buffer, scopes[command->before].stages, scopes[command->after].stages, 0, 1,
-                         &barrier, 0, NULL, 0, NULL);
+    vkCmdPipelineBarrier(buffer, scopes[command->before].stages, scopes[command->after].stages, 0,
+                         1, &barrier, 0, NULL, 0, NULL);
 }
 
 static void record_ownership(const struct command *command, VkCommandBuffer buffer)

@@ -1,7 +1,7 @@
 /*
- * The commands of one submission, kept in host memory until they are recorded into a command buffer.
- * Recording takes over a microsecond a dispatch, and a repeated job has the same commands each time,
- * so a stream compares lists to find a buffer that it can submit again.
+ * The commands of one submission, kept in host memory until they are recorded into a command
+ * buffer. Recording takes over a microsecond a dispatch, and a repeated job has the same commands
+ * each time, so a stream compares lists to find a buffer that it can submit again.
  *
  * Adding a command cannot fail: if memory runs out, recording the list does.
  */
@@ -43,7 +43,8 @@ void command_dispatch(struct command_list *list, VkPipeline pipeline, VkPipeline
                       const Push *push, Grid grid, struct location grid_source);
 
 /* A global memory barrier: all writes in one scope come before all later accesses in the other. */
-void command_barrier(struct command_list *list, enum barrier_scope before, enum barrier_scope after);
+void command_barrier(struct command_list *list, enum barrier_scope before,
+                     enum barrier_scope after);
 
 /* Passes those of the ranges that are exported from one queue family to another. */
 void command_pass_ownership(struct command_list *list, const struct buffer_range *ranges,
@@ -51,7 +52,8 @@ void command_pass_ownership(struct command_list *list, const struct buffer_range
 
 void command_copy(struct command_list *list, struct location to, struct location from,
                   uint64_t size_bytes);
-void command_fill(struct command_list *list, struct location to, uint64_t size_bytes, uint32_t word);
+void command_fill(struct command_list *list, struct location to, uint64_t size_bytes,
+                  uint32_t word);
 
 /* Of at most 64 KiB. */
 void command_write(struct command_list *list, struct location to, const void *from,

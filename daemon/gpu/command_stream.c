@@ -75,9 +75,10 @@ bool stream_begin(struct command_stream *stream, struct error *error)
 static void record_end_marker(struct command_stream *stream, uint64_t submission)
 {
     stream_barrier(stream, SCOPE_ANY, SCOPE_COPY);
-    command_fill(&stream->commands,
-                 (struct location){stream->end_markers, submission % STREAM_DEPTH * sizeof(uint32_t)},
-                 sizeof(uint32_t), submission);
+    command_fill(
+        &stream->commands,
+        (struct location){stream->end_markers, submission % STREAM_DEPTH * sizeof(uint32_t)},
+        sizeof(uint32_t), submission);
     stream_barrier(stream, SCOPE_COPY, SCOPE_HOST);
 }
 
@@ -213,12 +214,14 @@ void stream_barrier(struct command_stream *stream, enum barrier_scope before,
 
 void stream_acquire(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    command_pass_ownership(&stream->commands, ranges, count, VK_QUEUE_FAMILY_EXTERNAL, stream->queue->family);
+    command_pass_ownership(&stream->commands, ranges, count, VK_QUEUE_FAMILY_EXTERNAL,
+                           stream->queue->family);
 }
 
 void stream_release(struct command_stream *stream, const struct buffer_range *ranges, size_t count)
 {
-    command_pass_ownership(&stream->commands, ranges, count, stream->queue->family, VK_QUEUE_FAMILY_EXTERNAL);
+    command_pass_ownership(&stream->commands, ranges, count, stream->queue->family,
+                           VK_QUEUE_FAMILY_EXTERNAL);
 }
 
 uint64_t stream_max_copy_bytes(const struct tuning *tuning)

@@ -34,8 +34,8 @@ struct command_stream {
         *end_markers; /* a word for each submission in flight; NULL if they are not kept */
 
     struct command_list commands; /* of the next submission */
-    uint64_t recorded_keys;   /* that its dispatches and copies go through, in all */
-    uint64_t submitted;       /* the latest submission's number */
+    uint64_t recorded_keys;       /* that its dispatches and copies go through, in all */
+    uint64_t submitted;           /* the latest submission's number */
     uint64_t completed;
 };
 

@@ -26,14 +26,11 @@ static const struct tile_sizes nvidia_sizes[RECORD_FORMATS] = {
     {256, 34, 256, 18, 1 << 24, 18, 0}, /* with 4-byte values */
     {256, 19, 256, 18, 1 << 23, 14, 0}, /* with 8-byte values */
     {256, 34, 256, 18, 1 << 25, 24, 0}, /* 32-bit floats */
-    {256, 32, 256, 18, 1 << 24, 18, 0},
-    {256, 19, 256, 18, 1 << 23, 14, 0},
+    {256, 32, 256, 18, 1 << 24, 18, 0},       {256, 19, 256, 18, 1 << 23, 14, 0},
     {256, 19, 256, 18, 1 << 19, 14, 1 << 21}, /* 64-bit integers */
-    {256, 19, 256, 18, 1 << 18, 14, 1 << 21},
-    {256, 19, 256, 18, 1 << 18, 14, 1 << 21},
+    {256, 19, 256, 18, 1 << 18, 14, 1 << 21}, {256, 19, 256, 18, 1 << 18, 14, 1 << 21},
     {256, 16, 256, 18, 1 << 19, 12, 1 << 21}, /* 64-bit floats */
-    {256, 16, 256, 18, 1 << 18, 12, 1 << 21},
-    {256, 15, 256, 18, 1 << 18, 12, 1 << 21},
+    {256, 16, 256, 18, 1 << 18, 12, 1 << 21}, {256, 15, 256, 18, 1 << 18, 12, 1 << 21},
 };
 
 /*
@@ -41,24 +38,24 @@ static const struct tile_sizes nvidia_sizes[RECORD_FORMATS] = {
  * timed on hardware. A device takes the first row for its driver whose subgroups it has.
  */
 static const struct compiled_row {
-    VkDriverId driver;
     const char *hardware;
+    VkDriverId driver;
     uint32_t subgroup_size;
     uint32_t portable_workgroup;
     struct tile_sizes sizes;
 } compiled_rows[] = {
-    {VK_DRIVER_ID_MESA_RADV, "AMD's GPUs, untimed", 64, 64, {256, 8, 256, 8, 1 << 20, 8, 0}},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
-     "Intel's GPUs before Xe2, untimed",
+    {"AMD's GPUs, untimed", VK_DRIVER_ID_MESA_RADV, 64, 64, {256, 8, 256, 8, 1 << 20, 8, 0}},
+    {"Intel's GPUs before Xe2, untimed",
+     VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
      8,
      128,
      {256, 6, 256, 2, 1 << 20, 5, 0}},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
-     "Intel's GPUs from Xe2, untimed",
+    {"Intel's GPUs from Xe2, untimed",
+     VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
      16,
      128,
      {256, 8, 256, 6, 1 << 20, 8, 0}},
-    {DRIVER_NVK, "NVIDIA's GPUs under NVK, untimed", 32, 256, {256, 12, 256, 10, 1 << 20, 10, 0}},
+    {"NVIDIA's GPUs under NVK, untimed", DRIVER_NVK, 32, 256, {256, 12, 256, 10, 1 << 20, 10, 0}},
 };
 
 static void set_sizes(struct tuning *tuning, struct tile_sizes sizes)

@@ -18,8 +18,8 @@ static inline bool vk_succeeded(VkResult result, const char *call, struct error 
 }
 
 /*
- * Destroying a buffer or a pipeline spoils the command buffers that use it, and a new one may get its
- * handle. So the epoch, which is never 0, is advanced first.
+ * Destroying a buffer or a pipeline spoils the command buffers that use it, and a new one may get
+ * its handle. So the epoch, which is never 0, is advanced first.
  */
 uint64_t vk_epoch(void);
 void vk_advance_epoch(void);

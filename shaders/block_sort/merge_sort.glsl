@@ -1,7 +1,8 @@
 // A block merge sort of up to CAPACITY 64-bit numbers, whose cost does not depend on what they are.
 //
-// Each thread sorts RUN items in its registers. Then runs are merged in pairs through shared memory,
-// and each thread finds its RUN items of the result by a binary search along the merge path.
+// Each thread sorts RUN items in its registers. Then runs are merged in pairs through shared
+// memory, and each thread finds its RUN items of the result by a binary search along the merge
+// path.
 //
 // The right run of a pair is stored backwards. A merge that has used up one run then reads on into
 // the greatest items of the other, so it needs no test for the end of either.

@@ -65,8 +65,9 @@ Key filled_below(Key bits)
     return bits == 0 ? 0 : ALL_ONES >> (KEY_BITS - bit_length(bits));
 }
 
-// Returns the bits of the distances that need sorting. Subtracting the least ordinal clears the high
-// ones, but its borrows would make shared bits vary. So the base has zeros below the highest of those.
+// Returns the bits of the distances that need sorting. Subtracting the least ordinal clears the
+// high ones, but its borrows would make shared bits vary. So the base has zeros below the highest
+// of those.
 Key choose_base(out Key base)
 {
     Key differing = find_varying_bits();

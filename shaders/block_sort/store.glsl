@@ -1,5 +1,5 @@
-// Stores a chunk that bin_sort.glsl or radix_sort.glsl has sorted. Every load comes before a barrier
-// and every store after it, so a chunk may be sorted in place.
+// Stores a chunk that bin_sort.glsl or radix_sort.glsl has sorted. Every load comes before a
+// barrier and every store after it, so a chunk may be sorted in place.
 
 // The values go through `exchange` after the keys, hence the barriers. The lane barriers only keep
 // the compiler from moving each shared load into its store's branch.

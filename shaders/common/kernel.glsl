@@ -99,8 +99,9 @@ uint opaque_one()
     return uint(THREAD <= push.all_ones);
 }
 
-// Returns a condition that is the same in all threads, in a way that shows the compiler so. Under any
-// other branch or loop that depends on data, NVIDIA's makes each ballot a call, several times as slow.
+// Returns a condition that is the same in all threads, in a way that shows the compiler so. Under
+// any other branch or loop that depends on data, NVIDIA's makes each ballot a call, several times
+// as slow.
 bool known_uniform(bool condition)
 {
 #ifdef PORTABLE

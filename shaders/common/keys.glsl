@@ -99,8 +99,8 @@ bool shares_memory(Arrays a, Arrays b)
     return a.keys == b.keys || (VALUE_WORDS != 0 && a.values == b.values);
 }
 
-// Where the keys are after `done` of some passes, which alternate between `to` and `spare`. They end
-// in `to`, unless the first pass would then have to write over its own input.
+// Where the keys are after `done` of some passes, which alternate between `to` and `spare`. They
+// end in `to`, unless the first pass would then have to write over its own input.
 Arrays alternate(uint done, uint pass_count, Buffers buffers)
 {
     if (done == 0)

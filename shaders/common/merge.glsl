@@ -1,8 +1,8 @@
 // Merges two sorted runs that lie end to end. Ties go to the first run.
 //
 // A workgroup writes MERGE_BLOCK consecutive keys of the result. It finds where each of its tiles
-// starts in the runs by a binary search along the merge path. Within a tile, each thread does the same
-// in shared memory, and notes where its keys come from.
+// starts in the runs by a binary search along the merge path. Within a tile, each thread does the
+// same in shared memory, and notes where its keys come from.
 
 const uint MERGE_ROWS = MERGE_KEYS_PER_THREAD;
 const uint MERGE_TILE = MERGE_ROWS * THREADS;

@@ -27,17 +27,17 @@ uint list_descent(uint position)
 uint steps_in_block(uint first, uint known)
 {
     uint steps = known;
-    uint falling_rows = 0;
+    uint falls = 0; // a bit for each row
 
     UNROLLED (uint row = 0; row < ROWS; row++) {
         uint position = min(first + row * THREADS + THREAD, push.count - 2);
         uint step = step_between(load_key(push.buffers.from.keys, position, 0),
                                  load_key(push.buffers.from.keys, position, 1));
         steps |= step;
-        falling_rows |= step == STEP_DOWN ? 1u << row : 0;
+        falls |= step == STEP_DOWN ? 1u << row : 0;
     }
-    ROLLED (; falling_rows != 0 && (steps & STEP_OFTEN_DOWN) == 0; falling_rows &= falling_rows - 1) {
-        uint next = first + findLSB(falling_rows) * THREADS + THREAD + 1;
+    ROLLED (uint left = falls; left != 0 && (steps & STEP_OFTEN_DOWN) == 0; left &= left - 1) {
+        uint next = first + findLSB(left) * THREADS + THREAD + 1;
         if (next < push.count)
             steps |= list_descent(next);
     }

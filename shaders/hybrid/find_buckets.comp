@@ -10,7 +10,8 @@
 
 uint bucket_at(uint position)
 {
-    return mapped(ordinal_of(load_key(sweep.result.keys, position, 0)), state.map) >> state.bucket_shift;
+    Key key = load_key(sweep.result.keys, position, 0);
+    return mapped(ordinal_of(key), state.map) >> state.bucket_shift;
 }
 
 uint find_end(uint position, bool upper)

@@ -1,5 +1,5 @@
-// A workgroup sorts one chunk of list push.step in shared memory by bins, and writes it out. A chunk
-// with a crowded bin is left as it is, and listed for finish_crowded.comp.
+// A workgroup sorts one chunk of list push.step in shared memory by bins, and writes it out. A
+// chunk with a crowded bin is left as it is, and listed for finish_crowded.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

@@ -84,8 +84,8 @@ uint first_tie(Item item, uint slot)
     return low;
 }
 
-// The slot of an item's first tie stands for the bits that were kept, which makes room for the others.
-// A row is rewritten only after the rows whose searches read it. Ends in a barrier.
+// The slot of an item's first tie stands for the bits that were kept, which makes room for the
+// others. A row is rewritten only after the rows whose searches read it. Ends in a barrier.
 void make_exact_items()
 {
     trace(TRACE_MERGE_SORT_AGAIN);
@@ -125,7 +125,8 @@ void store_keys_from_items(Arrays to)
     }
 }
 
-// Both of these put the chunk in `items` in its first order, and pick each slot's element from there.
+// Both of these put the chunk in `items` in its first order, and pick each slot's element from
+// there.
 void move_keys(Arrays to)
 {
     size = opaque(size);
@@ -149,8 +150,10 @@ void move_values(Arrays to)
     Value values[ROWS];
 
     size = opaque(size);
-    EACH_ROW (row)
-        values[row] = is_filled(row) ? load_value(from.values, first + THREAD, row * THREADS) : Value(0);
+    EACH_ROW (row) {
+        values[row] = is_filled(row) ? load_value(from.values, first + THREAD, row * THREADS)
+                                     : Value(0);
+    }
     barrier();
     EACH_ROW (row)
         items[index_in(row)] = pack64(values[row]);

@@ -1,5 +1,5 @@
-// One workgroup looks at how finish.comp did on the trial chunks. If it gave up on most of them, the
-// other chunks go straight to finish_crowded.comp, which saves reading them for nothing.
+// One workgroup looks at how finish.comp did on the trial chunks. If it gave up on most of them,
+// the other chunks go straight to finish_crowded.comp, which saves reading them for nothing.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

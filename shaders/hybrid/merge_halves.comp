@@ -14,7 +14,8 @@ void main()
     if (!take_chunk(HALF_CHUNKS, own))
         return;
 
-    Runs halves = Runs(own.bucket.begin, own.bucket.begin + piece_keys_of(own.bucket), own.bucket.end);
+    Span bucket = own.bucket;
+    Runs halves = Runs(bucket.begin, bucket.begin + piece_keys_of(bucket), bucket.end);
 
     trace(TRACE_HALVES);
     ROLLED (uint first = own.keys.begin; first < own.keys.end; first += MERGE_BLOCK) {

@@ -90,7 +90,8 @@ void main()
 
     trace(TRACE_PIECES);
     EACH_ROW (row) {
-        ordinals[row] = ordinal_of(load_key(push.buffers.spare.keys, position_in(own.keys, row), 0));
+        Key key = load_key(push.buffers.spare.keys, position_in(own.keys, row), 0);
+        ordinals[row] = ordinal_of(key);
         places[row] = own.bucket.begin + index_in(row);
     }
     ROLLED (uint begin = own.bucket.begin; begin < own.bucket.end; begin += piece_keys) {

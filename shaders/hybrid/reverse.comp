@@ -1,5 +1,5 @@
-// Sorts keys that never rise, by reversing them. Equal keys keep their order, which cannot be done in
-// place. Then the keys go to the spare arrays, and the plain sweep copies them to the output.
+// Sorts keys that never rise, by reversing them. Equal keys keep their order, which cannot be done
+// in place. Then the keys go to the spare arrays, and the plain sweep copies them to the output.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -46,7 +46,8 @@ void swap_block(Arrays from, Arrays to, uint first, uint pairs)
 
 bool ties_at(uint position, int direction, uint distance, Key ordinal)
 {
-    return ordinal_of(load_key(push.buffers.from.keys, position + direction * distance, 0)) == ordinal;
+    Key other = load_key(push.buffers.from.keys, position + direction * distance, 0);
+    return ordinal_of(other) == ordinal;
 }
 
 // How many of the `room` keys to one side tie with this one. The steps double, and then halve.

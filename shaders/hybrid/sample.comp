@@ -2,8 +2,8 @@
 // map from keys to buckets, and how many coarse passes make those small enough. It may choose the
 // sample sort or plain passes instead, if they would be quicker.
 //
-// These choices affect only the speed: each gives the same result. push.step, unless it is 0, forces
-// the number of passes. push.begin is a SPLIT_ constant. push.end is the State's has_trial.
+// These choices affect only the speed: each gives the same result. push.step, unless it is 0,
+// forces the number of passes. push.begin is a SPLIT_ constant. push.end is the State's has_trial.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

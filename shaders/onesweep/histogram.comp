@@ -15,7 +15,9 @@ const uint BLOCK = ROWS * THREADS;
 const uint MAX_DIGITS = COARSE ? MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS)
                                : (KEY_BITS + DIGIT_BITS - 1) / DIGIT_BITS;
 
-layout(buffer_reference, buffer_reference_align = KEY_BYTES) volatile buffer ClientKeys { Key at[]; };
+layout(buffer_reference, buffer_reference_align = KEY_BYTES) volatile buffer ClientKeys {
+    Key at[];
+};
 
 shared uint counts[MAX_DIGITS * RADIX];
 shared uint disordered;

@@ -1,8 +1,8 @@
 // A workgroup sorts a random sample of one parent's keys, and takes its splitters from that.
 //
 // For a larger sample, push.strips workgroups first sort one each, and leave an even selection of
-// theirs in the level's output. A second dispatch sorts those together. push.end is a DRAW_ constant
-// plus DRAW_STAGES times the number of parents.
+// theirs in the level's output. A second dispatch sorts those together. push.end is a DRAW_
+// constant plus DRAW_STAGES times the number of parents.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

@@ -21,7 +21,7 @@ void load_tree(uint parent)
         uint depth = findMSB(max(node, 1));
         counts[node] = 0;
         if (depth < child_bits) {
-            uint child = (2 * node + 1 << child_bits - 1 - depth) & (1u << child_bits) - 1;
+            uint child = ((2 * node + 1) << (child_bits - 1 - depth)) % (1u << child_bits);
             tree[node] = Key(parent_at(parent).splitters[child]);
         }
     }
@@ -42,8 +42,10 @@ void load_ordinals(uint first, uint size, out Key ordinals[TILE_ROWS])
         EACH_ROW (row)
             ordinals[row] = load_key(from, first + index_in(0), row * LANES);
     } else {
-        EACH_ROW (row)
-            ordinals[row] = load_key(from, first + min(opaque(index_in(0)) + row * LANES, size - 1), 0);
+        EACH_ROW (row) {
+            uint index = min(opaque(index_in(0)) + row * LANES, size - 1);
+            ordinals[row] = load_key(from, first + index, 0);
+        }
     }
     EACH_ROW (row)
         ordinals[row] = ordinal_of(ordinals[row]);

@@ -2,14 +2,16 @@
 // first cuts the job into buckets, from push.buffers.from into the spare arrays. The second cuts up
 // each of those, into the output. A bucket that is cut is a parent, and its parts are its children.
 //
-// A parent's keys are divided into strips of push.strips tiles. push.step is the level, and a parent
-// has 2^push.begin children. push.table holds the Parents, the first level's one ahead of the others,
-// and then the SplitStrips.
+// A parent's keys are divided into strips of push.strips tiles. push.step is the level, and a
+// parent has 2^push.begin children. push.table holds the Parents, the first level's one ahead of
+// the others, and then the SplitStrips.
 
 #include "hybrid/presorted.glsl"
 
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer ParentRef { Parent it; };
-layout(buffer_reference, std430, buffer_reference_align = 8) buffer SplitStripRef { SplitStrip it; };
+layout(buffer_reference, std430, buffer_reference_align = 8) buffer SplitStripRef {
+    SplitStrip it;
+};
 
 #define split_level push.step
 #define strip_tiles push.strips
@@ -106,8 +108,8 @@ bool has_equal_keys(uint parent, uint child)
 
 const uint STRIP_BATCH = 8; // strips whose counts are loaded at once
 
-// Replaces a child's count in each strip by its count in the earlier ones, plus `total`. Returns the
-// sum of them all.
+// Replaces a child's count in each strip by its count in the earlier ones, plus `total`. Returns
+// the sum of them all.
 uint scan_strips(Span strips, uint child, uint total)
 {
     ROLLED (uint first = strips.begin; first < strips.end; first += STRIP_BATCH) {

@@ -39,7 +39,7 @@ uint packed_children[(ROWS + 3) / 4];
 uint offset_of(Key key, uint slot)
 {
     uvec2 word = runs[slot / 32];
-    return offset_of_run(word.y + bitCount(word.x << 31 - slot % 32));
+    return offset_of_run(word.y + bitCount(word.x << (31 - slot % 32)));
 }
 
 #define TILE_FROM level_input()
@@ -89,7 +89,7 @@ void put_keys(Key keys[ROWS])
     uint mask = opaque(MAX_CHILDREN - 1);
 
     UNROLLED (uint row = 0; row < ROWS; row++) {
-        uint slot = rank_stably(child_in(row, mask) & MAX_CHILDREN - 1) % ONE_RUN;
+        uint slot = rank_stably(child_in(row, mask) & (MAX_CHILDREN - 1)) % ONE_RUN;
         put_key(slot, keys[row]);
         keep_slot(row, slot);
     }

@@ -17,8 +17,9 @@ const uint OWNED = (MAX_CHILDREN + THREADS - 1) / THREADS;
     ROLLED (uint child = THREAD * OWNED; child < min((THREAD + 1) * OWNED, MAX_CHILDREN); child++)
 
 shared uint starts[MAX_CHILDREN + 1];
-shared uint chunk_ends[MAX_CHILDREN + 1]; // for each child, the one after a chunk that it would start
 
+// For each child, the one after a chunk that it would start; plus STARTS_CHUNK if it does.
+shared uint chunk_ends[MAX_CHILDREN + 1];
 const uint STARTS_CHUNK = 1u << 31;
 
 // Ends in a barrier.

@@ -1,6 +1,7 @@
-// Copies push.count elements of a segmented sort's result from push.buffers.from to push.buffers.to.
-// The DELIVER_ flags in push.step say whether that takes the keys too, whether it takes only the top
-// of each segment, and whether it makes indices count from their segment's start.
+// Copies push.count elements of a segmented sort's result from push.buffers.from to
+// push.buffers.to. The DELIVER_ flags in push.step say whether that takes the keys too, whether it
+// takes only the top of each segment, and whether it makes indices count from their segment's
+// start.
 //
 // With tops, the words at push.list say where each segment starts in the output.
 #version 460

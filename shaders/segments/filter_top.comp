@@ -1,5 +1,6 @@
 // A workgroup drops most keys of one segment that are not among its top push.end. It copies the
-// others to the segment's start in push.buffers.to, keeping their order, and lists them for sorting.
+// others to the segment's start in push.buffers.to, keeping their order, and lists them for
+// sorting.
 //
 // A first read deals the keys into groups, and finds the least of each. At least k keys are no
 // greater than the k-th of those, and seldom many more. A second read copies them.
@@ -35,7 +36,8 @@ Key find_threshold(Span segment)
         Key keys[BLOCK_ROWS];
         load_block(first, segment.end, keys);
         EACH_BLOCK_ROW (row) {
-            Key ordinal = block_position(first, row) < segment.end ? ordinal_of(keys[row]) : ALL_ONES;
+            bool is_real = block_position(first, row) < segment.end;
+            Key ordinal = is_real ? ordinal_of(keys[row]) : ALL_ONES;
             minima[row % GROUP_ROWS] = min(minima[row % GROUP_ROWS], ordinal);
         }
     }
@@ -86,7 +88,8 @@ uint filter_block(uint first, uint end, Key threshold, uint at)
     EACH_BLOCK_ROW (row) {
         if ((rows >> row & 1) != 0) {
             uint word = block_position(0, row) / 32;
-            uint position = at + marks_before[word] + bitCount(marks[word] & ((1u << THREAD % 32) - 1));
+            uint in_word = bitCount(marks[word] & ((1u << THREAD % 32) - 1));
+            uint position = at + marks_before[word] + in_word;
             store_key(push.buffers.to.keys, position, 0, keys[row]);
             if (VALUE_WORDS != 0)
                 store_value(push.buffers.to.values, position, 0, values[row]);

@@ -1,8 +1,8 @@
 // Works out where the top push.end keys of each segment start in the output, and writes that to the
 // words at push.list. A workgroup takes a block of offsets, and the last offset gets the total.
 //
-// With push.step of 0 it only leaves its block's sum in push.table, for reduce_scan/scan.comp. A job
-// of one block does without both. Bad offsets give wrong sums, but then the job is refused.
+// With push.step of 0 it only leaves its block's sum in push.table, for reduce_scan/scan.comp. A
+// job of one block does without both. Bad offsets give wrong sums, but then the job is refused.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

@@ -19,8 +19,10 @@ Key least_of_sample()
     Key keys[THRESHOLD_SAMPLES_PER_THREAD];
     Key least = ALL_ONES;
 
-    UNROLLED (uint i = 0; i < keys.length(); i++)
-        keys[i] = load_key(push.buffers.from.keys, random_position(i * THREADS + THREAD, push.count), 0);
+    UNROLLED (uint i = 0; i < keys.length(); i++) {
+        uint position = random_position(i * THREADS + THREAD, push.count);
+        keys[i] = load_key(push.buffers.from.keys, position, 0);
+    }
     barrier(); // or the compiler saves registers by loading one after another
     UNROLLED (uint i = 0; i < keys.length(); i++)
         least = min(least, ordinal_of(keys[i]));

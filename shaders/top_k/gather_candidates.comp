@@ -1,7 +1,8 @@
 // A workgroup copies one strip's candidates to the output, keeping their order; see threshold.glsl.
 // The output is padded to push.end keys, for a method that takes no indirect count.
 //
-// It writes to the word at push.state_address whether they are fewer than push.begin, or do not fit.
+// It writes to the word at push.state_address whether they are fewer than push.begin, or do not
+// fit.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 

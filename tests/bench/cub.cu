@@ -1,7 +1,7 @@
 /*
  * CUB's DeviceRadixSort, DeviceSegmentedSort and DeviceTopK as a sorter, at their best: double
- * buffers, 32-bit counts and offsets, and all memory allocated beforehand. Its argument is a daemon's socket, so
- * that the same process can hand an exported task to sortd.
+ * buffers, 32-bit counts and offsets, and all memory allocated beforehand. Its argument is a
+ * daemon's socket, so that the same process can hand an exported task to sortd.
  */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>

@@ -18,8 +18,8 @@ enum place {
     PLACE_RESIDENT, /* GPU memory, timed by the GPU's own clock */
     PLACE_DEVICE,   /* GPU memory, timed by the caller's clock */
     PLACE_EXPORTED, /* the same, in a buffer of sortd's that a CUDA program has imported */
-    PLACE_TURNS,    /* the same, with a CUDA kernel before and after, so the GPU changes turn twice */
-    PLACE_PINNED,   /* the host memory that suits the sorter best: for sortd, a shared buffer */
+    PLACE_TURNS,  /* the same, with a CUDA kernel before and after, so the GPU changes turn twice */
+    PLACE_PINNED, /* the host memory that suits the sorter best: for sortd, a shared buffer */
     PLACE_ORDINARY, /* from malloc() */
     PLACE_COPIES,   /* pinned, and only copied to the GPU and back */
     PLACE_COUNT,
@@ -51,8 +51,7 @@ static inline bool task_is_exported(const struct task *task)
 /* Such a task is uploaded once, and each of its runs starts from those keys. */
 static inline bool task_is_resident(const struct task *task)
 {
-    return task->place == PLACE_RESIDENT || task->place == PLACE_DEVICE ||
-           task_is_exported(task);
+    return task->place == PLACE_RESIDENT || task->place == PLACE_DEVICE || task_is_exported(task);
 }
 
 /* Takes the program's arguments, and prints one line that introduces the sorter. */

@@ -15,8 +15,8 @@ size_t top_k_select(const task *task, const char *from, char *to, void *scratch,
     if (task->type != SORTD_F32 || !task->values_offset_bytes)
         errx(EXIT_FAILURE, "only the top of f32 keys, with positions, is compiled in");
     must(cub::DeviceTopK::MinPairs(
-        scratch, scratch_bytes, reinterpret_cast<const float *>(from), reinterpret_cast<float *>(to),
-        cuda::counting_iterator<uint32_t>(0),
+        scratch, scratch_bytes, reinterpret_cast<const float *>(from),
+        reinterpret_cast<float *>(to), cuda::counting_iterator<uint32_t>(0),
         reinterpret_cast<uint32_t *>(to + task->values_offset_bytes),
         static_cast<uint32_t>(task->count), static_cast<uint32_t>(task->top_count), freedoms));
     return scratch_bytes;

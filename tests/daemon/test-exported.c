@@ -159,7 +159,7 @@ START_TEST(test_unread_descriptors_do_not_pile_up)
     for (int i = 0; i < 500; i++)
         raw_send(raw, GET_STATUS());
     for (int i = 0; i < 10; i++)
-        raw_send(raw, REQUEST(CREATE_SEMAPHORE, CreateSemaphore, create_semaphore, ));
+        raw_send(raw, REQUEST(CREATE_SEMAPHORE, CreateSemaphore, create_semaphore, .device = NULL));
     raw_await_metric(observer, "semaphores", 1);
     ck_assert_uint_le(harness_descriptors(sortd->pid), descriptor_count + 1);
 

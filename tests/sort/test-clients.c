@@ -25,7 +25,9 @@ static const struct {
 
     /* These read and write a shared buffer where it is, as every GPU does an exported one. */
     {STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), 4000},
-    {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=1"), TUNE("always_split=1")), 4000},
+    {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=1"),
+             TUNE("always_split=1")),
+     4000},
 };
 
 /* Sorts count u64 keys at the buffer's start, and the 8-byte values that follow them, in place. */

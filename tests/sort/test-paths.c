@@ -27,7 +27,8 @@ struct path {
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
 static const struct path switches[] = {
     {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000,
-     STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed", "reversed with ties", "ordered runs")},
+     STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed",
+             "reversed with ties", "ordered runs")},
     {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500,
      STRINGS("late tile")},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0")), NULL, 1000, STRINGS("staged job")},
@@ -36,8 +37,8 @@ static const struct path switches[] = {
      STRINGS("copied output")},
     {"in-place", STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), NULL, 2000,
      STRINGS("input in place", "in order")},
-    {"in-place-oversize", STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("hybrid_passes=1")), NULL, 12000,
-     STRINGS("input in place", "oversize buckets")},
+    {"in-place-oversize", STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("hybrid_passes=1")),
+     NULL, 12000, STRINGS("input in place", "oversize buckets")},
     {"in-place-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("direct_access=2")), NULL, 3000,
      STRINGS("input in place", "bucket of equal keys", "copy-equal")},
     {"slices", STRINGS(ON_TINY_GPU, TUNE("slice_bytes=4096")), NULL, 3000,

@@ -150,7 +150,9 @@ START_TEST(the_self_test_takes_every_path_of_its_job)
 
     rig_assert_took(&rig, STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
                                   "merge", "one coarse pass", "oversize buckets",
-                                  "block merge sort", "bucket in halves", "bucket in pieces", "reversed", "reversed with ties", "ordered runs", "input in place", "ranking again", "late tile"));
+                                  "block merge sort", "bucket in halves", "bucket in pieces",
+                                  "reversed", "reversed with ties", "ordered runs",
+                                  "input in place", "ranking again", "late tile"));
     ck_assert(!rig_took(&rig, "atomic ranking"));
     trial_run(&rig, &trial);
     rig_assert_took(&rig, STRINGS("atomic ranking"));
@@ -221,10 +223,23 @@ static bool asks_for_subgroups(const struct module *module)
 START_TEST(portable_kernels_ask_for_no_subgroups)
 {
     const struct module *const portable[] = {
-        upsweep_modules,  scan_modules,         downsweep_portable_modules,
-        copy_modules,     block_stages_modules, global_stage_modules,
-        classify_modules, sort_tiny_modules,    count_rows_modules,
-        compact_modules,  verify_modules, choose_threshold_modules, mark_candidates_modules, gather_candidates_modules, place_tops_modules, filter_top_modules, deliver_modules,
+        upsweep_modules,
+        scan_modules,
+        downsweep_portable_modules,
+        copy_modules,
+        block_stages_modules,
+        global_stage_modules,
+        classify_modules,
+        sort_tiny_modules,
+        count_rows_modules,
+        compact_modules,
+        verify_modules,
+        choose_threshold_modules,
+        mark_candidates_modules,
+        gather_candidates_modules,
+        place_tops_modules,
+        filter_top_modules,
+        deliver_modules,
     };
 
     ck_assert(asks_for_subgroups(downsweep_modules));

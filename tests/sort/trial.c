@@ -170,7 +170,7 @@ static uint64_t expect(const struct trial *trial, struct region *regions)
     uint64_t top_count = trial->is_top ? min_u64(trial->top_count, sorted_count) : UINT64_MAX;
     uint64_t *positions = reference_argsort_in(&trial->order, keys->content + GUARD_BYTES,
                                                sorted_count, trial->segments);
-    uint64_t *indices = malloc((sorted_count + 1) * sizeof *indices);
+    uint64_t *indices = calloc(max_u64(sorted_count, 1), sizeof *indices);
 
     ck_assert_ptr_nonnull(indices);
     memcpy(indices, positions, sorted_count * sizeof *indices);

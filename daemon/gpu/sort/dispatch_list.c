@@ -24,7 +24,8 @@ uint32_t portable_blocks_in(const struct dispatch_list *list, uint32_t count)
 
 uint32_t merge_blocks_in(const struct dispatch_list *list, uint32_t count)
 {
-    return divide_up(count, (uint64_t)MERGE_TILES * MERGE_KEYS_PER_THREAD * list->set->helper_workgroup);
+    return divide_up(count,
+                     (uint64_t)MERGE_TILES * MERGE_KEYS_PER_THREAD * list->set->helper_workgroup);
 }
 
 uint32_t strips_for(uint64_t count, const struct tuning *tuning, const struct tile_sizes *sizes)
@@ -56,9 +57,8 @@ static struct dispatch *append(struct dispatch_list *list, enum kernel kernel, u
     struct dispatch *dispatch = &list->dispatches[list->count++];
 
     assert(list->count <= MAX_DISPATCHES);
-    *dispatch =
-        (struct dispatch){kernel, keys, parts, {divide_up(groups, rows), rows, 1}, 0, list->push,
- false};
+    *dispatch = (struct dispatch){kernel, keys,       parts, {divide_up(groups, rows), rows, 1},
+                                  0,      list->push, false};
     return dispatch;
 }
 

@@ -100,7 +100,8 @@ struct gpu_job gpu_job_of(struct lane *lane, struct command_stream *stream, size
                 .windows_address = state_address + plan->windows_offset_bytes,
                 .chunks_address = state_address + plan->chunks_offset_bytes,
                 .levels_address = state_address + plan->levels_offset_bytes,
-                .verdict_address = lane->readback->address + batch_index * VERDICTS * sizeof(uint32_t),
+                .verdict_address =
+                    lane->readback->address + batch_index * VERDICTS * sizeof(uint32_t),
                 .dispatches = lane->dispatches[batch_index],
             },
     };
@@ -176,7 +177,8 @@ void gpu_job_add_merge(struct gpu_job *sort, uint32_t split, uint32_t begin, uin
     dispatch_list_add(list, KERNEL_MERGE, merge_blocks_in(list, end - begin));
 }
 
-/* Lists the job's exported keys and values, with those that overlap joined. Returns their number. */
+/* Lists the job's exported keys and values, with those that overlap joined. Returns their number.
+ */
 static size_t list_exported(const struct job *job, struct buffer_range *ranges)
 {
     struct array joined[JOB_ARRAY_COUNT];

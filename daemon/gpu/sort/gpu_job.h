@@ -30,7 +30,7 @@ enum {
 
 /* What kernels tell the host; see gpu_job_await(). */
 enum verdict {
-    VERDICT_REMAINDER,   /* the method's remainder has work */
+    VERDICT_REMAINDER,    /* the method's remainder has work */
     VERDICT_NO_THRESHOLD, /* a top-k's threshold let too few keys through, or too many */
     VERDICTS,
 };
@@ -43,11 +43,11 @@ struct gpu_job {
     struct gpu_array arrays[GPU_ARRAYS];
     struct location operation_scratch;
     struct location report;
-    Push method_push;  /* as the method expects it, but for the buffers and the count */
+    Push method_push;      /* as the method expects it, but for the buffers and the count */
     uint64_t output_count; /* how many elements of each output it writes */
     bool is_alone;         /* and not in a batch */
     bool is_idle;          /* all of its commands have run, and its stream has begun no more */
-    const char *fault; /* what --verify found wrong with its result, or NULL */
+    const char *fault;     /* what --verify found wrong with its result, or NULL */
     struct dispatch_list list;
 };
 

@@ -198,7 +198,8 @@ bool copies_download(struct gpu_job *sort, struct error *error)
         const struct array *output = array->download;
 
         if (output && !is_inline(output, sort->lane->tuning) &&
-            !transfer_download(&sort->lane->down, output, array->to, 0, sort->output_count * array->width_bytes, error))
+            !transfer_download(&sort->lane->down, output, array->to, 0,
+                               sort->output_count * array->width_bytes, error))
             return false;
     }
     return true;

@@ -27,7 +27,8 @@ void copies_add_inputs(struct gpu_job *sort);
 /* Makes `from` name them instead, and marks the job's keys as untrusted if they are among them. */
 void copies_skip_inputs(struct gpu_job *sort);
 
-/* The outputs that kernels can address, which the caller must now write; and `to` for the others. */
+/* The outputs that kernels can address, which the caller must now write; and `to` for the others.
+ */
 Arrays copies_claim_outputs(struct gpu_job *sort);
 
 /* Whether an output has yet to be copied. */

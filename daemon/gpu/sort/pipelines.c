@@ -128,13 +128,15 @@ static void pipeline_set_init(struct pipeline_set *set, unsigned index,
 {
     const struct tuning *tuning = pipelines->tuning;
     uint32_t lanes = tuning->subgroup_size;
-    uint32_t shared_bytes = pipelines->device->physical->properties.limits.maxComputeSharedMemorySize;
+    uint32_t shared_bytes =
+        pipelines->device->physical->properties.limits.maxComputeSharedMemorySize;
     uint32_t max_threads = shared_bytes < 32 * KIB ? 128 : 256; /* for common/merge.glsl's tile */
 
     *set = (struct pipeline_set){
         .format = format_at(index),
         .sizes = &tuning->sizes[index],
-        .helper_workgroup = min_u64(tuning->max_threads, min_u64(max_threads, 16 * (uint64_t)lanes)),
+        .helper_workgroup =
+            min_u64(tuning->max_threads, min_u64(max_threads, 16 * (uint64_t)lanes)),
         .layout = pipelines->layout,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };

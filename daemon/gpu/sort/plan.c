@@ -38,7 +38,8 @@ static void size_arrays(struct plan *plan, const struct job *job, bool are_value
 
     plan->scratch_bytes[SCRATCH_KEYS + are_values] = holds_result ? 0 : array_bytes;
     plan->scratch_bytes[SCRATCH_SPARE_KEYS + are_values] =
-        plan->method->uses_spares || plan->operation->id == OPERATION_SEGMENT_TOPS ? array_bytes : 0;
+        plan->method->uses_spares || plan->operation->id == OPERATION_SEGMENT_TOPS ? array_bytes
+                                                                                   : 0;
     plan->scratch_bytes[SCRATCH_INPUT_KEYS + are_values] =
         needs_copy(input) && is_input_apart ? planned_count(job) * element_bytes : 0;
 }
@@ -81,7 +82,8 @@ struct plan plan_of(const struct job *job, struct pipeline_set *set, const struc
         .sorted_count = count,
         .max_count = pool_size_class(count * set->format.key_bytes) / set->format.key_bytes,
         .scratch_bytes[SCRATCH_OFFSETS] = needs_copy(&job->segments) ? job->segments.size_bytes : 0,
-        .switches = {tuning->hybrid_passes, tuning->submission_keys, tuning->split_bits, tuning->trial_from, tuning->always_split, tuning->polls == 0},
+        .switches = {tuning->hybrid_passes, tuning->submission_keys, tuning->split_bits,
+                     tuning->trial_from, tuning->always_split, tuning->polls == 0},
         .addresses_host = tuning->direct_access == DIRECT_ACCESS_ANY,
         .min_overlap_bytes = (uint64_t)MIN_OVERLAP_SLICES * tuning->slice_bytes,
     };

@@ -79,26 +79,32 @@ static bool run_round(struct pipelines *pipelines, const struct plan *path, unsi
 
 _Static_assert(OPERATIONS *METHODS <= 32, "tested_paths has a bit for each path");
 
-bool self_test_path(struct pipelines *pipelines, const struct plan *plan, struct shared_lane *lane,
-                    struct memory_pool *pool, struct error *error)
+static bool test_once(struct pipelines *pipelines, const struct plan *plan,
+                      struct shared_lane *lane, struct memory_pool *pool, struct error *error)
 {
     uint32_t bit = 1U << (plan->operation->id * METHODS + plan->method->id);
 
     if (lane->lane.tuning->self_test == SELF_TEST_OFF || plan->set->tested_paths & bit)
         return true;
-    if (plan->method == &splitting_hybrid_method) {
-        struct plan linear = *plan;
-
-        linear.method = &hybrid_method;
-        if (!self_test_path(pipelines, &linear, lane, pool, error))
-            return false;
-    }
     for (unsigned round = 0; round < test_job_rounds(plan); round++) {
         if (!run_round(pipelines, plan, round, lane, pool, error))
             return false;
     }
     plan->set->tested_paths |= bit;
     return true;
+}
+
+/* The test forces the sample sort, so the linear map, which such a job may take too, gets its own.
+ */
+bool self_test_path(struct pipelines *pipelines, const struct plan *plan, struct shared_lane *lane,
+                    struct memory_pool *pool, struct error *error)
+{
+    struct plan linear = *plan;
+
+    if (plan->method == &splitting_hybrid_method)
+        linear.method = &hybrid_method;
+    return test_once(pipelines, &linear, lane, pool, error) &&
+           test_once(pipelines, plan, lane, pool, error);
 }
 
 /* Each thread of the probe writes a key of 1 if its subgroup is as the kernels expect. */

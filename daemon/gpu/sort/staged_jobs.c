@@ -73,7 +73,8 @@ bool staged_jobs_init(struct staged_jobs *staged, struct lane *lane, const struc
     return true;
 }
 
-void staged_jobs_deliver(const struct staged_jobs *staged, size_t index, const struct job *original, const struct outcome *outcome)
+void staged_jobs_deliver(const struct staged_jobs *staged, size_t index, const struct job *original,
+                         const struct outcome *outcome)
 {
     bool is_counted = original->is_top && original->segments.buffer;
 

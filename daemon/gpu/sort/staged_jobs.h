@@ -16,5 +16,5 @@ bool staged_jobs_init(struct staged_jobs *staged, struct lane *lane, const struc
                       size_t count, struct error *error);
 
 /* Copies the staged outputs of the job at this index to where the original wants them. */
-void staged_jobs_deliver(const struct staged_jobs *staged, size_t index,
-                         const struct job *original, const struct outcome *outcome);
+void staged_jobs_deliver(const struct staged_jobs *staged, size_t index, const struct job *original,
+                         const struct outcome *outcome);

@@ -29,7 +29,8 @@ static bool selects(const struct plan *path)
 
 static bool has_segments(const struct plan *path)
 {
-    return path->operation->id == OPERATION_SEGMENTS || path->operation->id == OPERATION_SEGMENT_TOPS;
+    return path->operation->id == OPERATION_SEGMENTS ||
+           path->operation->id == OPERATION_SEGMENT_TOPS;
 }
 
 /* The most keys that the path takes, or several tiles' worth. The last tile is partial. */
@@ -105,8 +106,8 @@ static uint64_t random_bits(uint64_t seed)
  * Round 0 has no NaN, so that a pass may rank by atomics, and few values in its lowest digit, so
  * that the next pass has runs of ties that end within a tile. Its keys come in close pairs, which
  * a chunk has to rank again. In round 1, a third of the keys crowd into one bucket, and some tie
- * in groups that are too large for a chunk's bins, or for a chunk. Then the keys fall: strictly, and in
- * threes. The last round has three ordered runs.
+ * in groups that are too large for a chunk's bins, or for a chunk. Then the keys fall: strictly,
+ * and in threes. The last round has three ordered runs.
  */
 static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, unsigned round)
 {
@@ -162,7 +163,8 @@ void test_job_fill(const struct test_job *test, const struct pipeline_set *set, 
 
     memset(test->buffer.host, 0, test->buffer.size_bytes);
     for (uint64_t i = 0; i < job->count; i++) {
-        set_element(&job->keys, set->format.key_bytes, i, key_at(i, job->count, job->bit_high, round));
+        set_element(&job->keys, set->format.key_bytes, i,
+                    key_at(i, job->count, job->bit_high, round));
         if (job->values.buffer)
             set_element(&job->values, job->value_size_bytes, i, random_bits(~i));
     }
@@ -240,7 +242,8 @@ static bool holds_record(const struct job *job, uint64_t index, struct origin or
 
     if (job->values.buffer)
         value = element(&job->values, value_bytes, origin.position);
-    return element(&job->keys_out, key_bytes, index) == element(&job->keys, key_bytes, origin.position) &&
+    return element(&job->keys_out, key_bytes, index) ==
+               element(&job->keys, key_bytes, origin.position) &&
            (!value_bytes || element(&job->values_out, value_bytes, index) == value);
 }
 

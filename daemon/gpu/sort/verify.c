@@ -71,7 +71,8 @@ static void add_corruption(struct gpu_job *sort)
         return;
     gpu_job_set_range(sort, 0, job->count);
     sort->list.push.step = tuning->corrupt;
-    sort->list.push.begin = sort->plan->operation->id == OPERATION_TOP ? job_output_count(job) - 1 : job->count / 2;
+    sort->list.push.begin =
+        sort->plan->operation->id == OPERATION_TOP ? job_output_count(job) - 1 : job->count / 2;
     dispatch_list_add(&sort->list, KERNEL_CORRUPT, 1);
 }
 

@@ -13,7 +13,9 @@
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
      KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
-     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_JUDGE_TRIAL) | KERNEL_BIT(KERNEL_MERGE_HALVES) | KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                    \
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_JUDGE_TRIAL) |                \
+     KERNEL_BIT(KERNEL_MERGE_HALVES) | KERNEL_BIT(KERNEL_MERGE_PIECES) |                 \
+     KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                        \
      KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
 
 /*
@@ -128,7 +130,8 @@ static void add_copy_oversize(struct dispatch_list *list, uint32_t direction)
 /* Each pair of runs may end in a short block. */
 static void add_presorted(struct dispatch_list *list)
 {
-    dispatch_list_add_looping(list, KERNEL_REVERSE, 2 * stream_blocks_in(list, list->push.count));
+    dispatch_list_add_looping(list, KERNEL_REVERSE,
+                              UINT64_C(2) * stream_blocks_in(list, list->push.count));
     dispatch_list_end_in_output(list);
     for (list->push.step = 0; list->push.step < MAX_MERGE_PASSES; list->push.step++)
         dispatch_list_add(list, KERNEL_MERGE_RUNS,

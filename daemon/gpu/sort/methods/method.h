@@ -28,8 +28,9 @@ struct method {
     bool reads_once;  /* so it may read a client's memory over the bus */
 
     /*
-     * It leaves its result in the list's output, which it never reads. It also writes every position
-     * exactly once if PUSH_UNTRUSTED keys change, so it needs no copy of an exported array.
+     * It leaves its result in the list's output, which it never reads. It also writes every
+     * position exactly once if PUSH_UNTRUSTED keys change, so it needs no copy of an exported
+     * array.
      */
     bool has_output;
 

@@ -18,7 +18,8 @@ bool sample_sort_suits(uint64_t count, const struct tile_sizes *sizes);
 uint64_t sample_sort_bytes(uint64_t count, const struct tuning *tuning,
                            const struct tile_sizes *sizes);
 
-/* The first step needs nothing from the State, so it can run beside the kernel that sets that up. */
+/* The first step needs nothing from the State, so it can run beside the kernel that sets that up.
+ */
 void add_first_splitters(struct dispatch_list *list);
 void add_split_levels(struct dispatch_list *list);
 

@@ -1,7 +1,7 @@
 /*
- * Each round reads the keys once, and narrows by one digit the range of ordinals that holds the k-th
- * key. Once few enough keys lie in or below that range, they are copied out. Evenly spread keys take
- * one round, so they are read twice in all.
+ * Each round reads the keys once, and narrows by one digit the range of ordinals that holds the
+ * k-th key. Once few enough keys lie in or below that range, they are copied out. Evenly spread
+ * keys take one round, so they are read twice in all.
  */
 #include "daemon/gpu/sort/operations/selection.h"
 
@@ -105,8 +105,7 @@ bool radix_select(struct gpu_job *sort, uint32_t *candidate_count, struct error 
     gpu_job_set_range(sort, 0, job->count);
     dispatch_list_share_evenly(list);
     list->push.state_address = location_address(sort->operation_scratch);
-    list->push.table =
-        location_address(location_after(sort->operation_scratch, SELECTION_BYTES));
+    list->push.table = location_address(location_after(sort->operation_scratch, SELECTION_BYTES));
 
     do {
         if (!count_rows(sort, &round, error))

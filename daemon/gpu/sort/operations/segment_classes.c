@@ -21,7 +21,7 @@ uint32_t segments_max_keys(unsigned size_class, const struct plan *plan)
 }
 
 struct segments_layout segments_layout_of(const struct job *job, const struct plan *plan,
-                                        const struct tuning *tuning)
+                                          const struct tuning *tuning)
 {
     uint64_t count = planned_count(job);
     uint64_t min_keys = TINY_SEGMENT + 1;
@@ -48,7 +48,8 @@ struct segments_layout segments_layout_of(const struct job *job, const struct pl
     layout.table_bytes = append(&layout, strip_table_bytes(strips, 1U << tuning->scan_bits));
     if (job->is_top) {
         uint64_t offsets = layout.classes.offset_count;
-        uint64_t blocks = divide_up(offsets, (uint64_t)STREAM_KEYS_PER_THREAD * tuning->portable_workgroup);
+        uint64_t blocks =
+            divide_up(offsets, (uint64_t)STREAM_KEYS_PER_THREAD * tuning->portable_workgroup);
 
         layout.starts_bytes = append(&layout, offsets * sizeof(uint32_t));
         layout.sums_bytes = append(&layout, strip_table_bytes(blocks, 1));

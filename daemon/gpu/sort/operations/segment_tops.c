@@ -1,6 +1,6 @@
 /*
- * Top-k with segments: the segments are sorted, and the first k of each are copied together. If they
- * are long, a filter first cuts each down to a few candidates.
+ * Top-k with segments: the segments are sorted, and the first k of each are copied together. If
+ * they are long, a filter first cuts each down to a few candidates.
  */
 #include "daemon/gpu/sort/job_copies.h"
 #include "daemon/gpu/sort/operations/operations.h"
@@ -12,8 +12,8 @@
 #define MIN_KEYS_PER_WANTED 8
 
 /*
- * One workgroup reads a segment, so none may be much longer than the rest of the job takes. The upper
- * limit keeps its loops within what lavapipe allows.
+ * One workgroup reads a segment, so none may be much longer than the rest of the job takes. The
+ * upper limit keeps its loops within what lavapipe allows.
  */
 #define SHORT_FILTER_BLOCKS 32
 #define LONGEST_FRACTION 32
@@ -53,7 +53,8 @@ static bool filter_suits(const struct gpu_job *sort, const SegmentClasses *class
     uint64_t fair_blocks = portable_blocks_in(list, job->count / LONGEST_FRACTION);
 
     return !gpu_job_is_checked(sort) &&
-           job->top_count <= FILTER_GROUPS_PER_THREAD / 2 * (uint64_t)list->tuning->portable_workgroup &&
+           job->top_count <=
+               FILTER_GROUPS_PER_THREAD / 2 * (uint64_t)list->tuning->portable_workgroup &&
            mean_keys >= max_u64(MIN_FILTERED_KEYS, MIN_KEYS_PER_WANTED * job->top_count) &&
            longest_blocks <= min_u64(max_u64(fair_blocks, SHORT_FILTER_BLOCKS), MAX_FILTER_BLOCKS);
 }

@@ -30,8 +30,8 @@ void segments_extend_plan(struct plan *plan, const struct job *job, const struct
         plan->kernels |= KERNEL_BIT(KERNEL_DELIVER);
     for (unsigned i = 0; i < MEDIUM_CLASSES; i++) {
         if (segments_max_keys(i, plan) > 0)
-            plan->kernels |=
-                KERNEL_BIT(segments_use_chunks(plan) ? KERNEL_SORT_MEDIUM + i : KERNEL_BLOCK_STAGES);
+            plan->kernels |= KERNEL_BIT(segments_use_chunks(plan) ? KERNEL_SORT_MEDIUM + i
+                                                                  : KERNEL_BLOCK_STAGES);
     }
 }
 

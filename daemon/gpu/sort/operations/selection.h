@@ -1,6 +1,7 @@
 /*
- * Two ways to copy the candidates for a top-k from `from` to `to`, keeping their order. Both use the
- * job's SCRATCH_OPERATION, and leave no stale bytes among the candidates if the keys change.
+ * Two ways to copy the candidates for a top-k from `from` to `to`, keeping their order. Both use
+ * the job's SCRATCH_OPERATION and KERNEL_SCAN, and leave no stale bytes among the candidates if the
+ * keys change.
  */
 #pragma once
 
@@ -12,7 +13,7 @@
 
 #define THRESHOLD_KERNELS                                                       \
     (KERNEL_BIT(KERNEL_CHOOSE_THRESHOLD) | KERNEL_BIT(KERNEL_MARK_CANDIDATES) | \
-     KERNEL_BIT(KERNEL_SCAN) | KERNEL_BIT(KERNEL_GATHER_CANDIDATES))
+     KERNEL_BIT(KERNEL_GATHER_CANDIDATES))
 
 uint64_t threshold_scratch_bytes(uint64_t count, const struct tuning *tuning);
 
@@ -22,8 +23,7 @@ uint64_t threshold_scratch_bytes(uint64_t count, const struct tuning *tuning);
  */
 uint32_t threshold_add_selection(struct gpu_job *sort);
 
-#define RADIX_SELECT_KERNELS \
-    (KERNEL_BIT(KERNEL_COUNT_ROWS) | KERNEL_BIT(KERNEL_SCAN) | KERNEL_BIT(KERNEL_COMPACT))
+#define RADIX_SELECT_KERNELS (KERNEL_BIT(KERNEL_COUNT_ROWS) | KERNEL_BIT(KERNEL_COMPACT))
 
 uint64_t radix_select_scratch_bytes(uint64_t count, const struct tuning *tuning,
                                     const struct tile_sizes *sizes);

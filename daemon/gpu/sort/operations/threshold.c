@@ -3,7 +3,8 @@
 
 /*
  * How many sampled keys are among the top k is a Poisson number, and how many keys lie below the
- * threshold is close to one. This many deviations of margin make either fail once in some 10,000 jobs.
+ * threshold is close to one. This many deviations of margin make either fail once in some 10,000
+ * jobs.
  */
 #define DEVIATIONS 4
 

@@ -26,7 +26,7 @@ static void extend_plan(struct plan *plan, const struct job *job, const struct t
     plan->scratch_bytes[SCRATCH_OPERATION] =
         max_u64(threshold_scratch_bytes(planned_count(job), tuning),
                 radix_select_scratch_bytes(planned_count(job), tuning, plan->set->sizes));
-    plan->kernels |= THRESHOLD_KERNELS | RADIX_SELECT_KERNELS;
+    plan->kernels |= THRESHOLD_KERNELS | RADIX_SELECT_KERNELS | KERNEL_BIT(KERNEL_SCAN);
 }
 
 /* The candidates are sorted in `to`, so `from` still holds the input for --verify to read. */
