@@ -31,7 +31,7 @@ static bool self_test_init(struct self_test *self, const struct plan *path, unsi
     self->plan.switches.recounts = round == 1;
     if (round == 1 && tuning->submission_keys)
         self->plan.switches.dispatch_keys = min_u64(tuning->submission_keys, job->count / 2);
-    self->plan.addresses_host = round % 2 == 1;
+    self->plan.addresses_host = round == 1 || round == 2;
     self->plan.min_overlap_bytes = round == 0 ? 0 : UINT64_MAX;
 
     self->scratch = (struct buffer){BUFFER_DEVICE, .size_bytes = plan_packed_bytes(&self->plan)};
