@@ -7,6 +7,7 @@ own library takes its values from them.
 
 import importlib
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -163,9 +164,10 @@ def as_matrix(table: Series) -> NDArray[Any]:
             f"as one array of {matrix.dtype}, this table's values would change; "
             "to sort its rows by its columns, call argsort_table()"
         )
-    for index, part in enumerate(table.parts() or []):
+    parts: Sequence[Series] = table.parts() or []
+    for index, part in enumerate(parts):
         if part.has_own_order():
-            values = matrix[_argsort(part, Request(True)), index]
+            values = matrix[:, index][_argsort(part, Request(True))]
             if (values[1:] < values[:-1]).any():
                 raise TypeError(
                     f"as one array, this table would lose the order of column {index}'s "
