@@ -39,7 +39,7 @@ class Moment:
         return self.time.strftime(pattern.replace("%:", self.time.isoformat()[-6:]))
 
 
-# Each has a line and its resolution. t is in Berlin, u in UTC, and o at some offset.
+# Each has a line and its resolution. t is in Berlin, u in UTC, w at -03:30, and o at any offset.
 TEXT = {
     "RFC 3339": ("{o:%FT%T.%9%:} {level} x", NS),
     "small letters": ("{u:%Ft%T.%3z} x", MS),
@@ -160,6 +160,10 @@ TEXT = {
 # These have a header too.
 TABLES = {
     "W3C": ("#Fields: date time cs-uri-stem\n", "{u:%F %T} /x", S),
+    "W3C, quoted": ("#Fields: date time x\n", '"{u:%F}" "{u:%T}" "x"', S),
+    "W3C, local": ("#Fields:  date-local time-local x\n", "{t:%F %T.%3} /x", MS),
+    "W3C, with an offset": ("#GMT-Offset: -0330\n#Fields: date time x\n", "{w:%F %T} /x", S),
+    "Windows Firewall": ("#Time Format: Local\n#Fields: date time action\n", "{t:%F %T} DROP", S),
     "CloudFront": ("#Version: 1.0\n#Fields: date time x\n", "{u:%F\t%T}\tFRA2", S),
     "Zeek": ("#separator \\x09\n#fields\tts\tuid\n", "{s}.{u:%6}\tC1", US),
     "CSV": ("id,note,at\n", '{number},"a, ""b""\n1,c,2020-01-01T00:00:00Z\n",{u:%FT%TZ}', S),
@@ -196,6 +200,7 @@ def render(rng, line, ns):
     return line.format(
         t=Moment(ns, BERLIN),
         u=Moment(ns, UTC),
+        w=Moment(ns, OFFSETS[-1]),
         o=Moment(ns, rng.choice(OFFSETS)),
         s=ns // S,
         ms=ns // MS,

@@ -124,7 +124,7 @@ class Misreads(DaemonTest):
             "Tue May 14 10:00:00 MESZ 2024 x",
             f"{DAY} 10:00:00 (+08:00) x",
             f"[{DAY} 10:00:00] [-0500] x",
-            f"{DAY} 10:00:00 +10 x",
+            f"{DAY} 10:00:00 +10 2048 bytes",
             f'date={DAY} time=10:00:00 tz="+0800"',
             f'{{"time":"{DAY} 10:00:00","timezone":"+08:00"}}',
         ]:

@@ -129,8 +129,7 @@ static enum candidate_weight weigh_text(const struct log_format *format, unsigne
     return position.words == 2 || bracketed ? WEIGHT_FAIR : WEIGHT_SLIGHT;
 }
 
-/* After a quote, after "until", or in a sentence: plain words, one of which may be a host's name.
- */
+/* Whether the stamp is data: it follows a quote, a word such as "until", or a sentence's start. */
 static bool is_data(const char *line, const struct text_match *match)
 {
     struct word_position position = match->words.position;

@@ -1,5 +1,4 @@
-/* A line belongs to the last record that has its origin or, failing that, to the lines before it.
- */
+/* A stampless line joins the last record with its origin, or else the line before it. */
 #include "client/sortctl/logs/continuations.h"
 
 #include <glib.h>

@@ -200,8 +200,8 @@ const char *datetime_read_clock(const char *at, struct datetime *datetime)
 
 const char *datetime_read_separator(const char *at)
 {
-    static const char *const separators[] = {"T", "_", "--", "-",   "::", ":",  ",",
-                                             "@", "|", "/ ", "at ", "][", "] ["};
+    static const char *const separators[] = {"T", "_", "--", "-",   "::", ":",   ",",
+                                             "@", "|", "/ ", "at ", "][", "] [", "\" \""};
 
     at = skip_colours(at);
 

@@ -1,6 +1,9 @@
 /* Sets the comments aside, and tries the kinds of file in turn: the most distinct first. */
 #include "client/sortctl/logs/detect.h"
 
+#include <glib.h>
+#include <stdlib.h>
+
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/candidate.h"
@@ -10,15 +13,35 @@
 #include "client/sortctl/logs/line_parser.h"
 #include "client/sortctl/logs/origin.h"
 
+/* W3C logs are in UTC, unless they say otherwise, as those of Windows Firewall do. */
+static void read_zone_comment(const char *line, struct log_detection *detection)
+{
+    const char *offset = skip_word(line, "#GMT-Offset:");
+    const char *fields = skip_word(line, "#Fields:");
+    designator zone;
+
+    if (skip_word(line, "#Time Format: Local") ||
+        (fields && skip_word(skip_spaces(fields), "date-local")))
+        detection->is_local = true;
+    if (offset && designator_read(offset, true, &zone) && designator_is_offset(zone)) {
+        int minutes = designator_offset_s(zone) / 60;
+
+        g_snprintf(detection->zone, sizeof detection->zone, "%c%02d:%02d", minutes < 0 ? '-' : '+',
+                   abs(minutes) / 60, abs(minutes) % 60);
+    } else if (fields && !detection->is_local && !*detection->zone) {
+        g_strlcpy(detection->zone, "UTC", sizeof detection->zone);
+    }
+}
+
 /* W3C and Zeek logs name their columns in a comment. */
 static void read_comment(const char *line, struct log_hints *hints, struct log_detection *detection)
 {
     const char *names = skip_word(line, "#fields");
 
+    read_zone_comment(line, detection);
     if (!names)
         return;
     detection->names_columns = true;
-    detection->utc |= *names == ':';
 
     struct table_row row =
         row_start((struct substr){names + (*names == ':'), next_line(line)}, '\0');

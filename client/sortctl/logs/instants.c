@@ -83,7 +83,9 @@ static bool is_newest_first(const struct log_file_batch *batch)
     return backwards >= 2 && backwards >= 2 * forwards;
 }
 
-/* Read from its oldest record, a stretch of the repeated hour with no step in it is the first pass.
+/*
+ * A newest-first file enters the repeated hour in its second pass. If it leaves the hour with no
+ * step between the passes, those records get the first pass, as they would if read oldest first.
  */
 static void move_to_first_pass(const struct log_file *log, size_t begin, size_t end)
 {

@@ -16,7 +16,7 @@ void log_file_set_format(struct log_file *log, struct text_file *file,
 
     progress->detected = true;
     progress->format = detection->format;
-    progress->zone = detection->utc ? zone_get("UTC") : log->settings.zone;
+    progress->zone = *detection->zone ? zone_get(detection->zone) : log->settings.zone;
     progress->header_lines = file_line_number(file, detection->header.end) - 1;
     if (log->knows_date_order)
         progress->format.month_first = log->evidence[DATE_MONTH_FIRST].line;

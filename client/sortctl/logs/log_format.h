@@ -76,11 +76,12 @@ struct log_detection {
     const char *fault; /* the line that a failure is about */
 
     struct log_format format;
-    bool tentative;         /* it rests on one line */
-    bool mostly_dateless;   /* most lines have only a time of day, and are not records */
-    bool in_messages;       /* the stamps read like parts of sentences */
-    bool names_columns;     /* a comment does, as in W3C and Zeek logs */
-    bool utc;               /* it is a W3C log, whose times are UTC */
-    struct substr comments; /* its leading # lines, and a table's title */
-    struct substr header;   /* a table's names, which follow those */
+    bool tentative;             /* it rests on one line */
+    bool mostly_dateless;       /* most lines have only a time of day, and are not records */
+    bool in_messages;           /* the stamps read like parts of sentences */
+    bool names_columns;         /* a comment does, as in W3C and Zeek logs */
+    bool is_local;              /* a comment says that the times are local */
+    char zone[sizeof "+00:00"]; /* the one that a W3C log's comments give or imply, or empty */
+    struct substr comments;     /* its leading # lines, and a table's title */
+    struct substr header;       /* a table's names, which follow those */
 };

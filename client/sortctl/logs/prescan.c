@@ -1,5 +1,4 @@
-/* A file is read again through a copy of its struct log_file, so the first reading is undisturbed.
- */
+/* A prescan reads a file through a copy of its struct log_file, which leaves the original alone. */
 #include "client/sortctl/logs/prescan.h"
 
 #include <stdlib.h>
@@ -117,8 +116,7 @@ struct year_survey {
     struct year_inference inference;
     int64_t modified_ns; /* of the newest file that has such stamps */
 
-    /* Where layouts are mixed, a stamp with a year beside one of the same day dates that one too.
-     */
+    /* Where layouts are mixed, a yearless stamp takes the year of a neighbour of the same day. */
     const int64_t *last_yearless; /* these two are in the current batch, or NULL */
     const int64_t *last_dated;
     int64_t dated_ns; /* the latest such stamp, or 0 */

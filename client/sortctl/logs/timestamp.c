@@ -119,7 +119,7 @@ static const char *match_extension(char directive, const char *at, struct dateti
         end = datetime_read_weekday(at);
         return end ? skip_spaces(end + (*end == ',')) : at;
     case '^':
-        return or_else(designator_read(at, false, &datetime->zone), skip_unlisted_abbreviation(at));
+        return or_else(designator_read(at, true, &datetime->zone), skip_unlisted_abbreviation(at));
     case 'o':
         return skip_ordinal_suffix(at);
     case '#':

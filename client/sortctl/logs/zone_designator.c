@@ -37,15 +37,10 @@ static int two_digits(const char *at)
     return (at[0] - '0') * 10 + at[1] - '0';
 }
 
-/*
- * After a blank, "-12" may start a message. It is an offset if it has a leading zero, or if a mark
- * follows it, as in PostgreSQL's log, or a year, as in the output of date.
- */
+/* After a blank, "-12" may start a message. PostgreSQL's offsets start with 0 or precede a mark. */
 static bool ends_bare_hours(const char *at)
 {
-    if (*at != ' ')
-        return is_one_of(*at, "\r\n,:]\"");
-    return at[-2] == '0' || at[1] == '[' || (skip_word(at, " 20") && skip_digits(at + 1) == at + 5);
+    return is_one_of(*at, "\r\n,:]\"") || (at[0] == ' ' && (at[1] == '[' || at[-2] == '0'));
 }
 
 static const char *skip_sign(const char *at)

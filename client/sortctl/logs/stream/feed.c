@@ -1,5 +1,4 @@
-/* A pipe is opened at once, but handed to the source only when its first bytes say what it holds.
- */
+/* A pipe is opened at once, but not read until its first bytes show whether it is compressed. */
 #include "client/sortctl/logs/stream/feed.h"
 
 #include "client/sortctl/io/codecs.h"

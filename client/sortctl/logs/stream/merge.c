@@ -140,8 +140,7 @@ static void find_positions(const struct log_merger *merger, size_t rank, size_t 
             high_ns = middle_ns - 1;
     }
 
-    /* That is the instant of the entry at the rank. Of those that tie, earlier series come first.
-     */
+    /* The entry at the rank has the instant low_ns. Among ties, earlier series come first. */
     size_t ties = rank - count_before(merger, low_ns);
 
     for (size_t i = 0; i < merger->count; i++) {

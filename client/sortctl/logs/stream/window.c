@@ -1,5 +1,4 @@
-/* The horizon moves with each record, by the other feeds' clocks as they were at the last update.
- */
+/* Each record may move the horizon, as far as the other feeds' clocks at the last update allow. */
 #include "client/sortctl/logs/stream/window.h"
 
 #include <inttypes.h>
@@ -32,8 +31,9 @@ static void advance_horizon(struct window *window, int64_t clock_ns)
 }
 
 /*
- * A jump needs no second record if it is to the present. Nor does one into the past that is a quiet
- * feed's first record, or that is the last to have arrived after a pause of a few hours.
+ * A record far ahead of its feed's clock normally moves it only if the next record agrees. It does
+ * so alone if it is near the present time. So does one in the past, if it is a quiet feed's first
+ * record, or if it is at most MAX_PAUSE_NS ahead and nothing has arrived after it.
  */
 static void settle_jump(const struct window *window, struct feed *feed)
 {
