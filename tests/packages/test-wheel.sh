@@ -23,8 +23,9 @@ test_first_sort() {
     [[ ! -e sortd/socket && ! -e none ]]
 
     echo "Otherwise the first sort starts one, and so does the first after it has gone"
-    expect $'[1 2 3]\n[1 0]' python "import subprocess; print(sortd.sort([3, 1, 2])); \
-subprocess.run(['$bin/sortctl', 'stop'], check=True); print(sortd.argsort(['b', 'a']))"
+    expect '[1 2 3]' python 'print(sortd.sort([3, 1, 2]))'
+    "$bin/sortctl" stop
+    expect '[1 0]' python 'print(sortd.argsort(["b", "a"]))'
     expect "$bin/sortd" realpath "/proc/$(daemon_pid "$bin/sortctl")/exe"
 }
 
