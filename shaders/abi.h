@@ -32,7 +32,8 @@
 #define SPEC_TRACE 11
 #define SPEC_IN_PARTS 12
 #define SPEC_TILE_THREADS 13
-#define SPEC_COUNT 14
+#define SPEC_TRIAL 14
+#define SPEC_COUNT 15
 
 #define MIN_DIGIT_BITS 4
 #define MAX_DIGIT_BITS 9

@@ -40,6 +40,7 @@ layout(constant_id = SPEC_MAX_GROUPS) const uint MAX_GROUPS = 65535; // in one d
 layout(constant_id = SPEC_TRACE) const bool TRACE = false;
 layout(constant_id = SPEC_IN_PARTS) const bool IN_PARTS = false; // whether grids may be cut up
 layout(constant_id = SPEC_TILE_THREADS) const uint TILE_THREADS = 32; // that move a TILE
+layout(constant_id = SPEC_TRIAL) const bool TRIAL = false;       // see hybrid/judge_trial.comp
 
 const uint SUBGROUPS = THREADS / LANES;
 const uint LANE_BITS = 2 + uint(LANES > 4) + uint(LANES > 8) + uint(LANES > 16) + uint(LANES > 32) +

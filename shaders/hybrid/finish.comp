@@ -1,4 +1,4 @@
-// A workgroup sorts one chunk of list push.step in shared memory by bins, and writes it out. A
+// A workgroup sorts one listed chunk in shared memory by bins, and writes it out. A
 // chunk with a crowded bin is left as it is, and listed for finish_crowded.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -12,18 +12,21 @@
 #include "block_sort/store.glsl"
 #include "hybrid/chunk_lists.glsl"
 
+// A pipeline for each list saves the registers that a push constant would take.
+const uint OWN_LIST = TRIAL ? TRIAL_CHUNKS : MAIN_CHUNKS;
+
 void main()
 {
     Arrays from = state.bucketed;
     Chunk chunk;
-    if (!take_chunk(push.step, chunk))
+    if (!take_chunk(OWN_LIST, chunk))
         return;
 
     load_chunk(from, chunk.keys);
     bool is_sorted = sort_chunk_by_bins();
 
     // Reading the bucket only now keeps it out of the registers.
-    chunk.bucket = chunk_at(push.step, opaque(group_index())).bucket;
+    chunk.bucket = chunk_at(OWN_LIST, opaque(group_index())).bucket;
     if (is_sorted)
         store_chunk(from, destination_of(chunk), chunk.keys);
     else if (THREAD == 0)

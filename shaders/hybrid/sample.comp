@@ -23,7 +23,7 @@ const uint MAX_COARSE = MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS);
 // Costs, in passes over all the keys.
 const float FINISH_COST = 1.4;
 const float SPLIT_COST = 3.3;  // to classify and partition the keys twice
-const float PIECES_COST = 1.5; // to merge the pieces of a bucket
+const float PIECES_COST = 3.0; // to merge the pieces of a bucket
 const float MERGE_COST = 1.1;  // to merge ordered runs in pairs
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
 
@@ -177,7 +177,7 @@ float large_share(uint passes)
 
     // Two passes leave even keys in nearly full buckets. More are taken only for uneven keys, whose
     // buckets vary widely about the size that the near collisions show.
-    float uneven = passes > 2 ? near / chance / 2 : 0;
+    float uneven = passes > 2 ? near / chance / 4 : 0;
     return near - far > chance + noise || far > 0.4 ? 1 : max(far, uneven);
 }
 

@@ -41,6 +41,7 @@ static const struct kernel_source {
     [KERNEL_PLAN_OVERSIZE] = {"plan-oversize", plan_oversize_modules, COARSE | WRITES_GRIDS},
     [KERNEL_COPY_OVERSIZE] = {"copy-oversize", copy_oversize_modules, COARSE},
     [KERNEL_FINISH] = {"finish", finish_modules, USES_CHUNKS | WRITES_GRIDS},
+    [KERNEL_FINISH_TRIAL] = {"finish-trial", finish_modules, USES_CHUNKS | WRITES_GRIDS},
     [KERNEL_JUDGE_TRIAL] = {"judge-trial", judge_trial_modules, WRITES_GRIDS},
     [KERNEL_FINISH_CROWDED] = {"finish-crowded", finish_crowded_modules, USES_CHUNKS},
     [KERNEL_MERGE_HALVES] = {"merge-halves", merge_halves_modules, 0},
@@ -228,6 +229,7 @@ static void specialize(const struct pipelines *pipelines, const struct pipeline_
     constants[SPEC_TRACE] = tuning->trace;
     constants[SPEC_IN_PARTS] = tuning->submission_keys != 0;
     constants[SPEC_TILE_THREADS] = set->sizes->workgroup;
+    constants[SPEC_TRIAL] = kernel == KERNEL_FINISH_TRIAL;
 
     if (traits & PORTABLE) {
         constants[SPEC_THREADS] = tuning->portable_workgroup;

@@ -13,10 +13,10 @@
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
      KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
-     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_JUDGE_TRIAL) |                \
-     KERNEL_BIT(KERNEL_MERGE_HALVES) | KERNEL_BIT(KERNEL_MERGE_PIECES) |                 \
-     KERNEL_BIT(KERNEL_REVERSE) | KERNEL_BIT(KERNEL_MERGE_RUNS) |                        \
-     KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
+     KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_FINISH_TRIAL) |               \
+     KERNEL_BIT(KERNEL_JUDGE_TRIAL) | KERNEL_BIT(KERNEL_MERGE_HALVES) |                  \
+     KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) |                      \
+     KERNEL_BIT(KERNEL_MERGE_RUNS) | KERNEL_BIT(KERNEL_COPY_OVERSIZE) | PLAIN_SWEEP_KERNELS)
 
 /*
  * Any three chunks in a row hold more keys than a window, unless one of the sample sort's parents
@@ -66,7 +66,6 @@ static void add_linear_buckets(struct dispatch_list *list)
 static void add_chunk_kernel(struct dispatch_list *list, enum kernel kernel, unsigned which)
 {
     list->push.list = list->chunks_address;
-    list->push.step = which;
     list->push.end = max_chunks_for(list->push.count, list->set->sizes);
     dispatch_list_add_indirect(list, kernel, list->push.end, offsetof(State, chunk_grids[which]));
     dispatch_list_end_in_output(list);
@@ -75,7 +74,7 @@ static void add_chunk_kernel(struct dispatch_list *list, enum kernel kernel, uns
 static void add_finish(struct dispatch_list *list)
 {
     if (has_trial(list)) {
-        add_chunk_kernel(list, KERNEL_FINISH, TRIAL_CHUNKS);
+        add_chunk_kernel(list, KERNEL_FINISH_TRIAL, TRIAL_CHUNKS);
         dispatch_list_add(list, KERNEL_JUDGE_TRIAL, 1);
     }
     add_chunk_kernel(list, KERNEL_FINISH, MAIN_CHUNKS);
