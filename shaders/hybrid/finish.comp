@@ -1,5 +1,5 @@
-// A workgroup sorts one listed chunk in shared memory by bins, and writes it out. A
-// chunk with a crowded bin is left as it is, and listed for finish_crowded.comp.
+// A workgroup sorts one listed chunk in shared memory by bins, and writes it out. A chunk with a
+// crowded bin is left as it is, and listed for finish_crowded.comp.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -25,8 +25,8 @@ void main()
     load_chunk(from, chunk.keys);
     bool is_sorted = sort_chunk_by_bins();
 
-    // Reading the bucket only now keeps it out of the registers.
-    chunk.bucket = chunk_at(OWN_LIST, opaque(group_index())).bucket;
+    // Reading the chunk again keeps it out of the registers.
+    chunk = chunk_at(OWN_LIST, opaque(group_index()));
     if (is_sorted)
         store_chunk(from, destination_of(chunk), chunk.keys);
     else if (THREAD == 0)
