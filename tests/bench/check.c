@@ -25,38 +25,38 @@ static uint64_t key_at(const struct check *check, uint64_t index)
     return element_get(check->records.keys, key_size(check->task->type), index);
 }
 
-struct survey {
+struct inspection {
     const struct check *check;
     _Atomic uint64_t fingerprint; /* of which keys each segment holds */
     _Atomic bool disordered;
 };
 
-static void survey_range(void *context, uint64_t begin, uint64_t end)
+static void inspect_range(void *context, uint64_t begin, uint64_t end)
 {
-    struct survey *survey = context;
-    const struct check *check = survey->check;
+    struct inspection *inspection = context;
+    const struct check *check = inspection->check;
     const uint64_t *offsets = check->task->offsets;
     uint64_t sum = 0;
 
     for (uint64_t segment = begin; segment < end; segment++) {
         for (uint64_t i = offsets[segment]; i < offsets[segment + 1]; i++) {
             sum += random_word(random_word(key_at(check, i), 0), segment);
-            if (!survey->disordered && i > offsets[segment] &&
+            if (!inspection->disordered && i > offsets[segment] &&
                 order_compare(&check->records.order, key_at(check, i - 1), key_at(check, i)) > 0)
-                survey->disordered = true;
+                inspection->disordered = true;
         }
     }
-    survey->fingerprint += sum;
+    inspection->fingerprint += sum;
 }
 
 /* Returns the fingerprint. */
 static uint64_t survey_segments(const struct check *check, bool *disordered)
 {
-    struct survey survey = {.check = check};
+    struct inspection inspection = {.check = check};
 
-    parallel_for(check->task->segment_count, survey_range, &survey);
-    *disordered = survey.disordered;
-    return survey.fingerprint;
+    parallel_for(check->task->segment_count, inspect_range, &inspection);
+    *disordered = inspection.disordered;
+    return inspection.fingerprint;
 }
 
 /* By insertion, which few of many random keys get as far as. */

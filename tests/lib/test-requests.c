@@ -161,7 +161,7 @@ END_TEST
 
 /* Callbacks ----------------------------------------------------------------------------------- */
 
-struct tally {
+struct callback_log {
     unsigned calls;
     sortd_error result;
     sortd_request *victim; /* to free */
@@ -170,16 +170,16 @@ struct tally {
 
 static void on_done(void *context, sortd_request *request, sortd_error result)
 {
-    struct tally *tally = context;
+    struct callback_log *seen = context;
 
-    tally->calls++;
-    tally->result = result;
+    seen->calls++;
+    seen->result = result;
     sortd_request_free(request);
-    sortd_request_free(tally->victim);
-    if (tally->again) {
-        sortd_request *next = submit_sort(tally->again, tally->calls);
+    sortd_request_free(seen->victim);
+    if (seen->again) {
+        sortd_request *next = submit_sort(seen->again, seen->calls);
 
-        sortd_request_on_done(next, on_done, tally);
+        sortd_request_on_done(next, on_done, seen);
         assert_ok(client, sortd_request_wait(next, SORTD_FOREVER, NULL));
     }
 }
@@ -188,28 +188,28 @@ static void on_done(void *context, sortd_request *request, sortd_error result)
 START_TEST(test_readable_whenever_a_callback_is_due)
 {
     sortd_request *request = submit_sort(small_buffer(), 1);
-    struct tally tally = {.result = SORTD_E_FAILED};
+    struct callback_log seen = {.result = SORTD_E_FAILED};
 
     if (_i % 2)
         sortd_client_fd(client);
     if (_i / 2 == 2)
         assert_ok(client, sortd_request_wait(request, SORTD_FOREVER, NULL));
-    sortd_request_on_done(request, on_done, &tally);
+    sortd_request_on_done(request, on_done, &seen);
     if (_i / 2 == 1)
         assert_ok(client, sortd_request_wait(request, SORTD_FOREVER, NULL));
 
-    ck_assert(is_readable(-1) && tally.calls == 0);
+    ck_assert(is_readable(-1) && seen.calls == 0);
     assert_ok(client, sortd_client_dispatch(client));
     ck_assert(!is_readable(0));
     assert_ok(client, sortd_client_dispatch(client));
-    ck_assert(tally.calls == 1 && tally.result == SORTD_OK);
+    ck_assert(seen.calls == 1 && seen.result == SORTD_OK);
 }
 END_TEST
 
 START_TEST(test_a_freed_request_calls_nothing)
 {
     sortd_request *first = submit_sort(small_buffer(), 1), *second = submit_sort(small_buffer(), 2);
-    struct tally killer = {.victim = second}, silent = {0};
+    struct callback_log killer = {.victim = second}, silent = {0};
 
     assert_ok(client, sortd_request_wait(first, SORTD_FOREVER, NULL));
     assert_ok(client, sortd_request_wait(second, SORTD_FOREVER, NULL));
@@ -222,13 +222,13 @@ END_TEST
 
 START_TEST(test_endless_callbacks_do_not_hold_the_loop)
 {
-    struct tally tally = {.again = small_buffer()};
+    struct callback_log seen = {.again = small_buffer()};
 
-    sortd_request_on_done(submit_sort(tally.again, 0), on_done, &tally);
+    sortd_request_on_done(submit_sort(seen.again, 0), on_done, &seen);
     for (unsigned turn = 1; turn <= 5; turn++) {
         ck_assert(is_readable(-1));
         assert_ok(client, sortd_client_dispatch(client));
-        ck_assert_uint_eq(tally.calls, turn);
+        ck_assert_uint_eq(seen.calls, turn);
     }
 }
 END_TEST
@@ -237,22 +237,22 @@ START_TEST(test_the_descriptor_outlasts_the_daemon)
 {
     sortd_buffer *buffer = small_buffer();
     int fd = sortd_client_fd(client);
-    struct tally tally = {0};
+    struct callback_log seen = {0};
 
     server_pause();
-    sortd_request_on_done(submit_sort(buffer, 1), on_done, &tally);
+    sortd_request_on_done(submit_sort(buffer, 1), on_done, &seen);
     ck_assert(!is_readable(0));
     server_kill();
     ck_assert(is_readable(-1));
     assert_result(client, sortd_client_dispatch(client), SORTD_E_DISCONNECTED);
-    ck_assert(tally.calls == 1 && tally.result == SORTD_E_DISCONNECTED && !is_readable(0));
+    ck_assert(seen.calls == 1 && seen.result == SORTD_E_DISCONNECTED && !is_readable(0));
 
     server_replace();
     assert_ok(client, sortd_connect(client, server->socket_path));
-    sortd_request_on_done(submit_sort(small_buffer(), 1), on_done, &tally);
+    sortd_request_on_done(submit_sort(small_buffer(), 1), on_done, &seen);
     ck_assert(sortd_client_fd(client) == fd && is_readable(-1));
     assert_ok(client, sortd_client_dispatch(client));
-    ck_assert(tally.calls == 2 && tally.result == SORTD_OK);
+    ck_assert(seen.calls == 2 && seen.result == SORTD_OK);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 """A sortd client that uses nothing but docs/protocol.md and the code that protoc generates.
 
 It shows that the page is complete, so it takes no fact from the library or the daemon: where it
-needs one that the page lacks, mend the page.
+needs one that the page lacks, correct the page.
 """
 
 import array

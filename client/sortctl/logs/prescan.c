@@ -112,7 +112,7 @@ bool prescan_date_order(struct text *text, struct log_file *const *logs, bool li
     return misread;
 }
 
-struct year_survey {
+struct year_evidence {
     struct year_inference inference;
     int64_t modified_ns; /* of the newest file that has such stamps */
 
@@ -122,27 +122,27 @@ struct year_survey {
     int64_t dated_ns; /* the latest such stamp, or 0 */
 };
 
-static void compare_with_dated(struct year_survey *survey)
+static void compare_with_dated(struct year_evidence *evidence)
 {
-    if (!survey->last_yearless || !survey->last_dated)
+    if (!evidence->last_yearless || !evidence->last_dated)
         return;
 
-    int64_t ns = *survey->last_yearless;
-    int64_t dated_ns = *survey->last_dated;
+    int64_t ns = *evidence->last_yearless;
+    int64_t dated_ns = *evidence->last_dated;
     struct year_tracker years = year_tracker_near(dated_ns);
 
     if (year_tracker_place(&years, &ns) && llabs(ns - dated_ns) < DAY_NS)
-        survey->dated_ns = MAX(survey->dated_ns, dated_ns);
-    survey->last_dated = NULL;
+        evidence->dated_ns = MAX(evidence->dated_ns, dated_ns);
+    evidence->last_dated = NULL;
 }
 
 /* The last wall-clock second at which the series may end. */
-static int64_t latest_end_s(const struct year_survey *survey)
+static int64_t latest_end_s(const struct year_evidence *evidence)
 {
-    int64_t modified_s = survey->modified_ns / SECOND_NS + DAY_S;
+    int64_t modified_s = evidence->modified_ns / SECOND_NS + DAY_S;
 
-    return survey->dated_ns ? MIN(modified_s, survey->dated_ns / SECOND_NS + 360 * DAY_S)
-                            : modified_s;
+    return evidence->dated_ns ? MIN(modified_s, evidence->dated_ns / SECOND_NS + 360 * DAY_S)
+                              : modified_s;
 }
 
 static bool lacks_years(const struct log_file *log)
@@ -152,24 +152,24 @@ static bool lacks_years(const struct log_file *log)
 
 static bool collect_times(void *context, const struct log_file *log)
 {
-    struct year_survey *survey = context;
+    struct year_evidence *evidence = context;
     const struct log_file_batch *batch = &log->batch;
 
     if (!lacks_years(log))
         return false;
-    survey->last_yearless = survey->last_dated = NULL;
+    evidence->last_yearless = evidence->last_dated = NULL;
     for (size_t i = 0; i < batch->count; i++) {
         enum entry_kind kind = entry_details(batch)[i].kind;
 
         if (kind == ENTRY_RECORD) {
-            survey->last_yearless = &entry_times(batch)[i];
-            year_inference_add(&survey->inference, *survey->last_yearless);
+            evidence->last_yearless = &entry_times(batch)[i];
+            year_inference_add(&evidence->inference, *evidence->last_yearless);
         } else if (kind == ENTRY_OTHER_LAYOUT) {
-            survey->last_dated = &entry_times(batch)[i];
+            evidence->last_dated = &entry_times(batch)[i];
         }
-        compare_with_dated(survey);
+        compare_with_dated(evidence);
     }
-    survey->modified_ns = instants_modified_wall_ns(log);
+    evidence->modified_ns = instants_modified_wall_ns(log);
     return true;
 }
 
@@ -177,17 +177,17 @@ void prescan_years(struct text *text, struct log_file *const *logs)
 {
     for (size_t i = 0; i < text->file_count; i++) {
         struct log_series *series = logs[i]->series;
-        struct year_survey survey = {0};
+        struct year_evidence evidence = {0};
 
         if (series->knows_years || !lacks_years(logs[i]))
             continue;
-        year_inference_init(&survey.inference);
+        year_inference_init(&evidence.inference);
         for (struct log_file *log = logs[i]; log; log = log->newer)
-            visit_file(text, logs, log, collect_times, &survey);
-        messages_check_years(logs[i], &survey.inference);
+            visit_file(text, logs, log, collect_times, &evidence);
+        messages_check_years(logs[i], &evidence.inference);
         series->knows_years = true;
-        series->first_years =
-            year_inference_result(&survey.inference, logs[i]->settings.year, latest_end_s(&survey));
+        series->first_years = year_inference_result(&evidence.inference, logs[i]->settings.year,
+                                                    latest_end_s(&evidence));
     }
 }
 

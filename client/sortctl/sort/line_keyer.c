@@ -6,10 +6,10 @@
 
 #include "client/sortctl/base/parallel.h"
 #include "client/sortctl/jobs/connect.h"
+#include "client/sortctl/sort/line_counts.h"
 #include "client/sortctl/sort/line_sort.h"
 #include "client/sortctl/sort/merge_sort.h"
 #include "client/sortctl/sort/offset_value_code.h"
-#include "client/sortctl/sort/tally.h"
 
 /* From how many lines it pays to use a running daemon, and to start one. */
 #define MIN_DAEMON_LINES (128 * KIB)
@@ -169,25 +169,25 @@ static struct sorted_lines sort_lines(const struct keyer *keyer, struct job_runn
  * different lines tie, since their copies must then keep their input order. That is common with -s,
  * and happens in a locale with characters that have no weights.
  */
-static bool sort_by_tally(const struct keyer *keyer, struct job_runner *runner,
-                          const struct records *lines, struct sort_result *result)
+static bool sort_first_copies(const struct keyer *keyer, struct job_runner *runner,
+                              const struct records *lines, struct sort_result *result)
 {
     const struct ordering *ordering = comparer_of(keyer)->ordering;
     const struct order_level *last = &ordering->levels[ordering->level_count - 1];
     struct sort_result firsts = {0};
-    struct tally tally;
+    struct line_counts counts;
 
-    if (!(keyer->unique || level_is_line(last)) || !tally_init(&tally, lines))
+    if (!(keyer->unique || level_is_line(last)) || !line_counts_init(&counts, lines))
         return false;
 
-    struct sorted_lines sorted = sort_lines(keyer, runner, &tally.lines, &firsts);
+    struct sorted_lines sorted = sort_lines(keyer, runner, &counts.lines, &firsts);
     bool serves = keyer->unique || !ordering->collates || !different_lines_tie(sorted);
 
     if (serves)
         result->permutation =
-            tally_expand(&tally, firsts.permutation, !keyer->unique, &result->copy);
+            line_counts_expand(&counts, firsts.permutation, !keyer->unique, &result->copy);
     sort_result_deinit(&firsts);
-    tally_deinit(&tally);
+    line_counts_deinit(&counts);
     return serves;
 }
 
@@ -198,7 +198,7 @@ static struct sort_result sort_batch(const struct keyer *keyer, struct job_runne
 
     (void)job;
     (void)keys_suffice;
-    if (!sort_by_tally(keyer, runner, lines, &result))
+    if (!sort_first_copies(keyer, runner, lines, &result))
         sort_lines(keyer, runner, lines, &result);
     return result;
 }

@@ -5,6 +5,7 @@ client_sortctl_libctl_la_SOURCES += \
 	client/sortctl/sort/hash.c client/sortctl/sort/hash.h \
 	client/sortctl/sort/help.h \
 	client/sortctl/sort/key.c client/sortctl/sort/key.h \
+	client/sortctl/sort/line_counts.c client/sortctl/sort/line_counts.h \
 	client/sortctl/sort/line_keyer.c client/sortctl/sort/line_keyer.h \
 	client/sortctl/sort/line_sort.c client/sortctl/sort/line_sort.h \
 	client/sortctl/sort/locale.c client/sortctl/sort/locale.h \
@@ -15,6 +16,5 @@ client_sortctl_libctl_la_SOURCES += \
 	client/sortctl/sort/overwrite.c client/sortctl/sort/overwrite.h \
 	client/sortctl/sort/sort.c \
 	client/sortctl/sort/streams.c client/sortctl/sort/streams.h \
-	client/sortctl/sort/tally.c client/sortctl/sort/tally.h \
 	client/sortctl/sort/version.c \
 	client/sortctl/sort/word_sort.c client/sortctl/sort/word_sort.h

@@ -1,5 +1,5 @@
 /* Each part of the batch has a hash table with linear probing, which is at most half full. */
-#include "client/sortctl/sort/tally.h"
+#include "client/sortctl/sort/line_counts.h"
 
 #include <stdlib.h>
 
@@ -26,31 +26,31 @@ struct line_head {
     uint64_t words[2];
 };
 
-struct tally_slot {
+struct count_slot {
     struct line_head head;
-    uint64_t place;           /* as in struct records */
-    struct tally_entry entry; /* with no copies if the slot is empty */
+    uint64_t place;          /* as in struct records */
+    struct line_count entry; /* with no copies if the slot is empty */
 };
 
-struct tally_table {
+struct count_table {
     const struct records *batch;
     struct region memory;
-    struct tally_slot *slots;
+    struct count_slot *slots;
     unsigned bits;
     size_t count;
     bool gave_up;
-    size_t first_index; /* of its lines among the tally's */
+    size_t first_index; /* of its lines among the counted ones */
 };
 
-static struct tally_table table_init(const struct records *batch, unsigned bits)
+static struct count_table table_init(const struct records *batch, unsigned bits)
 {
-    struct tally_table table = {batch, .bits = bits};
+    struct count_table table = {batch, .bits = bits};
 
     table.slots = region_reserve(&table.memory, sizeof *table.slots << bits);
     return table;
 }
 
-static size_t slot_count(const struct tally_table *table)
+static size_t slot_count(const struct count_table *table)
 {
     return (size_t)1 << table->bits;
 }
@@ -68,7 +68,7 @@ static inline struct line_head head_of(struct substr line)
     return (struct line_head){{head.words[0] & mask.words[0], head.words[1] & mask.words[1]}};
 }
 
-static inline size_t home_slot(const struct tally_table *table, struct substr line,
+static inline size_t home_slot(const struct count_table *table, struct substr line,
                                struct line_head head)
 {
     uint64_t hash = substr_size(line) > sizeof head
@@ -79,11 +79,11 @@ static inline size_t home_slot(const struct tally_table *table, struct substr li
 }
 
 /* The slot from `at` on that holds the line, or the empty one where it belongs. */
-static inline struct tally_slot *find_slot(const struct tally_table *table, struct substr line,
+static inline struct count_slot *find_slot(const struct count_table *table, struct substr line,
                                            struct line_head head, size_t at)
 {
     for (;; at = (at + 1) & (slot_count(table) - 1)) {
-        struct tally_slot *slot = &table->slots[at];
+        struct count_slot *slot = &table->slots[at];
 
         if (memcmp(&slot->head, &head, sizeof head) == 0 &&
             (substr_size(line) <= sizeof head ||
@@ -94,11 +94,11 @@ static inline struct tally_slot *find_slot(const struct tally_table *table, stru
     }
 }
 
-static void grow(struct tally_table *table)
+static void grow(struct count_table *table)
 {
-    struct tally_table larger = table_init(table->batch, table->bits + 1);
+    struct count_table larger = table_init(table->batch, table->bits + 1);
 
-    for (const struct tally_slot *slot = table->slots; slot < table->slots + slot_count(table);
+    for (const struct count_slot *slot = table->slots; slot < table->slots + slot_count(table);
          slot++) {
         struct substr line = records_at_place(table->batch, slot->place);
 
@@ -111,7 +111,7 @@ static void grow(struct tally_table *table)
 }
 
 /* Counts up to GROUP_LINES lines, at every step-th position from first on. */
-static inline void count_group(struct tally_table *table, size_t first, size_t step, size_t count)
+static inline void count_group(struct count_table *table, size_t first, size_t step, size_t count)
 {
     const struct records *batch = table->batch;
     struct substr lines[GROUP_LINES];
@@ -131,11 +131,11 @@ static inline void count_group(struct tally_table *table, size_t first, size_t s
             __builtin_prefetch(records_at_place(batch, table->slots[homes[i]].place).begin);
     }
     for (size_t i = 0; i < count; i++) {
-        struct tally_slot *slot = find_slot(table, lines[i], heads[i], homes[i]);
+        struct count_slot *slot = find_slot(table, lines[i], heads[i], homes[i]);
         size_t position = first + i * step;
 
         if (!slot->entry.copies) {
-            *slot = (struct tally_slot){heads[i], batch->places[position],
+            *slot = (struct count_slot){heads[i], batch->places[position],
                                         .entry.first = (uint32_t)position};
             table->count++;
         }
@@ -146,7 +146,7 @@ static inline void count_group(struct tally_table *table, size_t first, size_t s
 /* As with birthdays, a sample of s lines out of d different ones has about s * s / 2d repeats. */
 static size_t estimate_different(const struct records *batch)
 {
-    struct tally_table table = table_init(batch, FIRST_TABLE_BITS);
+    struct count_table table = table_init(batch, FIRST_TABLE_BITS);
     size_t step = batch->count / SAMPLE_LINES;
 
     for (size_t i = 0; i < SAMPLE_LINES; i += GROUP_LINES)
@@ -157,17 +157,17 @@ static size_t estimate_different(const struct records *batch)
                : SAMPLE_LINES * SAMPLE_LINES / 2 / (SAMPLE_LINES - table.count);
 }
 
-struct tally_parts {
+struct counted_parts {
     const struct records *batch;
     size_t part_lines;
-    struct tally_table *tables;
-    struct tally *tally;
+    struct count_table *tables;
+    struct line_counts *counts;
 };
 
 static void count_part(void *context, size_t begin, size_t end)
 {
-    const struct tally_parts *parts = context;
-    struct tally_table table = table_init(parts->batch, FIRST_TABLE_BITS);
+    const struct counted_parts *parts = context;
+    struct count_table table = table_init(parts->batch, FIRST_TABLE_BITS);
 
     for (size_t first = begin; first < end && !table.gave_up; first += GROUP_LINES) {
         count_group(&table, first, 1, MIN(end - first, GROUP_LINES));
@@ -177,7 +177,7 @@ static void count_part(void *context, size_t begin, size_t end)
 }
 
 /* Lists a table's lines in the order of the batch, which a stable sort must keep. */
-static void list_table(const struct tally_table *table, struct tally *tally)
+static void list_table(const struct count_table *table, struct line_counts *counts)
 {
     struct region memory = {0};
     struct region scratch = {0};
@@ -191,8 +191,8 @@ static void list_table(const struct tally_table *table, struct tally *tally)
     }
     word_sort(pairs, &scratch);
     for (size_t i = 0; i < pairs.count; i++) {
-        tally->lines.places[table->first_index + i] = table->slots[pairs.positions[i]].place;
-        tally->entries[table->first_index + i] = table->slots[pairs.positions[i]].entry;
+        counts->lines.places[table->first_index + i] = table->slots[pairs.positions[i]].place;
+        counts->entries[table->first_index + i] = table->slots[pairs.positions[i]].entry;
     }
     region_deinit(&scratch);
     region_deinit(&memory);
@@ -200,19 +200,20 @@ static void list_table(const struct tally_table *table, struct tally *tally)
 
 static void finish_parts(void *context, size_t begin, size_t end)
 {
-    const struct tally_parts *parts = context;
+    const struct counted_parts *parts = context;
 
     for (size_t i = begin; i < end; i++) {
-        if (parts->tally)
-            list_table(&parts->tables[i], parts->tally);
+        if (parts->counts)
+            list_table(&parts->tables[i], parts->counts);
         region_deinit(&parts->tables[i].memory);
     }
 }
 
-bool tally_init(struct tally *tally, const struct records *batch)
+bool line_counts_init(struct line_counts *counts, const struct records *batch)
 {
     size_t part_count = MIN(parallel_threads(), batch->count / MIN_PART_LINES);
-    struct tally_parts parts = {batch, howmany(batch->count, MAX(part_count, 1)), .tally = tally};
+    struct counted_parts parts = {batch, howmany(batch->count, MAX(part_count, 1)),
+                                  .counts = counts};
     size_t count = 0;
 
     hash_init();
@@ -223,33 +224,33 @@ bool tally_init(struct tally *tally, const struct records *batch)
     for (size_t i = 0; i < part_count; i++) {
         parts.tables[i].first_index = count;
         count += parts.tables[i].count;
-        parts.tally = parts.tables[i].gave_up ? NULL : parts.tally;
+        parts.counts = parts.tables[i].gave_up ? NULL : parts.counts;
     }
-    if (parts.tally) {
-        tally->lines = (struct records){batch->text, count, allocate(count, sizeof(uint64_t)),
-                                        .long_records = batch->long_records};
-        tally->entries = allocate(count, sizeof *tally->entries);
+    if (parts.counts) {
+        counts->lines = (struct records){batch->text, count, allocate(count, sizeof(uint64_t)),
+                                         .long_records = batch->long_records};
+        counts->entries = allocate(count, sizeof *counts->entries);
     }
     parallel_for(part_count, 1, finish_parts, &parts);
     free(parts.tables);
-    return parts.tally;
+    return parts.counts;
 }
 
-void tally_deinit(struct tally *tally)
+void line_counts_deinit(struct line_counts *counts)
 {
-    free(tally->lines.places);
-    free(tally->entries);
+    free(counts->lines.places);
+    free(counts->entries);
 }
 
 /* For each rank of the order: a line's first position, and how many lines precede its copies. */
-struct tally_expansion {
+struct copy_expansion {
     struct word_pairs starts;
     uint32_t *positions;
 };
 
 static void expand_range(void *context, size_t begin, size_t end)
 {
-    const struct tally_expansion *expansion = context;
+    const struct copy_expansion *expansion = context;
     const struct word_pairs starts = expansion->starts;
 
     for (size_t next = words_upper_bound(starts.words, 0, starts.count, begin); begin < end;
@@ -261,14 +262,14 @@ static void expand_range(void *context, size_t begin, size_t end)
     }
 }
 
-struct permutation tally_expand(const struct tally *tally, struct permutation order,
-                                bool all_copies, struct region *memory)
+struct permutation line_counts_expand(const struct line_counts *counts, struct permutation order,
+                                      bool all_copies, struct region *memory)
 {
     struct word_pairs starts = word_pairs_in(allocate(order.count, WORD_PAIR_BYTES), order.count);
     size_t count = 0;
 
     for (size_t rank = 0; rank < order.count; rank++) {
-        struct tally_entry entry = tally->entries[permutation_get(&order, rank)];
+        struct line_count entry = counts->entries[permutation_get(&order, rank)];
 
         starts.words[rank] = count;
         starts.positions[rank] = entry.first;
@@ -278,7 +279,7 @@ struct permutation tally_expand(const struct tally *tally, struct permutation or
     uint32_t *positions = region_reserve(memory, count * sizeof *positions);
 
     parallel_for(count, EXPAND_TASK_LINES, expand_range,
-                 &(struct tally_expansion){starts, positions});
+                 &(struct copy_expansion){starts, positions});
     free(starts.words);
     return (struct permutation){positions, sizeof *positions, count};
 }
