@@ -61,6 +61,23 @@ class Daemon:
         self._process.kill()
         self._process.wait()
 
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait(TIMEOUT_S)
+
+    @contextmanager
+    def replaced(self) -> Iterator[None]:
+        """Starts another on the socket, and does not wait for this one to finish stopping."""
+        old = self._process
+        try:
+            old.terminate()
+            wait_until(lambda: not os.path.exists(self.socket))
+            self.start()
+            yield
+        finally:
+            old.kill()
+            old.wait()
+
     def status(self) -> dict[str, Any]:
         """Empty if the daemon does not answer. Its `clients` include this question's."""
         command = [os.environ["SORTCTL"], "status", "--json", "--socket", self.socket]

@@ -1,5 +1,6 @@
 """Life in a process: threads, fork, signals, and a daemon that is missing, dies or comes back."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -9,10 +10,13 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
+from unittest import mock
 
 import numpy as np
 import sortd
 from fixtures import TIMEOUT_S, Daemon, DaemonTest, shuffled, wait_until
+from sortd._connection import Connection
+from sortd._library import BUFFER_DEVICE, library
 
 COUNT = 5000
 SORTED = np.arange(COUNT)
@@ -23,6 +27,11 @@ def sort_many(seed):
         keys = sortd.empty(COUNT, np.int64) if round_number % 2 else np.empty(COUNT, np.int64)
         keys[:] = shuffled(COUNT, seed) + seed
         np.testing.assert_array_equal(sortd.sort(keys, out=keys), SORTED + seed)
+
+
+def sort_in_place(keys):
+    keys[:] = shuffled(COUNT)
+    return sortd.sort(keys, out=keys)
 
 
 def is_calling(thread):
@@ -210,3 +219,67 @@ class Daemons(DaemonTest):
         with Daemon("--backend", "cpu") as other:
             sortd.sort(SORTED)
             self.assertEqual(other.status()["jobs_completed"], 1)
+
+
+class Stops(DaemonTest):
+    """The connection seems open, but its daemon has been told to stop, and another has started."""
+
+    def check_each_call(self, stop):
+        keys = shuffled(COUNT)
+        calls = {
+            "sort": lambda: sortd.sort(keys),
+            "columns": lambda: keys[sortd.lexsort((keys, keys))],
+            "shared, in place": lambda: sort_in_place(sortd.empty(COUNT, np.int64)),
+        }
+        for name, call in calls.items():
+            sortd.sort(keys)
+            with self.subTest(name), stop():
+                self.assert_same(call(), SORTED)
+                self.assertEqual(self.daemon.status()["jobs_completed"], 1)
+
+    @contextmanager
+    def lingering_daemon(self):
+        """A stopping daemon stays for as long as a client copies to its device buffer."""
+        other, buffer, done = Connection(), ctypes.c_void_p(), threading.Event()
+        other.open()
+        self.addCleanup(other.close)
+        other._call(library().sortd_buffer_new, other._client, BUFFER_DEVICE, 8, 0, buffer)
+
+        def copy():
+            while not done.wait(0.01):
+                other.write(buffer, 0, SORTED[:1])
+
+        with ThreadPoolExecutor() as pool:
+            pool.submit(copy)
+            try:
+                with self.daemon.replaced():
+                    yield
+            finally:
+                done.set()
+
+    @contextmanager
+    def daemon_that_leaves_after_the_check(self):
+        def is_open_then_stop(_connection):
+            patch.stop()
+            self.daemon.stop()
+            self.daemon.start()
+            return True
+
+        patch = mock.patch.object(Connection, "is_open", is_open_then_stop)
+        patch.start()
+        self.addCleanup(patch.stop)
+        yield
+
+    def test_daemon_that_still_serves_another_client(self):
+        self.check_each_call(self.lingering_daemon)
+        with self.lingering_daemon():
+            self.assert_same(sort_in_place(np.empty(COUNT, np.int64)), SORTED)
+
+    def test_daemon_that_closes_the_connection_as_the_call_begins(self):
+        self.check_each_call(self.daemon_that_leaves_after_the_check)
+
+    def test_ordinary_array_that_may_be_half_overwritten_is_not_sorted_again(self):
+        sortd.sort(SORTED)
+        with self.daemon_that_leaves_after_the_check(), self.assertRaises(sortd.Error) as caught:
+            sort_in_place(np.empty(COUNT, np.int64))
+        self.assertEqual(caught.exception.code, "disconnected")

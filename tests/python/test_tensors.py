@@ -202,6 +202,17 @@ class Mock(OnDevice, unittest.TestCase):
         self.check(sortd.argsort(keys[100:], out=out), stable_argsort(numbers(500)[100:]))
         self.assertEqual(self.device.copy_count, before)
 
+    def test_daemon_that_stops_as_the_call_begins(self):
+        keys = self.exported(numbers(500))
+        sortd.sort(keys)
+        with mock.patch("sortd._connection.Connection.is_open", lambda self: not self._is_stale):
+            self.daemon.stop()
+            self.daemon.start()
+            self.check(sortd.sort(keys), np.sort(numbers(500)))
+            self.daemon.stop()
+            self.daemon.start()
+            self.assertEqual(sortd.empty(1 << 20, device=True).shape, (1 << 20,))
+
     def test_gpu_that_the_daemon_lacks(self):
         with mock.patch("sortd._cuda.current_ordinal", lambda: 1):
             tensor = sortd.empty(9, np.float32, device=True)

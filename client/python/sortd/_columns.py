@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._connection import Connection, connected
+from ._connection import Connection, connected, repeated_if_stopping
 from ._keys import key_type
 from ._library import (
     COLUMN_FIXED_STRINGS,
@@ -16,6 +16,7 @@ from ._library import (
     COLUMN_STRINGS,
     DESCENDING,
     MAX_COLUMNS,
+    Job,
     JobColumn,
 )
 from ._request import Request
@@ -142,7 +143,11 @@ def sort_columns(columns: Sequence[Column], result: NDArray[Any]) -> None:
         ranks = _slots(argsort_columns(columns[-MAX_COLUMNS:]))
         columns = [*columns[:-MAX_COLUMNS], Column(ranks)]
 
-    job = new_job(shape, result.shape[1], positions=True)
+    _run_on_columns(new_job(shape, result.shape[1], positions=True), columns, result)
+
+
+@repeated_if_stopping
+def _run_on_columns(job: Job, columns: Sequence[Column], result: NDArray[Any]) -> None:
     with connected() as connection:
         described = [_describe(connection, column) for column in columns]
         job.columns = (JobColumn * len(described))(*described)

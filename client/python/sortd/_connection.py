@@ -6,11 +6,12 @@ enter at any point, and a forked child inherits no lock that it needs.
 """
 
 import ctypes
+import functools
 import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from numpy.typing import NDArray
 
@@ -24,6 +25,13 @@ MAX_COPY_THREADS = 16
 
 # A daemon that is leaving may still accept a connection, and then refuse or drop it.
 ABSENT_DAEMON_CODES = ("no-daemon", "stopping", "disconnected")
+
+# How the library's message ends if a daemon has closed the connection in order to stop. The
+# requests that it had not answered by then never began.
+STOP_NOTICE = "sortd closed the connection: the daemon is stopping"
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +48,15 @@ class Connection:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._client = 0
+        self._is_stale = False  # its daemon is stopping
         self._interrupts = Interrupts()
         self._socket: str | None = None
         self._buffers: dict[Region, ctypes.c_void_p] = {}
         self._released: list[Region] = []
 
     def is_open(self) -> bool:
-        """False if the daemon has gone since the last call, or $SORTD_SOCKET has changed."""
-        if not self._client or os.environ.get("SORTD_SOCKET") != self._socket:
+        """False if the daemon has gone or is stopping, or $SORTD_SOCKET has changed."""
+        if not self._client or self._is_stale or os.environ.get("SORTD_SOCKET") != self._socket:
             return False
         return not library().sortd_client_dispatch(self._client)
 
@@ -67,10 +76,12 @@ class Connection:
             if self._socket or error.code not in ABSENT_DAEMON_CODES:
                 raise
         start_private_daemon()
+        self._is_stale = False
         self._call(library().sortd_connect, self._client, None)
 
     def close(self) -> None:
         self._buffers.clear()
+        self._is_stale = False
         client, self._client = self._client, 0
         if client:
             library().sortd_client_free(client)
@@ -79,7 +90,14 @@ class Connection:
         # If the call gave up, the daemon could write to the shared output at any later time. So the
         # first Ctrl-C waits for such a job to end, and only a second one gives up.
         writes_shared = bool(job.keys_out.buffer or job.indices_out.buffer)
-        self._call(library().sortd_run, self._client, job, None, deferred=int(writes_shared))
+        self._call(
+            library().sortd_run,
+            self._client,
+            job,
+            None,
+            deferred=int(writes_shared),
+            overwrites_keys=_overwrites_ordinary_keys(job),
+        )
 
     def buffer(self, region: Region) -> ctypes.c_void_p:
         """Shares the region with the daemon, unless this connection has done so before."""
@@ -125,14 +143,45 @@ class Connection:
             finally:
                 self.lock.release()
 
-    def _call(self, function: Callable[..., int], *arguments: object, deferred: int = 0) -> None:
+    def _call(
+        self,
+        function: Callable[..., int],
+        *arguments: object,
+        deferred: int = 0,
+        overwrites_keys: bool = False,
+    ) -> None:
         error = self._interrupts.call(lambda: function(*arguments), deferred)
-        if error:
-            kind = NoDaemonError if error == E_NO_DAEMON else Error
-            raise kind(
-                os.fsdecode(library().sortd_message(self._client)),
-                library().sortd_error_name(error).decode(),
-            )
+        if not error:
+            return
+
+        message = os.fsdecode(library().sortd_message(self._client))
+        code = library().sortd_error_name(error).decode()
+        may_have_lost_keys = overwrites_keys and code == "disconnected"
+        if code == "stopping" or (message.endswith(STOP_NOTICE) and not may_have_lost_keys):
+            self._is_stale = True
+            raise Error(message, "stopping")
+        raise (NoDaemonError if error == E_NO_DAEMON else Error)(message, code)
+
+
+def _overwrites_ordinary_keys(job: Job) -> bool:
+    """The library copies a large result back in parts, so a lost connection may cut that short."""
+    keys = job.keys.memory
+    return bool(keys) and keys in (job.keys_out.memory, job.indices_out.memory)
+
+
+def repeated_if_stopping(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Calls the function once more if a stopping daemon turns it away, so that it connects anew."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return function(*arguments, **keywords)
+        except Error as error:
+            if error.code != "stopping":
+                raise
+        return function(*arguments, **keywords)
+
+    return call
 
 
 _connections: list[Connection] = []

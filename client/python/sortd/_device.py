@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from ._connection import repeated_if_stopping
 from ._foreign import is_instance
 from ._keys import key_type
 from ._library import COLUMN_NUMBERS, DESCENDING, MAX_COLUMNS, Array, Job, JobColumn
@@ -155,6 +156,7 @@ def _layout(a: Any) -> tuple[Any, ...] | None:
     return None
 
 
+@repeated_if_stopping
 def sort_tensor(source: Any, request: Request) -> Any:
     keys, out = _layout(source), () if request.out is None else _layout(request.out)
     if keys is None or out is None or type(request.axis) is not int:
@@ -168,6 +170,7 @@ def sort_tensor(source: Any, request: Request) -> Any:
     return sort_tensors([source], request, call)
 
 
+@repeated_if_stopping
 def sort_tensors(sources: Sequence[Any], request: Request, call: Hashable = None) -> Any:
     """Sorts one tensor, or gives the positions by several, of which the first decides first.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _cuda
+from ._connection import repeated_if_stopping
 from ._keys import BFLOAT16, check_sortable
 from ._pool import pooled, release_pools
 from ._shared import new_shared
@@ -44,11 +45,15 @@ def empty(shape: Shape, dtype: Any = np.float64, *, device: bool = False) -> NDA
             raise TypeError(f"{dtype} keeps its strings outside the array, so it cannot be shared")
         return new_shared(lengths, dtype)
 
-    dtype = _tensor_dtype(dtype)
+    return _new_tensor(lengths, _tensor_dtype(dtype))
+
+
+@repeated_if_stopping
+def _new_tensor(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Tensor:
     with pooled(_cuda.current_ordinal()) as pool:
         ordinal = pool.device.ordinal
     with pooled(ordinal) as pool:
-        tensor, _ = pool.allocate(lengths, dtype)
+        tensor, _ = pool.allocate(shape, dtype)
         pool.device.synchronize()
     return tensor
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._connection import Connection, connected
+from ._connection import Connection, connected, repeated_if_stopping
 from ._errors import Error
 from ._keys import key_type
 from ._library import DESCENDING, INDICES_IN_SEGMENT, TOP, Job
@@ -79,6 +79,7 @@ def _sort_as_first_release(keys: NDArray[Any], result: NDArray[Any], request: Re
     result[...] = whole[:, : result.shape[1]]
 
 
+@repeated_if_stopping
 def _run_on_keys(job: Job, keys: NDArray[Any], result: NDArray[Any], request: Request) -> None:
     job.key_type = key_type(keys.dtype)
     if request.descending:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._connection import Connection, Region, connected, release_everywhere
+from ._connection import Connection, Region, connected, release_everywhere, repeated_if_stopping
 from ._library import Array
 
 # The regions of the live arrays, by the address at which each is mapped.
@@ -39,9 +39,14 @@ def _map(region: Region) -> mmap.mmap:
     fcntl.fcntl(region.memfd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
 
     # Register before mapping, since the library refuses a size that the machine cannot hold.
+    _register(region)
+    return mmap.mmap(region.memfd, region.size_bytes, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+
+
+@repeated_if_stopping
+def _register(region: Region) -> None:
     with connected() as connection:
         connection.buffer(region)
-    return mmap.mmap(region.memfd, region.size_bytes, mmap.MAP_SHARED | mmap.MAP_POPULATE)
 
 
 def _release_at(address: int) -> None:
