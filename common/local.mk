@@ -8,5 +8,6 @@ noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \
 	common/cgroup.c common/cgroup.h \
 	common/kernel_file.c common/kernel_file.h \
+	common/printable.c common/printable.h \
 	common/size.c common/size.h
 common_libcommon_la_LIBADD = common/libthread_pool.la

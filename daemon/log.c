@@ -1,12 +1,13 @@
 #include "daemon/log.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "common/printable.h"
 #include "daemon/util.h"
 
 static const char *const prefixes[] = {
@@ -37,6 +38,18 @@ static bool rate_limit_allows(struct log_rate_limit *limit, char *note, size_t n
     return granted;
 }
 
+static void mask_unprintable(char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        size_t size_bytes = printable_size(text, (size_t)(end - text));
+
+        if (size_bytes)
+            text += size_bytes;
+        else
+            *text++ = '?';
+    }
+}
+
 void log_write(struct log_rate_limit *limit, enum log_level level, const char *format, ...)
 {
     char text[512];
@@ -48,8 +61,6 @@ void log_write(struct log_rate_limit *limit, enum log_level level, const char *f
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    for (char *at = text; *at; at++)
-        if (iscntrl((unsigned char)*at))
-            *at = '?';
+    mask_unprintable(text);
     fprintf(stderr, "sortd: %s%s%s\n", prefixes[level], text, note);
 }

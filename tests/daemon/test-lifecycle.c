@@ -63,6 +63,7 @@ static const struct {
     {{"keys.txt"}, 2, "unexpected argument 'keys.txt'"},
     {{"--backend"}, 2, "--backend needs a value"},
     {{"--backend", "tpu"}, 2, "auto, gpu or cpu, not 'tpu'"},
+    {{"--backend", "\033[m \xc2\x9bm \x9bm é"}, 2, "not '?[m ??m ?m é'"},
     {{"--socket", ""}, 2, "--socket needs a value"},
     {{"--devices", ""}, 2, "not ''"},
     {{"--devices", "0,"}, 2, "'0,'"},

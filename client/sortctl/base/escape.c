@@ -1,30 +1,9 @@
 /* Escapes text one UTF-8 character at a time. Invalid bytes are escaped singly. */
 #include "client/sortctl/base/escape.h"
 
+#include "common/printable.h"
+
 #define MAX_QUOTED_BYTES 60
-
-/* The size of the printable UTF-8 character at the start of text, or 0 if there is none. */
-static size_t printable_size(struct substr text)
-{
-    static const uint32_t min[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text.begin;
-
-    if (bytes[0] < 0x80)
-        return bytes[0] >= ' ' && bytes[0] != 0x7f;
-
-    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > substr_size(text))
-        return 0;
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= min[size] && code <= 0x10ffff && !surrogate ? size : 0;
-}
 
 static void print_unprintable(FILE *stream, unsigned char byte, enum escape_style style)
 {
@@ -45,7 +24,7 @@ static void print_escaped(FILE *stream, struct substr text, enum escape_style st
     const char *unwritten = text.begin; /* stderr has no buffer, so plain text goes out in runs. */
 
     while (text.begin < text.end) {
-        size_t size = printable_size(text);
+        size_t size = printable_size(text.begin, substr_size(text));
         bool is_special = style != ESCAPE_TERMINAL && (*text.begin == '"' || *text.begin == '\\');
 
         if (size && !is_special) {
