@@ -77,6 +77,9 @@ struct backend_ops {
      */
     bool (*accepts)(struct backend *backend, const struct job *job, struct error *error);
 
+    /* Quick, and optional. Whether the job is too large to run here except in pieces. */
+    bool (*splits)(struct backend *backend, const struct job *job);
+
     /*
      * Runs a job to its end, first waiting for memory that running jobs hold. It refuses a job that
      * it lacks the memory for, whether or not `accepts` was asked. After ERROR_DEVICE_LOST every

@@ -39,6 +39,14 @@ static bool pieces_accepts(struct backend *backend, const struct job *job, struc
            (may_split(job, error) && layout_choose(resources, job, UINT64_MAX, &layout, error));
 }
 
+static bool pieces_splits(struct backend *backend, const struct job *job)
+{
+    struct backend *inner = pieces_of(backend)->resources.backend;
+    struct error error;
+
+    return !inner->ops->accepts(inner, job, &error) && may_split(job, &error);
+}
+
 /* Other programs can fill the GPU below our limit, so pieces that prove too large are halved. */
 static bool sort_in_pieces(const struct piece_resources *resources, unsigned lane,
                            const struct job *job, struct outcome *outcome, struct error *error)
@@ -127,6 +135,7 @@ struct backend *pieces_backend_new(struct backend *inner, struct backend *cpu, s
     pieces->resources = (struct piece_resources){inner, cpu_arena(cpu), cpu_thread_pool(cpu)};
     wrapper_init(&pieces->wrapper, inner);
     pieces->wrapper.ops.accepts = pieces_accepts;
+    pieces->wrapper.ops.splits = pieces_splits;
     pieces->wrapper.ops.run = pieces_run;
     pieces->wrapper.ops.trim = pieces_trim;
     pieces->wrapper.ops.free = pieces_free;

@@ -1,5 +1,7 @@
 #include "daemon/sched/route.h"
 
+#include <string.h>
+
 /* A named algorithm needs its kind of back end, and the CPU cannot reach GPU memory. */
 static bool may_run_on(const struct backend *backend, const struct job *job)
 {
@@ -58,9 +60,26 @@ unsigned route_least_busy(const struct loads *loads, unsigned device_count, uint
     return best;
 }
 
+/* Pieces cross the bus twice, so the first device that has room for the whole job goes ahead. */
+static void prefer_whole(const struct backends *backends, const struct job *job, unsigned *devices,
+                         unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        unsigned device = devices[i];
+        struct backend *backend = backends->list[device];
+
+        if (!backend->ops->splits || !backend->ops->splits(backend, job)) {
+            memmove(devices + 1, devices, i * sizeof *devices);
+            devices[0] = device;
+            return;
+        }
+    }
+}
+
 /* Lists the back ends to try, in order, and returns how many there are. */
 static unsigned list_candidates(const struct backends *backends, const struct loads *loads,
-                                unsigned device, unsigned order[MAX_BACKENDS])
+                                unsigned device, const struct job *job,
+                                unsigned order[MAX_BACKENDS])
 {
     unsigned device_count = backends_device_count(backends);
     uint32_t excluded = device == ANY_DEVICE ? 0 : ~(UINT32_C(1) << device);
@@ -70,6 +89,8 @@ static unsigned list_candidates(const struct backends *backends, const struct lo
         order[count++] = device;
         excluded |= UINT32_C(1) << device;
     }
+    if (count > 1)
+        prefer_whole(backends, job, order, count);
     if (device_count < backends->count)
         order[count++] = device_count;
     return count;
@@ -84,7 +105,7 @@ bool route_job(const struct backends *backends, const struct loads *loads, unsig
     if (!job_find_device(job, &device, error))
         return false;
 
-    unsigned count = list_candidates(backends, loads, device, order);
+    unsigned count = list_candidates(backends, loads, device, job, order);
 
     for (unsigned pass = 0; pass < 2; pass++) {
         for (unsigned i = 0; i < count; i++) {

@@ -19,7 +19,8 @@ unsigned route_least_busy(const struct loads *loads, unsigned device_count, uint
 
 /*
  * Picks the first back end that accepts the job: the least busy GPUs first and then the CPU, but
- * those that the job is too small for last. If none accepts it, the error is the last one's.
+ * those that the job is too small for last. A GPU with room for the whole job beats one that would
+ * sort it in pieces. If none accepts it, the error is the last one's.
  *
  * The only GPU tried is the one whose memory the job uses, or else `device` unless it is
  * ANY_DEVICE.

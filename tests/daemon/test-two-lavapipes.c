@@ -122,6 +122,23 @@ START_TEST(each_device_sorts_in_pieces)
 }
 END_TEST
 
+START_TEST(a_job_goes_where_it_fits_whole)
+{
+    struct rig rig = rig_start(STRINGS(ON_BOTH, "--device-memory", "17M"), NULL);
+    struct trial trial = {
+        {.type = SORTD_U32}, .count = 150000, .algorithm = SORTD_ALGORITHM_ONESWEEP};
+
+    /* In the first round only device 1 has room for the whole job, and in the second none has. */
+    for (int device = 0; device < 2; device++) {
+        assert_ok(rig.client, sortd_client_set_device(rig.client, device));
+        client_buffer(rig.client, SORTD_BUFFER_DEVICE, 16 * MIB);
+        assert_ok(rig.client, sortd_client_set_device(rig.client, SORTD_ANY_DEVICE));
+        ck_assert_uint_eq(trial_run(&rig, &trial).device, device == 0 ? 1 : 0);
+    }
+    rig_stop(&rig);
+}
+END_TEST
+
 START_TEST(the_second_device_runs_batches)
 {
     struct rig rig = rig_start(STRINGS(ON_BOTH), NULL);
@@ -228,6 +245,7 @@ static int run_tests(void)
 
     tcase_add_loop_test(plain, each_device_sorts_from_every_place, 0, 2);
     tcase_add_test(plain, each_device_sorts_in_pieces);
+    tcase_add_test(plain, a_job_goes_where_it_fits_whole);
     tcase_add_test(plain, the_second_device_runs_batches);
     tcase_add_test(plain, ordinary_memory_follows_the_jobs_device_buffer);
     tcase_add_test(plain, the_default_is_one_device);
