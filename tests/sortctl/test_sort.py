@@ -4,10 +4,12 @@ import json
 import os
 import random
 import resource
+import select
 import signal
 import socket
 import subprocess
 import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -230,6 +232,23 @@ class WithDaemon(DaemonTest):
         self.assertEqual(process.returncode, 0, errors)
         self.assertIn(b"sorting without the daemon", errors)
         self.assert_same(output, b"".join(sorted(lines)))
+
+    def test_a_silent_daemon_is_not_asked_for_every_batch(self):
+        listener = self.enterContext(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+        listener.bind(str(self.runtime / "silent"))
+        listener.listen()
+        lines = numbers(600_000)
+        self.write("in", b"".join(lines))
+        began = time.monotonic()
+        output = self.sortctl("sort", "--socket", self.runtime / "silent", "-S", "32M", "in")
+        most_tries = 1 + (time.monotonic() - began) // 30
+        self.assert_same(output, b"".join(sorted(lines)))
+
+        tries = 0
+        while select.select([listener], [], [], 0)[0]:
+            listener.accept()[0].close()
+            tries += 1
+        self.assertTrue(1 <= tries <= most_tries, tries)
 
     def peak_bytes(self, *options):
         """Of sortctl, which is then waiting to write, and of the daemon."""

@@ -229,6 +229,11 @@ sortd_client *connect_or_start(const char *socket_path)
 
 sortd_client *connect_if_running(const char *socket_path, bool may_start)
 {
+    static double next_try_ms; /* so that a frozen daemon does not delay every batch of a sort */
+
+    if (now_ms() < next_try_ms)
+        return NULL;
+
     sortd_client *client = sortd_client_new();
     struct daemon_launch launch;
 
@@ -243,6 +248,8 @@ sortd_client *connect_if_running(const char *socket_path, bool may_start)
         return client;
     }
     sortd_client_free(client);
+    if (result == SORTD_E_TIMEOUT)
+        next_try_ms = now_ms() + SILENCE_LIMIT_S * 1000;
     if (may_start && is_absent(result) && !is_named(socket_path)) {
         launch_try(&launch);
         close(launch.log_fd);
