@@ -86,6 +86,16 @@ class Misreads(DaemonTest):
             with self.subTest(line):
                 self.check([("10:00:00", line)] * 2)
 
+    def test_digits_alone_with_a_fraction_of_any_length(self):
+        for length in range(1, 10):
+            digits = "123456789"[:length]
+            for line in ("20240514%s0000%s x", '{"ts":20240514%s0000%s}'):
+                with self.subTest(line, length=length):
+                    self.check([(f"{h}:00:00.{digits}", line % (h, digits)) for h in ("10", "09")])
+
+    def test_an_epoch_that_starts_like_a_year(self):
+        self.check([("2034-03-03T12:00:00", "2025000000000000 x")] * 2)
+
     def test_dates_that_are_data(self):
         for row, warning in [
             ("('2023-06-05 08:00:00', 'home'),", "^$"),

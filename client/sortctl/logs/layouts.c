@@ -50,6 +50,8 @@ const struct stamp_layout layouts[] = {
     {"compact date, short year", "%y%m%d %:", LAYOUT_PADDED | LAYOUT_VALID},
     {"compact date and clock, short year", "%y%m%d %H%M%S%.", LAYOUT_PADDED | LAYOUT_VALID},
     {"fourteen digits", "%Y%m%d%H%M%S%+%.", COMPACT | LAYOUT_BARE_NUMBER},
+    {"fourteen digits and a fraction", "%Y%m%d%H%M%S%f",
+     COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},
     {"twelve digits", "%Y%m%d%H%M", COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},
     {"TAI64N", "%@", 0},
     {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_PLAUSIBLE_YEAR | LAYOUT_BARE_NUMBER},
