@@ -183,6 +183,42 @@ class Signals(DaemonTest):
             self.assert_same(sortd.sort(shuffled(COUNT)), SORTED)
 
 
+class Silence(DaemonTest):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(mock.patch("sortd._interrupt.ASK_AFTER_S", 0))
+
+    def test_a_frozen_daemon_is_given_up(self):
+        keys = shuffled(COUNT)
+        sortd.sort(keys)
+        with self.daemon.stalled(), mock.patch("sortd._connection.SILENCE_LIMIT_S", 0.1):
+            for case in ("connected", "connecting"):
+                with self.subTest(case):
+                    with self.assertRaisesRegex(sortd.Error, "no sign of life") as caught:
+                        sortd.sort(keys, out=keys)
+                    self.assertEqual(caught.exception.code, "timeout")
+        self.assert_same(keys, shuffled(COUNT))
+        sort_many(0)
+
+    def test_a_daemon_that_welcomes_others_is_awaited(self):
+        """The caller's daemon stands still until another has answered a probe in its place."""
+        is_frozen, answers = Connection._is_daemon_frozen, []
+
+        def probe(connection):
+            with mock.patch.dict(os.environ, SORTD_SOCKET=other.socket):
+                answers.append(is_frozen(connection))
+            self.daemon.resume()
+            return answers[-1]
+
+        with Daemon("--backend", "cpu") as other, self.daemon.stalled():
+            os.environ["SORTD_SOCKET"] = self.daemon.socket
+            with mock.patch.object(Connection, "_is_daemon_frozen", probe):
+                connection = Connection()
+                self.addCleanup(connection.close)
+                connection.open()
+        self.assertEqual(set(answers), {False})
+
+
 class Daemons(DaemonTest):
     def test_none(self):
         self.daemon.kill()

@@ -23,6 +23,9 @@ from ._private_daemon import start_private_daemon
 # This many threads copy as fast as a PCIe 5 bus.
 MAX_COPY_THREADS = 16
 
+# A daemon that takes this long to welcome a new connection is frozen. sortctl has the same limit.
+SILENCE_LIMIT_S = 30
+
 # A daemon that is leaving may still accept a connection, and then refuse or drop it.
 ABSENT_DAEMON_CODES = ("no-daemon", "stopping", "disconnected")
 
@@ -45,11 +48,11 @@ class Region:
 class Connection:
     """One libsortd client. Hold `lock` to call any method but release() and free_released()."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_probe: bool = False) -> None:
         self.lock = threading.Lock()
         self._client = 0
         self._is_stale = False  # its daemon is stopping
-        self._interrupts = Interrupts()
+        self._interrupts = Interrupts(None if is_probe else self._is_daemon_frozen)
         self._socket: str | None = None
         self._buffers: dict[Region, ctypes.c_void_p] = {}
         self._released: list[Region] = []
@@ -62,13 +65,10 @@ class Connection:
 
     def open(self) -> None:
         self.close()
-        self._client = library().sortd_client_new() or 0
-        if not self._client:
-            raise MemoryError
+        self._create_client()
         self._socket = os.environ.get("SORTD_SOCKET")
         thread_count = min(len(os.sched_getaffinity(0)), MAX_COPY_THREADS)
         library().sortd_client_set_copy_threads(self._client, thread_count)
-        self._interrupts.install(self._client)
         try:
             self._call(library().sortd_connect, self._client, None)
             return
@@ -143,6 +143,25 @@ class Connection:
             finally:
                 self.lock.release()
 
+    def _create_client(self) -> None:
+        self._client = library().sortd_client_new() or 0
+        if not self._client:
+            raise MemoryError
+        self._interrupts.install(self._client)
+
+    def _is_daemon_frozen(self) -> bool:
+        """Only silence counts. A daemon that is busy still welcomes or refuses a new connection."""
+        probe = Connection(is_probe=True)
+        try:
+            probe._create_client()
+            library().sortd_client_set_timeout(probe._client, int(SILENCE_LIMIT_S * 1000))
+            probe._call(library().sortd_connect, probe._client, None)
+        except Error as error:
+            return error.code == "timeout"
+        finally:
+            probe.close()
+        return False
+
     def _call(
         self,
         function: Callable[..., int],
@@ -156,6 +175,8 @@ class Connection:
 
         message = os.fsdecode(library().sortd_message(self._client))
         code = library().sortd_error_name(error).decode()
+        if code == "interrupted":  # and no signal handler has raised
+            raise Error(f"sortd has shown no sign of life for {SILENCE_LIMIT_S} s", "timeout")
         may_have_lost_keys = overwrites_keys and code == "disconnected"
         if code == "stopping" or (message.endswith(STOP_NOTICE) and not may_have_lost_keys):
             self._is_stale = True

@@ -107,6 +107,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sortd_connect": (c_int, c_void_p, c_char_p),
     "sortd_message": (c_char_p, c_void_p),
     "sortd_client_set_copy_threads": (None, c_void_p, c_uint),
+    "sortd_client_set_timeout": (None, c_void_p, c_int),
     "sortd_client_set_interrupt": (None, c_void_p, InterruptFn, c_void_p),
     "sortd_client_dispatch": (c_int, c_void_p),
     "sortd_buffer_from_memfd": (c_int, c_void_p, c_int, c_uint64, c_uint32, POINTER(c_void_p)),
