@@ -146,6 +146,9 @@ class Logs(DaemonTest):
             ("<189>12: *", "<189>13: ", "<189>14: ."),
             ("\033(B\033[m", "\033[38:5:1m", "\033[?25l"),
             ("INFO ", "ERROR ", "Information "),
+            ("db (replica) 2 | ", "web-1 | ", "api | "),
+            ("api | ", "10.0.0.1:80 | ", "web-1 | "),
+            ("db#2 | \033[1m", "web-1 | ", "api | "),
         ]:
             with self.subTest(prefixes):
                 records = [f"{prefix}May 14 10:00:0{i}: x" for i, prefix in enumerate(prefixes)]

@@ -362,8 +362,26 @@ static bool read_column(const struct log_format *format, const char *line, struc
     return false;
 }
 
+/* Among lines with origins, a prefix such as "db (replica) | " is no name, but is still a prefix.
+ */
+static void read_after_bar(const struct log_format *format, struct substr text,
+                           struct log_line *line)
+{
+    static const char separator[] = " | ";
+    const char *bar = memmem(text.begin, substr_size(text), separator, strlen(separator));
+    struct log_line rest = {.next = line->next};
+
+    if (!bar || is_space(*text.begin))
+        return;
+    read_text_line(format, words_skip_preamble(bar + strlen(separator)), &rest);
+    if (rest.stamped)
+        *line = rest;
+}
+
 void parse_log_line(const struct log_format *format, struct substr text, struct log_line *line)
 {
+    const char *whole_line = text.begin;
+
     /* A pattern, or the number of a column, may take the origin into account. */
     if (format->has_origins && format->container != IN_ANYWHERE && format->container != IN_COLUMN)
         text.begin = origin_read(text.begin).rest;
@@ -387,4 +405,8 @@ void parse_log_line(const struct log_format *format, struct substr text, struct 
         read_json(format, (struct substr){begin, end}, text.end, line);
     else
         read_logfmt(format, (struct substr){begin, end}, line);
+
+    bool lacks_origin = format->has_origins && text.begin == whole_line;
+    if (lacks_origin && format->container == IN_TEXT && !line->stamped)
+        read_after_bar(format, (struct substr){begin, end}, line);
 }
