@@ -40,6 +40,7 @@ include completion/local.mk
 include tests/local.mk
 include tests/sort/local.mk
 include tests/python/local.mk
+include tests/manual/local.mk
 include tests/daemon/local.mk
 include tests/cpu/local.mk
 include tests/lib/local.mk

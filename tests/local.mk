@@ -27,9 +27,11 @@ CLEANFILES += $(check_DATA)
 EXTRA_DIST += tests/support/keep-loaded.c
 
 TEST_EXTENSIONS = .py .sh
-# Any Python test may import tests/sortctl/support.py, for a daemon of its own.
-PY_LOG_COMPILER = \
-	env PYTHONPATH='$(abs_srcdir)/tests/sortctl:$(abs_srcdir)/tests/packages/python310' $(PYTHON)
+# Any Python test may import tests/sortctl/support.py, for a daemon of its own, and tests/ship's
+# needs.py and wire.py.
+python_test_path = \
+	$(abs_srcdir)/tests/sortctl:$(abs_srcdir)/tests/ship:$(abs_srcdir)/tests/packages/python310
+PY_LOG_COMPILER = env PYTHONPATH='$(python_test_path)' $(PYTHON)
 SH_LOG_COMPILER = bash
 
 TEST_LIBS = tests/support/libsupport.la client/lib/libsortd.la
