@@ -1,7 +1,6 @@
 #include "daemon/gpu/command_stream.h"
 
 #include <sched.h>
-#include <string.h>
 
 #include "daemon/gpu/trace.h"
 #include "daemon/util.h"
@@ -27,7 +26,6 @@ bool stream_init(struct command_stream *stream, struct device *device, struct de
             allocation_new_staging(device, STREAM_DEPTH * sizeof(uint32_t), error);
         if (!stream->end_markers)
             return false;
-        memset(stream->end_markers->host, 0, stream->end_markers->size_bytes);
     }
     if (!VK_TRY(error, vkCreateSemaphore, stream->device, &timeline, NULL, &stream->timeline) ||
         !VK_TRY(error, vkCreateCommandPool, stream->device, &pool, NULL, &stream->pool))
@@ -70,15 +68,19 @@ bool stream_begin(struct command_stream *stream, struct error *error)
 
 /*
  * When Linux resets a GPU it drops the waiting submissions but signals their semaphores, and RADV
- * then reports a wait as successful. So a submission's last command writes its number for the host.
+ * then reports a wait as successful. So the host clears a marker, which the submission's last
+ * command sets. The value is always the same, so that the commands can be reused.
  */
 static void record_end_marker(struct command_stream *stream, uint64_t submission)
 {
+    uint32_t *end_markers = stream->end_markers->host;
+    size_t index = submission % STREAM_DEPTH;
+
+    end_markers[index] = 0;
     stream_barrier(stream, SCOPE_ANY, SCOPE_COPY);
-    command_fill(
-        &stream->commands,
-        (struct location){stream->end_markers, submission % STREAM_DEPTH * sizeof(uint32_t)},
-        sizeof(uint32_t), submission);
+    command_fill(&stream->commands,
+                 (struct location){stream->end_markers, index * sizeof *end_markers},
+                 sizeof *end_markers, 1);
     stream_barrier(stream, SCOPE_COPY, SCOPE_HOST);
 }
 
@@ -88,7 +90,7 @@ static bool check_end_markers(const struct command_stream *stream, uint64_t last
     const uint32_t *end_markers = stream->end_markers->host;
 
     for (uint64_t submission = stream->completed + 1; submission <= last; submission++) {
-        if (end_markers[submission % STREAM_DEPTH] != (uint32_t)submission)
+        if (!end_markers[submission % STREAM_DEPTH])
             return error_set(error, ERROR_DEVICE_LOST,
                              "the GPU was lost (its driver dropped work, and reported success)");
     }
@@ -116,6 +118,7 @@ static struct recording *find_recording(struct command_stream *stream, struct er
     oldest->epoch = 0;
     oldest->commands = stream->commands;
     stream->commands = replaced;
+    command_list_clear(&stream->commands);
     if (!command_list_record(&oldest->commands, oldest->buffer, error))
         return NULL;
     oldest->epoch = epoch;

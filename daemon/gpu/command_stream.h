@@ -30,8 +30,7 @@ struct command_stream {
     struct recording recordings[KEPT_RECORDINGS];
     VkSemaphore timeline;
     const struct tuning *tuning;
-    struct allocation
-        *end_markers; /* a word for each submission in flight; NULL if they are not kept */
+    struct allocation *end_markers; /* a word for each submission in flight, or NULL */
 
     struct command_list commands; /* of the next submission */
     uint64_t recorded_keys;       /* that its dispatches and copies go through, in all */
