@@ -175,12 +175,23 @@ static bool check_scan(const struct tuning *tuning, struct record_format format,
     uint64_t threads = tuning->portable_workgroup;
     uint64_t counters = threads / PORTABLE_LANES * radix;
 
-    return check_workgroup("portable_workgroup", threads, PORTABLE_LANES, tuning, error) &&
-           check_shared(culprits, sizes->workgroup * thread_words + (subgroups + 1) * radix,
+    return check_shared(culprits, sizes->workgroup * thread_words + (subgroups + 1) * radix,
                         subgroups, physical, error) &&
            check_shared(culprits,
                         max_u64(threads * thread_words, counters) + counters + radix + threads,
                         threads / PORTABLE_LANES, physical, error);
+}
+
+/* Of the other portable kernels, filter_top.comp takes the most: items, two bitmaps and a scan. */
+static bool check_portable(const struct tuning *tuning, const struct physical_device *physical,
+                           struct error *error)
+{
+    uint64_t threads = tuning->portable_workgroup;
+    uint64_t words = 2 * (threads + 1) * FILTER_GROUPS_PER_THREAD + 2 +
+                     2 * threads * STREAM_KEYS_PER_THREAD / 32 + threads;
+
+    return check_workgroup("portable_workgroup", threads, PORTABLE_LANES, tuning, error) &&
+           check_shared("portable_workgroup", words, threads / PORTABLE_LANES, physical, error);
 }
 
 /* The sizes are those in partition.comp. A tile that is too large for it gets no sample sort. */
@@ -215,7 +226,8 @@ static bool fit(struct tuning *tuning, const struct physical_device *physical, s
     if (physical->max_subgroups)
         tuning->max_threads = min_u64(physical->max_threads,
                                       (uint64_t)physical->max_subgroups * tuning->subgroup_size);
-    if (!check_subgroup_size(tuning->subgroup_size, physical, error))
+    if (!check_subgroup_size(tuning->subgroup_size, physical, error) ||
+        !check_portable(tuning, physical, error))
         return false;
 
     for (unsigned i = 0; i < RECORD_FORMATS; i++) {
@@ -259,9 +271,9 @@ uint64_t tuning_max_keys(const struct tuning *tuning, const struct tile_sizes *s
 {
     uint64_t groups = (uint64_t)tuning->max_groups * VULKAN_MIN_GRID_ROWS;
 
-    /* A window may hold two chunks, and any segment that is not tiny may have a workgroup. */
+    /* A window may hold three chunks, and any segment that is not tiny may have a workgroup. */
     uint64_t group_keys =
-        min_u64(min_u64(pass_tile_keys(sizes), window_keys(sizes) / 2), TINY_SEGMENT);
+        min_u64(min_u64(pass_tile_keys(sizes), window_keys(sizes) / 3), TINY_SEGMENT);
 
     return min_u64(groups * group_keys, MAX_KEYS);
 }

@@ -106,6 +106,21 @@ START_TEST(the_cautious_row_fits_every_device)
 }
 END_TEST
 
+START_TEST(a_portable_workgroup_must_fit_in_shared_memory)
+{
+    const char *const overrides[] = {"portable_workgroup=1024", "scan_keys_per_thread=1",
+                                     "scan_bits=4"};
+    struct physical_device small = adapter_of(VENDOR_OTHER, 32, 1024, 32 * KIB);
+    struct physical_device large = adapter_of(VENDOR_OTHER, 32, 1024, 48 * KIB);
+    struct tuning tuning;
+    struct error error;
+
+    ck_assert(tuning_init(&tuning, &large, overrides, ARRAY_LENGTH(overrides), &error));
+    ck_assert(!tuning_init(&tuning, &small, overrides, ARRAY_LENGTH(overrides), &error));
+    ck_assert_ptr_nonnull(strstr(error.message, "portable_workgroup would take"));
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("tuning");
@@ -115,6 +130,7 @@ int main(void)
                         ARRAY_LENGTH(nvidia_cards));
     tcase_add_test(tcase, amd_and_intel_get_shapes_that_do_not_spill);
     tcase_add_test(tcase, a_row_that_does_not_fit_gives_way);
+    tcase_add_test(tcase, a_portable_workgroup_must_fit_in_shared_memory);
     tcase_add_loop_test(tcase, the_cautious_row_fits_every_device, 0, ARRAY_LENGTH(lane_counts));
     return harness_run(suite);
 }
