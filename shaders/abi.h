@@ -224,10 +224,10 @@ STRUCT(State)
 
     uint32_t max_runs;             /* that are quicker to merge than to sort */
     uint32_t descents;             /* steps down, of which fewer than max_runs are listed */
-    uint32_t run_starts[MAX_RUNS]; /* where those lead; in order once plan_oversize.comp has run */
+    uint32_t run_starts[MAX_RUNS]; /* where those lead; in order once plan_finish.comp has run */
 
     Map map;
-    uint32_t spare_digits; /* 1 if a digit is counted that the sample says needs no pass */
+    uint32_t extra_digits; /* 1 if a digit is counted that the sample says needs no pass */
     uint32_t bucket_shift;
     uint32_t gathered_count; /* of keys in oversize buckets */
     uint32_t gathering;      /* whether they are sorted apart from the rest */
@@ -367,7 +367,7 @@ STRUCT(Report)
 
 #define PUSH_INDIRECT 1U  /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */
-#define PUSH_ROW 4U
+#define PUSH_ROW 4U       /* not a flag: the unit of the number above the flags */
 
 /* Push constants, the same for every kernel. They fill the 128 bytes that Vulkan promises. */
 STRUCT(Push)
@@ -394,9 +394,12 @@ STRUCT(Push)
     uint64_t report_address;
 };
 
-#define GATHER_ONWARD 0
-#define GATHER_OUT 1
-#define GATHER_BACK 2
+/* Where hybrid/copy_oversize.comp copies the oversize buckets. */
+#define GATHER_ONWARD                                                                          \
+    0                 /* from where the coarse passes left them, to their places in the output \
+                       */
+#define GATHER_OUT 1  /* from there, together into the spare arrays */
+#define GATHER_BACK 2 /* and back, once they are sorted */
 
 /* Whether hybrid/sample.comp leaves the buckets to the sample sort. */
 #define SPLIT_NEVER 0

@@ -19,7 +19,7 @@ uint size_of(Span span)
     return span.end - span.begin;
 }
 
-// The list's grid grows with it, but for the longest list's, which plan_oversize.comp sets.
+// The list's grid grows with it, but for the longest list's, which plan_finish.comp sets.
 void list_chunk(uint which, Chunk chunk)
 {
     uint index = atomicAdd(state.chunk_counts[which], 1);
@@ -37,6 +37,12 @@ uint piece_keys_of(Span bucket)
     return divide_up(size_of(bucket), divide_up(size_of(bucket), CAPACITY));
 }
 
+// The trial takes random chunks, and always the first, whose seed gives 0.
+bool is_tried(Chunk chunk)
+{
+    return state.has_trial != 0 && random_position(chunk.keys.begin - 1, CHUNKS_PER_TRIAL) == 0;
+}
+
 // Lists from 1 to MAX_BUCKET keys, as one chunk if they fit.
 void list_in_pieces(Span bucket)
 {
@@ -44,9 +50,8 @@ void list_in_pieces(Span bucket)
 
     ROLLED (uint begin = bucket.begin; begin < bucket.end; begin += piece_keys) {
         Chunk piece = Chunk(Span(begin, min(begin + piece_keys, bucket.end)), bucket);
-        bool is_tried = state.has_trial != 0 && random_position(begin, CHUNKS_PER_TRIAL) == 0;
 
-        list_chunk(is_tried ? TRIAL_CHUNKS : MAIN_CHUNKS, piece);
+        list_chunk(is_tried(piece) ? TRIAL_CHUNKS : MAIN_CHUNKS, piece);
         if (piece.keys != bucket)
             list_chunk(size_of(bucket) <= 2 * CAPACITY ? HALF_CHUNKS : PIECE_CHUNKS, piece);
     }

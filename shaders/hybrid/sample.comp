@@ -219,14 +219,14 @@ uint max_runs_for(float sort_cost)
     return is_untrusted() ? 1 : 1u << min(uint(sort_cost / MERGE_COST), MAX_MERGE_PASSES);
 }
 
-void start_state(Map map, bool splits, bool spare, uint max_runs)
+void start_state(Map map, bool splits, bool counts_extra_digit, uint max_runs)
 {
     state.steps = steps_seen | (descents_seen < MAX_RUNS ? 0 : STEP_OFTEN_DOWN);
     state.max_runs = max_runs;
     state.descents = 0;
     state.splits = uint(splits);
     state.map = map;
-    state.spare_digits = uint(spare);
+    state.extra_digits = uint(counts_extra_digit);
     state.gathered_count = 0;
     state.child_strips = 0;
     state.has_huge_bucket = 0;
@@ -262,12 +262,12 @@ void main()
 
     // One more digit is counted, in case the exact counts show that it needs a pass. That estimate
     // is wrong for keys so crowded that no pass splits them, so then it is left out.
-    bool spare = !forced && passes != 0 && passes < MAX_COARSE && !few_valued() &&
-                 far_collisions[MAX_COARSE - 1] < sample_size / 32;
-    uint digits = passes + uint(spare);
+    bool counts_extra_digit = !forced && passes != 0 && passes < MAX_COARSE && !few_valued() &&
+                              far_collisions[MAX_COARSE - 1] < sample_size / 32;
+    uint digits = passes + uint(counts_extra_digit);
 
     init_sweep(COARSE_SWEEP, push.buffers, passes != 0 ? push.count : 0,
                32 - max(digits, 1) * DIGIT_BITS, digits);
     if (THREAD == 0)
-        start_state(map, splits, spare, max_runs_for(cost));
+        start_state(map, splits, counts_extra_digit, max_runs_for(cost));
 }

@@ -55,7 +55,7 @@ void measure_agreement(uint digit)
 // Hybrid may count digit 0 in case its sample underestimated the buckets. That digit gets a pass
 // if, without one, many keys would land in oversize buckets. To estimate that, this takes one
 // digit's exact counts, and assumes that the other digits split each count as they split all keys.
-void check_spare_digit(uint digit)
+void check_extra_digit(uint digit)
 {
     uint bins[BINS_PER_LANE];
     load_bins(digit, bins);
@@ -75,7 +75,7 @@ void check_spare_digit(uint digit)
 }
 
 // Replaces a digit's counts by their starts.
-void scan_bins(uint digit, bool spare)
+void scan_bins(uint digit, bool is_extra)
 {
     uint bins[BINS_PER_LANE];
     load_bins(digit, bins);
@@ -86,7 +86,7 @@ void scan_bins(uint digit, bool spare)
         sum += bins[i];
         fullest = max(fullest, bins[i]);
     }
-    if (subgroupAll(fullest != count) && digit < digit_count && !spare && LANE == 0)
+    if (subgroupAll(fullest != count) && digit < digit_count && !is_extra && LANE == 0)
         atomicOr(needed_digits, 1u << digit);
 
     uint start = sum_up_to_lane(sum) - sum;
@@ -101,17 +101,17 @@ void scan_bins(uint digit, bool spare)
 // Ends in a barrier.
 void choose_digits()
 {
-    bool has_spare = COARSE && state.spare_digits != 0;
+    bool has_extra = COARSE && state.extra_digits != 0;
 
-    if (has_spare) {
+    if (has_extra) {
         EACH_DIGIT (digit)
             measure_agreement(digit);
         barrier();
     }
     EACH_DIGIT (digit) {
-        if (has_spare)
-            check_spare_digit(digit);
-        scan_bins(digit, has_spare && digit == 0);
+        if (has_extra)
+            check_extra_digit(digit);
+        scan_bins(digit, has_extra && digit == 0);
     }
     barrier();
 }

@@ -142,17 +142,34 @@ START_TEST(a_sound_driver_passes_the_self_test)
 }
 END_TEST
 
+START_TEST(the_self_test_takes_the_sample_sorts_paths)
+{
+    struct rig rig =
+        rig_start(STRINGS(ON_TINY_GPU, TUNE("self_test=1"), TUNE("splitters_from=1")), NULL);
+
+    ck_assert(!rig_took(&rig, "sample sort"));
+    trial_run(&rig, &(struct trial){{.type = SORTD_U64},
+                                    .count = 1000,
+                                    .payload = PAYLOAD_VALUES_4,
+                                    .algorithm = SORTD_ALGORITHM_HYBRID});
+    rig_assert_took(&rig, STRINGS("sample sort", "bucket of equal keys", "copy-equal",
+                                  "large sample", "huge bucket"));
+    rig_stop(&rig);
+}
+END_TEST
+
 /* The jobs here are too small for any of these paths, so it is the self-test that takes them. */
 START_TEST(the_self_test_takes_every_path_of_its_job)
 {
     struct rig rig = rig_start(STRINGS(ON_TINY_GPU, TUNE("self_test=1")), NULL);
     struct trial trial = {{.type = SORTD_U32}, .count = 1, .algorithm = SORTD_ALGORITHM_ONESWEEP};
 
-    rig_assert_took(&rig, STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
-                                  "merge", "one coarse pass", "oversize buckets",
-                                  "block merge sort", "bucket in halves", "bucket in pieces",
-                                  "reversed", "reversed with ties", "ordered runs",
-                                  "input in place", "ranking again", "late tile"));
+    rig_assert_took(&rig,
+                    STRINGS("subgroup-probe", "block-stages", "downsweep", "ballot ranking",
+                            "merge", "one coarse pass", "oversize buckets", "block merge sort",
+                            "bucket in halves", "bucket in pieces", "reversed",
+                            "reversed with ties", "ordered runs", "input in place", "ranking again",
+                            "late tile", "two coarse passes", "no bins"));
     ck_assert(!rig_took(&rig, "atomic ranking"));
     trial_run(&rig, &trial);
     rig_assert_took(&rig, STRINGS("atomic ranking"));
@@ -262,6 +279,7 @@ int main(void)
     tcase_add_test(rig_case(suite, "huge"), huge_segments_beside_long_ones);
     tcase_add_test(choice, a_sound_driver_passes_the_self_test);
     tcase_add_test(choice, the_self_test_takes_every_path_of_its_job);
+    tcase_add_test(choice, the_self_test_takes_the_sample_sorts_paths);
     tcase_add_test(choice, a_failed_self_test_falls_back);
     tcase_add_test(broken, a_broken_driver_still_sorts);
     tcase_add_test(choice, an_unknown_device_takes_reduce_scan);

@@ -31,7 +31,8 @@ struct path_switches {
     uint32_t split_bits;    /* the most at a level of the sample sort */
     uint32_t trial_from;    /* the count from which hybrid tries its bins on a few chunks first */
     bool always_splits;
-    bool recounts; /* each look-back treats the tile before its own as late */
+    bool recounts;      /* each look-back treats the tile before its own as late */
+    bool splits_finely; /* the sample sort has the strips and the last level of the largest jobs */
 };
 
 static inline bool arrays_are_same(Arrays a, Arrays b)

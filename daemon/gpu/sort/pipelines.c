@@ -38,7 +38,7 @@ static const struct kernel_source {
     [KERNEL_COARSE_PASS] = {"coarse-pass", pass_modules, COARSE | USES_TILES},
     [KERNEL_FIND_BUCKETS] = {"find-buckets", find_buckets_modules, COARSE},
     [KERNEL_LIST_CHUNKS] = {"list-chunks", list_chunks_modules, COARSE | WRITES_GRIDS},
-    [KERNEL_PLAN_OVERSIZE] = {"plan-oversize", plan_oversize_modules, COARSE | WRITES_GRIDS},
+    [KERNEL_PLAN_FINISH] = {"plan-finish", plan_finish_modules, COARSE | WRITES_GRIDS},
     [KERNEL_COPY_OVERSIZE] = {"copy-oversize", copy_oversize_modules, COARSE},
     [KERNEL_FINISH] = {"finish", finish_modules, USES_CHUNKS | WRITES_GRIDS},
     [KERNEL_FINISH_TRIAL] = {"finish-trial", finish_modules, USES_CHUNKS | WRITES_GRIDS},

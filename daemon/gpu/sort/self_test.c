@@ -5,6 +5,39 @@
 #include "daemon/gpu/sort/test_job.h"
 #include "daemon/util.h"
 
+#define NO_TRIAL .trial_from = UINT32_MAX
+#define ONE_PASS .coarse_passes = 1
+#define SPLITS(bits) .always_splits = true, .split_bits = (bits)
+
+/* So many that a third of them make an oversize bucket. */
+#define OVERSIZE_CHUNKS (3 * (MAX_PIECES + 1))
+
+/* So many that the splitters come from several samples. */
+#define LARGE_SAMPLE_CHUNKS 100
+
+/* Every method but the sample sort takes the first two, and hybrid takes them all. */
+static const struct test_round rounds[] = {
+    {TEST_KEYS_PAIRS, .is_typical = true, .switches = {ONE_PASS, NO_TRIAL}},
+    {TEST_KEYS_CROWDED, OVERSIZE_CHUNKS, .is_descending = true, .addresses_host = true,
+     .cuts_dispatches = true, .switches = {ONE_PASS, .recounts = true}},
+    {TEST_KEYS_CLUSTERS, .switches = {.coarse_passes = 2}},
+    {TEST_KEYS_FALLING, .addresses_host = true, .switches = {ONE_PASS, NO_TRIAL}},
+    {TEST_KEYS_FALLING_IN_THREES, .switches = {ONE_PASS, NO_TRIAL}},
+    {TEST_KEYS_RUNS, .switches = {ONE_PASS, NO_TRIAL}},
+};
+
+#define COMMON_ROUNDS 2
+
+static const struct test_round splitting_rounds[] = {
+    {TEST_KEYS_PAIRS, .is_typical = true, .switches = {SPLITS(1), NO_TRIAL}},
+    {TEST_KEYS_CROWDED, .is_descending = true, .addresses_host = true, .cuts_dispatches = true,
+     .switches = {SPLITS(2)}},
+    {TEST_KEYS_HALF_EQUAL, LARGE_SAMPLE_CHUNKS, .addresses_host = true,
+     .switches = {SPLITS(3), .splits_finely = true}},
+    {TEST_KEYS_CLUSTERS, OVERSIZE_CHUNKS * 2, .switches = {SPLITS(1), NO_TRIAL}},
+    {TEST_KEYS_RUNS, .switches = {SPLITS(2), NO_TRIAL}},
+};
+
 struct self_test {
     struct lane *lane;
     struct memory_pool *pool;
@@ -15,8 +48,8 @@ struct self_test {
 };
 
 /* The job brings its own scratch, so that it never waits for memory and counts against no limit. */
-static bool self_test_init(struct self_test *self, const struct plan *path, unsigned round,
-                           struct error *error)
+static bool self_test_init(struct self_test *self, const struct plan *path,
+                           const struct test_round *round, struct error *error)
 {
     const struct tuning *tuning = self->lane->tuning;
     struct job *job = &self->test.job;
@@ -24,15 +57,11 @@ static bool self_test_init(struct self_test *self, const struct plan *path, unsi
     test_job_init(&self->test, path, tuning, round);
     self->plan = plan_of(job, path->set, path->method, operation_of(job), tuning);
     self->plan.avoids_reduce_scan = path->avoids_reduce_scan;
-    self->plan.switches.coarse_passes = 1;
-    self->plan.switches.trial_from = round == 1 ? 0 : UINT32_MAX;
-    self->plan.switches.always_splits = true;
-    self->plan.switches.split_bits = 1 + round;
-    self->plan.switches.recounts = round == 1;
-    if (round == 1 && tuning->submission_keys)
-        self->plan.switches.dispatch_keys = min_u64(tuning->submission_keys, job->count / 2);
-    self->plan.addresses_host = round == 1 || round == 2;
-    self->plan.min_overlap_bytes = round == 0 ? 0 : UINT64_MAX;
+    self->plan.switches = round->switches;
+    self->plan.switches.dispatch_keys =
+        min_u64(tuning->submission_keys, round->cuts_dispatches ? job->count / 2 : UINT32_MAX);
+    self->plan.addresses_host = round->addresses_host;
+    self->plan.min_overlap_bytes = round->is_typical ? 0 : UINT64_MAX;
 
     self->scratch = (struct buffer){BUFFER_DEVICE, .size_bytes = plan_packed_bytes(&self->plan)};
     self->arrays = allocation_new_staging(self->lane->device, self->test.buffer.size_bytes, error);
@@ -40,7 +69,7 @@ static bool self_test_init(struct self_test *self, const struct plan *path, unsi
         return false;
     self->test.buffer.host = self->arrays->host;
     self->test.buffer.attachment = self->arrays;
-    test_job_fill(&self->test, path->set, round);
+    test_job_fill(&self->test, path->set, round->keys);
 
     self->scratch.attachment =
         allocation_new_local(self->lane->device, self->scratch.size_bytes, error);
@@ -62,8 +91,9 @@ static bool run(struct self_test *self, struct error *error)
     return execute_jobs(self->lane, &job, &self->plan, 1, self->pool, &outcome, error);
 }
 
-static bool run_round(struct pipelines *pipelines, const struct plan *path, unsigned round,
-                      struct shared_lane *lane, struct memory_pool *pool, struct error *error)
+static bool run_round(struct pipelines *pipelines, const struct plan *path,
+                      const struct test_round *round, struct shared_lane *lane,
+                      struct memory_pool *pool, struct error *error)
 {
     struct self_test self = {&lane->lane, .pool = pool};
     bool passed = self_test_init(&self, path, round, error) &&
@@ -77,25 +107,33 @@ static bool run_round(struct pipelines *pipelines, const struct plan *path, unsi
     return passed;
 }
 
+static size_t round_count(const struct method *method)
+{
+    if (method == &splitting_hybrid_method)
+        return ARRAY_LENGTH(splitting_rounds);
+    return method == &hybrid_method ? ARRAY_LENGTH(rounds) : COMMON_ROUNDS;
+}
+
 _Static_assert(OPERATIONS *METHODS <= 32, "tested_paths has a bit for each path");
 
 static bool test_once(struct pipelines *pipelines, const struct plan *plan,
                       struct shared_lane *lane, struct memory_pool *pool, struct error *error)
 {
     uint32_t bit = 1U << (plan->operation->id * METHODS + plan->method->id);
+    bool splits = plan->method == &splitting_hybrid_method;
 
     if (lane->lane.tuning->self_test == SELF_TEST_OFF || plan->set->tested_paths & bit)
         return true;
-    for (unsigned round = 0; round < test_job_rounds(plan); round++) {
-        if (!run_round(pipelines, plan, round, lane, pool, error))
+    for (size_t i = 0; i < round_count(plan->method); i++) {
+        if (!run_round(pipelines, plan, splits ? &splitting_rounds[i] : &rounds[i], lane, pool,
+                       error))
             return false;
     }
     plan->set->tested_paths |= bit;
     return true;
 }
 
-/* The test forces the sample sort, so the linear map, which such a job may take too, gets its own.
- */
+/* A job that may take the sample sort may also take the linear map, so both are tested. */
 bool self_test_path(struct pipelines *pipelines, const struct plan *plan, struct shared_lane *lane,
                     struct memory_pool *pool, struct error *error)
 {

@@ -13,8 +13,8 @@
 /* Enough tiles and chunks for a chain, and for a bucket that no chunk can hold. */
 #define TILES 4
 
-/* So many that a third of them make an oversize bucket. */
-#define OVERSIZE_CHUNKS (3 * (MAX_PIECES + 1))
+/* More than a bin of a chunk may hold. */
+#define CLUSTER_KEYS 40
 
 /* Enough for a top-k to select, and not just sort. */
 #define TOP_TILES 13
@@ -34,7 +34,8 @@ static bool has_segments(const struct plan *path)
 }
 
 /* The most keys that the path takes, or several tiles' worth. The last tile is partial. */
-static uint64_t count_for(const struct plan *path, const struct tuning *tuning, unsigned round)
+static uint64_t count_for(const struct plan *path, const struct tuning *tuning,
+                          const struct test_round *round)
 {
     const struct tile_sizes *sizes = path->set->sizes;
     uint64_t chunk = max_u64(chunk_capacity(sizes), BITONIC_BLOCK);
@@ -44,15 +45,9 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning, 
         return BITONIC_BLOCK - 1;
     if (path->method == &one_chunk_method)
         return chunk_capacity(sizes) - 1;
-    if (path->method == &hybrid_method && path->operation->id == OPERATION_SORT && round == 1)
-        return max_u64((uint64_t)OVERSIZE_CHUNKS * chunk_capacity(sizes), TILES * tile) + 1;
+    if (path->method->add_remainder && path->operation->id == OPERATION_SORT)
+        return max_u64((uint64_t)round->chunks * chunk_capacity(sizes), TILES * tile) + 1;
     return max_u64(TILES * tile, selects(path) ? TOP_TILES * chunk : 0) + 1;
-}
-
-/* Only a method with a remainder has paths for presorted keys. */
-unsigned test_job_rounds(const struct plan *path)
-{
-    return path->method->add_remainder ? 5 : 2;
 }
 
 static struct array add_array(struct buffer *buffer, uint64_t size_bytes)
@@ -64,7 +59,7 @@ static struct array add_array(struct buffer *buffer, uint64_t size_bytes)
 }
 
 void test_job_init(struct test_job *test, const struct plan *path, const struct tuning *tuning,
-                   unsigned round)
+                   const struct test_round *round)
 {
     struct record_format format = path->set->format;
     uint64_t count = count_for(path, tuning, round);
@@ -72,16 +67,16 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
 
     test->buffer = (struct buffer){.kind = BUFFER_SHARED};
     *job = (struct job){
-        .algorithm = round == 0 ? ALGORITHM_AUTO : path->method->algorithm,
+        .algorithm = round->is_typical ? ALGORITHM_AUTO : path->method->algorithm,
         .count = count,
-        .descending = round == 1,
+        .descending = round->is_descending,
         .bit_high = 8 * format.key_bytes,
         .value_size_bytes = format.value_bytes,
-        .indices_in_segment = has_segments(path) && format.value_bytes && round != 0,
+        .indices_in_segment = has_segments(path) && format.value_bytes && !round->is_typical,
         .is_top = selects(path),
     };
     if (job->is_top)
-        job->top_count = round == 0 ? FEW_WANTED : count / 64 + 1;
+        job->top_count = round->is_typical ? FEW_WANTED : count / 64 + 1;
     if (has_segments(path))
         job->segments = add_array(&test->buffer, OFFSET_COUNT * sizeof(uint64_t));
     while (key_traits[job->key_type].size_bytes != format.key_bytes ||
@@ -89,7 +84,7 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
         job->key_type++;
 
     job->keys = add_array(&test->buffer, count * format.key_bytes);
-    job->values = add_array(&test->buffer, round == 0 ? count * format.value_bytes : 0);
+    job->values = add_array(&test->buffer, round->is_typical ? count * format.value_bytes : 0);
     job->keys_out = add_array(&test->buffer, job_output_count(job) * format.key_bytes);
     job->values_out = add_array(&test->buffer, job_output_count(job) * format.value_bytes);
 }
@@ -103,28 +98,46 @@ static uint64_t random_bits(uint64_t seed)
 }
 
 /*
- * Round 0 has no NaN, so that a pass may rank by atomics, and few values in its lowest digit, so
- * that the next pass has runs of ties that end within a tile. Its keys come in close pairs, which
- * a chunk has to rank again. In round 1, a third of the keys crowd into one bucket, and some tie
- * in groups that are too large for a chunk's bins, or for a chunk. Then the keys fall: strictly,
- * and in threes. The last round has three ordered runs.
+ * With no NaN, a pass may rank by atomics. With few values in the lowest digit, the next pass has
+ * runs of ties that end within a tile. The keys come in close pairs, which a chunk ranks again.
  */
-static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, unsigned round)
+static uint64_t paired_key(uint64_t position, uint64_t sign)
 {
-    uint64_t sign = UINT64_C(1) << (key_bits - 1);
+    return (random_bits(position / 2) & ~(sign >> 1) & ~UINT64_C(0xff)) | (~position & 1) |
+           (random_bits(~position) & 0x7e & -(position / 2 % 2));
+}
 
-    if (round == 0)
-        return (random_bits(position / 2) & ~(sign >> 1) & ~UINT64_C(0xff)) | (~position & 1) |
-               (random_bits(~position) & 0x7e & -(position / 2 % 2));
-    if (round == 4)
-        return position % (count / 3 + 1) * (sign / count);
-    if (round > 1)
-        return (sign >> 1) - position / (round == 2 ? 1 : 3);
+/* A third of these fall in one bucket. Some tie in groups too large for a bin, or for a chunk. */
+static uint64_t crowded_key(uint64_t position, uint64_t sign)
+{
     if (position % 3 == 0)
         return sign >> 2 | (random_bits(position) & 0xfff);
     if (position % 24 == 1 || position % 48 == 2)
         return position % 24 == 1 ? sign >> 3 : 0;
     return random_bits(position);
+}
+
+static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, enum test_keys keys)
+{
+    uint64_t sign = UINT64_C(1) << (key_bits - 1);
+
+    switch (keys) {
+    case TEST_KEYS_PAIRS:
+        return paired_key(position, sign);
+    case TEST_KEYS_CROWDED:
+        return crowded_key(position, sign);
+    case TEST_KEYS_CLUSTERS:
+        return random_bits(position % (count / CLUSTER_KEYS)) ^ (random_bits(~position) & 0xff);
+    case TEST_KEYS_HALF_EQUAL:
+        return position % 2 ? sign >> 2 : random_bits(position);
+    case TEST_KEYS_FALLING:
+        return (sign >> 1) - position;
+    case TEST_KEYS_FALLING_IN_THREES:
+        return (sign >> 1) - position / 3;
+    case TEST_KEYS_RUNS:
+        break;
+    }
+    return position % (count / 3 + 1) * (sign / count);
 }
 
 static void set_element(const struct array *array, uint32_t size_bytes, uint64_t index,
@@ -157,14 +170,14 @@ static void fill_offsets(const struct job *job, const struct pipeline_set *set)
         offsets[i] = min_u64(offsets[i - 1] + sizes[i - 1], job->count - 1);
 }
 
-void test_job_fill(const struct test_job *test, const struct pipeline_set *set, unsigned round)
+void test_job_fill(const struct test_job *test, const struct pipeline_set *set, enum test_keys keys)
 {
     const struct job *job = &test->job;
 
     memset(test->buffer.host, 0, test->buffer.size_bytes);
     for (uint64_t i = 0; i < job->count; i++) {
         set_element(&job->keys, set->format.key_bytes, i,
-                    key_at(i, job->count, job->bit_high, round));
+                    key_at(i, job->count, job->bit_high, keys));
         if (job->values.buffer)
             set_element(&job->values, job->value_size_bytes, i, random_bits(~i));
     }

@@ -12,7 +12,7 @@
 #define HYBRID_KERNELS                                                                   \
     (KERNEL_BIT(KERNEL_SAMPLE) | KERNEL_BIT(KERNEL_CHECK_ORDER) | COARSE_SWEEP_KERNELS | \
      KERNEL_BIT(KERNEL_FIND_BUCKETS) | KERNEL_BIT(KERNEL_LIST_CHUNKS) |                  \
-     KERNEL_BIT(KERNEL_PLAN_OVERSIZE) | KERNEL_BIT(KERNEL_FINISH) |                      \
+     KERNEL_BIT(KERNEL_PLAN_FINISH) | KERNEL_BIT(KERNEL_FINISH) |                        \
      KERNEL_BIT(KERNEL_FINISH_CROWDED) | KERNEL_BIT(KERNEL_FINISH_TRIAL) |               \
      KERNEL_BIT(KERNEL_JUDGE_TRIAL) | KERNEL_BIT(KERNEL_MERGE_HALVES) |                  \
      KERNEL_BIT(KERNEL_MERGE_PIECES) | KERNEL_BIT(KERNEL_REVERSE) |                      \
@@ -103,7 +103,7 @@ static void add_buckets_and_finish(struct dispatch_list *list, bool may_split)
     list->push.table = list->windows_address;
     list->push.list = list->verdict_address;
     list->push.step = arrays_are_same(list->push.buffers.from, list->output);
-    dispatch_list_add(list, KERNEL_PLAN_OVERSIZE, 1);
+    dispatch_list_add(list, KERNEL_PLAN_FINISH, 1);
     add_finish(list);
 }
 
@@ -137,10 +137,13 @@ static void add_presorted(struct dispatch_list *list)
                           merge_blocks_in(list, list->push.count) + MAX_RUNS / 2);
 }
 
-/*
- * The sweep's last dispatch copies presorted keys to the output. At least five come before it here,
- * so the five that sort those keys can run beside them.
- */
+/* Two copies, a histogram, a plan and at least one pass. */
+#define DISPATCHES_BEFORE_COPY_RESULT 5
+
+_Static_assert(1 + MAX_MERGE_PASSES <= DISPATCHES_BEFORE_COPY_RESULT,
+               "presorted keys must be sorted before the sweep copies them to the output");
+
+/* The dispatches for presorted keys run beside the sweep's first ones, since only one has work. */
 static void add_remainder(struct dispatch_list *list)
 {
     size_t presorted = list->count;

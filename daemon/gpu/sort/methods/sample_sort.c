@@ -44,9 +44,11 @@ static struct level level_of(uint32_t index, uint64_t count, uint32_t max_bits,
 }
 
 /* Long strips leave fewer counts to sum, but there must be enough to fill the device. */
-static uint32_t strip_tiles_for(uint64_t tiles, const struct tuning *tuning)
+static uint32_t strip_tiles_for(uint64_t tiles, const struct dispatch_list *list)
 {
-    return min_u64(divide_up(tiles, tuning->filling_groups), MAX_SPLIT_STRIP_TILES);
+    if (list->switches.splits_finely)
+        return MAX_SPLIT_STRIP_TILES;
+    return min_u64(divide_up(tiles, list->tuning->filling_groups), MAX_SPLIT_STRIP_TILES);
 }
 
 /* Each parent may end in a strip that is nearly empty. */
@@ -59,7 +61,7 @@ uint64_t sample_sort_bytes(uint64_t count, const struct tuning *tuning,
     uint64_t tile_bytes = SPLIT_TILE_BYTES((uint64_t)sizes->workgroup, sizes->keys_per_thread);
 
     return SPLIT_STRIPS_OFFSET + strips * SPLIT_STRIP_BYTES +
-           (tiles + short_strips * strip_tiles_for(tiles, tuning)) * tile_bytes;
+           (tiles + short_strips * MAX_SPLIT_STRIP_TILES) * tile_bytes;
 }
 
 static struct level begin_level(struct dispatch_list *list, uint32_t index)
@@ -67,6 +69,8 @@ static struct level begin_level(struct dispatch_list *list, uint32_t index)
     struct level level =
         level_of(index, list->push.count, list->switches.split_bits, list->set->sizes);
 
+    if (list->switches.splits_finely && index == SPLIT_LEVELS - 1)
+        level.child_bits = MAX_SPLIT_BITS;
     list->push.table = list->levels_address;
     list->push.step = index;
     list->push.begin = level.child_bits;
@@ -102,7 +106,7 @@ static uint32_t cut_into_strips(struct dispatch_list *list, struct level level)
 {
     uint32_t tiles = divide_up(list->push.count, pass_tile_keys(list->set->sizes));
 
-    list->push.strips = strip_tiles_for(tiles, list->tuning);
+    list->push.strips = strip_tiles_for(tiles, list);
     return divide_up(tiles, list->push.strips) + level.parents - 1;
 }
 

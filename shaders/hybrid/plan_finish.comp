@@ -1,6 +1,7 @@
-// One workgroup decides what hybrid leaves to the plain sweep: nothing, the oversize buckets, or
-// the whole job. It writes to the word at push.list whether that is anything. push.step says
-// whether the output is the input.
+// One workgroup plans the rest of a hybrid sort: where the chunks lie, and what is left to the
+// plain sweep. That is nothing, the oversize buckets, the whole job, or a copy of presorted keys.
+// It writes to the word at push.list whether that is anything. push.step says whether the output is
+// the input.
 //
 // The buckets are already in order among themselves, so the oversize ones can be gathered, sorted
 // as one array and copied back. That needs twice their size in the spare arrays, so it is done only
