@@ -91,7 +91,13 @@ class Misreads(DaemonTest):
             digits = "123456789"[:length]
             for line in ("20240514%s0000%s x", '{"ts":20240514%s0000%s}'):
                 with self.subTest(line, length=length):
-                    self.check([(f"{h}:00:00.{digits}", line % (h, digits)) for h in ("10", "09")])
+                    rows = [(f"{h}:00:00.{digits}", line % (h, digits)) for h in ("10", "09")]
+                    self.check(rows, warning="--format %s" if length in (2, 5) else "^$")
+
+    def test_a_format_settles_between_a_date_and_an_epoch(self):
+        line = "2024051410000012 x"
+        self.check([("10:00:00.12", line)] * 2, "--format", "%Y%m%d%H%M%S%f")
+        self.check([("2034-02-20T12:30:10.000012", line)] * 2, "--format", "%s")
 
     def test_an_epoch_that_starts_like_a_year(self):
         self.check([("2034-03-03T12:00:00", "2025000000000000 x")] * 2)

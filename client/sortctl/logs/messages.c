@@ -294,6 +294,15 @@ static bool may_be_clock(const char *at)
            (end - at == 2 && is_one_of(*end, "hH._") && skip_digits(end + 1) == end + 3);
 }
 
+/* A count of microseconds has 16 digits, and one of nanoseconds 19. From 2032, many spell a date.
+ */
+static bool may_be_epoch(struct substr stamp)
+{
+    size_t digits = skip_digits(stamp.begin) - stamp.begin;
+
+    return digits == 16 || digits == 19;
+}
+
 /* Warns of what may be misread in the whole file, judging by its first record. */
 static void check_first_record(const struct log_file *log)
 {
@@ -311,6 +320,10 @@ static void check_first_record(const struct log_file *log)
         check_first_zone(log, at, line.stamp.text);
     if (traits & LAYOUT_EPOCH)
         check_first_epoch(log, at, line.stamp.ns);
+    else if (traits & LAYOUT_BARE_NUMBER && may_be_epoch(line.stamp.text))
+        warn_of_stamp(log, at,
+                      "is read as a date and a time (warning: if it is a count since 1970, give "
+                      "--format %s)");
     if (traits & LAYOUT_DATE_ONLY && log->progress.format.container == IN_TEXT &&
         may_be_clock(skip_spaces(line.stamp.text.end)))
         warn_of_stamp(log, at,
