@@ -193,11 +193,11 @@ bool job_refuse_offset(const struct job *job, uint64_t index, uint64_t offset, s
 
 /* How a job ran. */
 struct outcome {
+    uint64_t sort_ns;
+    uint64_t output_count; /* of a top-k with segments; otherwise zero */
     enum algorithm algorithm;
     bool plan_cached;
     bool is_wrong; /* it failed the check that --verify makes */
-    uint64_t sort_ns;
-    uint64_t output_count; /* of a top-k with segments; otherwise zero */
 
     /* For tests: which short cuts daemon/columns took, and how often. */
     bool was_counted;

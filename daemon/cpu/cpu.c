@@ -131,7 +131,9 @@ static bool sort_in(struct cpu *cpu, const struct job *job, void *scratch, bool 
         top_k_sort(&work, cpu->pool);
     else if (work.output_count > 0)
         radix_sort(&work, cpu->pool);
-    *outcome = (struct outcome){ALGORITHM_CPU, is_warm, .sort_ns = now_ns() - start_ns,
+    *outcome = (struct outcome){.algorithm = ALGORITHM_CPU,
+                                .plan_cached = is_warm,
+                                .sort_ns = now_ns() - start_ns,
                                 .output_count = output_count};
     return sorted;
 }

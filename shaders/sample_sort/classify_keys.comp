@@ -12,7 +12,10 @@
 
 // The splitters in breadth-first order from index 1, so that a search has few bank conflicts.
 shared Key tree[MAX_CHILDREN];
-shared uint counts[MAX_CHILDREN];
+
+// One word to spare, or glslang gives this array the type of SplitStrip.counts, whose layout is not
+// valid in shared memory.
+shared uint counts[MAX_CHILDREN + 1];
 
 // Ends in a barrier.
 void load_tree(uint parent)

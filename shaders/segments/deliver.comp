@@ -23,12 +23,14 @@ bool has_flag(uint flag)
     return (push.step & flag) != 0;
 }
 
-// The offsets' low words lie two apart.
+// The offsets' low words lie two apart. The address is chosen with no branch, since lavapipe would
+// load from 0 in a search that has no steps.
 uint output_start(uint segment)
 {
-    uint64_t address = has_flag(DELIVER_TOPS) ? push.list + uint64_t(segment) * 4
-                                              : classes.offsets + uint64_t(segment) * 8;
-    return Words(address).at[0];
+    uint64_t top_start = push.list + uint64_t(segment) * 4;
+    uint64_t offset = classes.offsets + uint64_t(segment) * 8;
+
+    return Words(has_flag(DELIVER_TOPS) ? top_start : offset).at[0];
 }
 
 // How many segments start at or before this position of the output, given that it is low to high.

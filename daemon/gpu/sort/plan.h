@@ -36,12 +36,12 @@ struct plan {
     uint64_t chunks_offset_bytes;
     uint64_t levels_offset_bytes;
 
-    bool avoids_reduce_scan; /* for long segments too, since it gave a wrong result */
-
     /* From the tuning, except in the self-test. */
     struct path_switches switches;
-    bool addresses_host;        /* kernels treat shared buffers as they do exported ones */
     uint64_t min_overlap_bytes; /* of keys, for their transfers to overlap their sorting */
+    bool addresses_host;        /* kernels treat shared buffers as they do exported ones */
+
+    bool avoids_reduce_scan; /* for long segments too, since it gave a wrong result */
 };
 
 enum operation_id {
