@@ -10,12 +10,12 @@
 #define EACH_ROW(row) UNROLLED (uint row = 0; row < TILE_ROWS; row++)
 #define EACH_CHILD(child) for (uint child = THREAD; child < MAX_CHILDREN; child += THREADS)
 
-// The splitters in breadth-first order from index 1, so that a search has few bank conflicts.
-shared Key tree[MAX_CHILDREN];
-
-// One word to spare, or glslang gives this array the type of SplitStrip.counts, whose layout is not
-// valid in shared memory.
+// Each array has one element to spare. Otherwise glslang gives it the type of SplitStrip.counts,
+// whose layout is not valid in shared memory.
 shared uint counts[MAX_CHILDREN + 1];
+
+// The splitters in breadth-first order from index 1, so that a search has few bank conflicts.
+shared Key tree[MAX_CHILDREN + 1];
 
 // Ends in a barrier.
 void load_tree(uint parent)
