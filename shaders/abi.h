@@ -304,6 +304,12 @@ STRUCT(SegmentClasses)
     Span covered;
     uint32_t longest;      /* of the segments that are not tiny */
     uint32_t output_count; /* of a top-k; set by segments/place_tops.comp */
+    uint32_t is_filtered;  /* set by segments/choose_filter.comp */
+
+    /* Set by segments/plan_segments.comp. */
+    uint32_t is_planned;
+    Grid tiny_grid;
+    Grid medium_grids[MEDIUM_CLASSES];
 };
 
 /* One round of a selection; see top_k/radix_select.glsl. */
@@ -337,7 +343,7 @@ STRUCT(Contents)
 /* The few words that the host and the kernels of one job exchange. They start as zeros. */
 STRUCT(Report)
 {
-    uint32_t indirect_count; /* copied from the client's array before the first kernel */
+    uint32_t indirect_count; /* a copy of the client's, or a count that a kernel worked out */
     uint32_t trace;          /* a bit for each TRACE_ path that a kernel took */
     uint32_t misordered;  /* whether checks/verify.comp found two neighbours in the wrong order */
     Contents contents[2]; /* of the input, and of the result */
@@ -411,6 +417,10 @@ STRUCT(Push)
 #define DRAW_PART 1U     /* one of several */
 #define DRAW_TOGETHER 2U /* what was kept of those */
 #define DRAW_STAGES 4U
+
+/* What follows segments/plan_segments.comp: a top-k, and one that counts on its filter. */
+#define PLAN_TOPS 1U
+#define PLAN_FILTERED 2U
 
 /* What segments/deliver.comp does. */
 #define DELIVER_KEYS 1U

@@ -38,6 +38,8 @@ daemon_gpu_libgpu_la_SOURCES = \
 	daemon/gpu/sort/operations/operations.h \
 	daemon/gpu/sort/operations/radix_select.c \
 	daemon/gpu/sort/operations/segment_classes.c daemon/gpu/sort/operations/segment_classes.h \
+	daemon/gpu/sort/operations/segment_plan.c daemon/gpu/sort/operations/segment_plan.h \
+	daemon/gpu/sort/operations/segment_steps.c daemon/gpu/sort/operations/segment_steps.h \
 	daemon/gpu/sort/operations/segment_tops.c \
 	daemon/gpu/sort/operations/segments.c daemon/gpu/sort/operations/segments.h \
 	daemon/gpu/sort/operations/selection.h \

@@ -1,4 +1,4 @@
-// Copies push.count elements of a segmented sort's result from push.buffers.from to
+// Copies live_count() elements of a segmented sort's result from push.buffers.from to
 // push.buffers.to. The DELIVER_ flags in push.step say whether that takes the keys too, whether it
 // takes only the top of each segment, and whether it makes indices count from their segment's
 // start.
@@ -48,11 +48,12 @@ uint starts_up_to(uint position, uint low, uint high)
 
 void main()
 {
-    if (group_index() >= divide_up(push.count, BLOCK))
+    uint count = live_count();
+    if (group_index() >= divide_up(count, BLOCK))
         return;
 
     uint first = group_index() * BLOCK;
-    uint last = first + min(push.count - first, BLOCK) - 1;
+    uint last = first + min(count - first, BLOCK) - 1;
     uint starts = starts_up_to(first, 0, classes.offset_count);
     uint high = starts_up_to(last, starts, classes.offset_count);
     Key keys[ROWS];

@@ -103,7 +103,7 @@ uint filter_block(uint first, uint end, Key threshold, uint at)
 
 void main()
 {
-    if (group_index() >= classes.offset_count - 1)
+    if (classes.is_filtered == 0 || group_index() >= classes.offset_count - 1)
         return;
 
     Span segment = segment_at(group_index());

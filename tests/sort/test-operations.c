@@ -234,7 +234,59 @@ START_TEST(the_top_of_long_segments)
         run_drawn(&rig, trial);
     }
     if (_i == GPU || _i == DIRECT_GPU)
-        rig_assert_took(&rig, STRINGS("filter-top"));
+        rig_assert_took(&rig, STRINGS("filter"));
+    rig_leave(&rig);
+}
+END_TEST
+
+START_TEST(the_top_of_a_segment_too_long_to_filter)
+{
+    uint64_t offsets[] = {0, 10, 140000, 142000};
+    struct rig rig = rig_join(backends[_i].daemon);
+
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        struct trial trial = draw(seed + 2, 0);
+
+        trial.count = 142000;
+        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
+        trial.keys = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed % 2};
+        trial.is_top = true;
+        trial.top_count = 20;
+        trial_run(&rig, &trial);
+    }
+    rig_assert_took(&rig, STRINGS("too long to filter"));
+    rig_leave(&rig);
+}
+END_TEST
+
+/* A kernel plans short segments, unless one is long, a key is left out, or an offset is bad. */
+START_TEST(short_segments_and_one_that_differs)
+{
+    struct rig rig = rig_join(backends[_i].daemon);
+
+    for (uint64_t seed = 0; seed < 96; seed++) {
+        uint64_t offsets[41] = {seed % 8 == 5};
+        struct trial trial = draw(seed / 8, 0);
+
+        for (size_t i = 1; i < ARRAY_LENGTH(offsets); i++)
+            offsets[i] = offsets[i - 1] + random_word(seed, i) % (i % 2 ? 60 : 250);
+        offsets[40] += seed % 8 == 6 ? 1500 : 0;
+
+        trial.seed = seed;
+        trial_vary(&trial);
+        trial.count = offsets[40];
+        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
+        trial.in_segment = random_word(seed, 41) & 1;
+        trial.is_top = seed / 8 % 3 == 0;
+        trial.top_count = trial.is_top ? 1 + random_word(seed, 42) % 100 : 0;
+        if (random_word(seed, 43) % 3 == 0)
+            trial.keys = trial.values = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed & 1};
+        if (seed % 8 == 7)
+            check_bad_offset(&rig, trial, 40, trial.count + 1);
+        else
+            run_drawn(&rig, trial);
+    }
+    rig_assert_took(&rig, STRINGS("planned segments", "unplanned segments"));
     rig_leave(&rig);
 }
 END_TEST
@@ -440,6 +492,8 @@ int main(void)
     tcase_add_loop_test(tcase, the_top_of_every_distribution, 0, BACKENDS);
     tcase_add_loop_test(tcase, the_top_of_every_cut, 0, BACKENDS);
     tcase_add_loop_test(tcase, the_top_of_long_segments, 0, BACKENDS);
+    tcase_add_loop_test(tcase, the_top_of_a_segment_too_long_to_filter, GPU, CHECKED_GPU);
+    tcase_add_loop_test(tcase, short_segments_and_one_that_differs, GPU, CHECKED_GPU);
     tcase_add_loop_test(tcase, every_indirect_count, 0, BACKENDS);
     tcase_add_loop_test(tcase, between_exported_and_private_buffers, GPU, BACKENDS);
     tcase_add_loop_test(tcase, far_below_a_reservation, GPU, BACKENDS);

@@ -57,8 +57,8 @@ static struct dispatch *append(struct dispatch_list *list, enum kernel kernel, u
     struct dispatch *dispatch = &list->dispatches[list->count++];
 
     assert(list->count <= MAX_DISPATCHES);
-    *dispatch = (struct dispatch){kernel, keys,       parts, {divide_up(groups, rows), rows, 1},
-                                  0,      list->push, false};
+    *dispatch = (struct dispatch){
+        kernel, keys, parts, {divide_up(groups, rows), rows, 1}, .push = list->push};
     return dispatch;
 }
 
@@ -76,13 +76,20 @@ void dispatch_list_add_looping(struct dispatch_list *list, enum kernel kernel, u
     dispatch->push.strips = dispatch->grid.x * dispatch->grid.y;
 }
 
-/* An indirect dispatch cannot be cut into parts, so then the spare workgroups start, and return. */
 void dispatch_list_add_indirect(struct dispatch_list *list, enum kernel kernel, uint32_t max_groups,
                                 size_t grid_offset)
 {
-    struct dispatch *dispatch = append(list, kernel, max_groups);
+    append(list, kernel, max_groups);
+    dispatch_list_use_grid(list, location_after(list->state, grid_offset));
+}
 
-    dispatch->grid_offset = dispatch->parts == 1 ? grid_offset : 0;
+/* An indirect dispatch cannot be cut into parts, so then the spare workgroups start, and return. */
+void dispatch_list_use_grid(struct dispatch_list *list, struct location grid)
+{
+    struct dispatch *dispatch = &list->dispatches[list->count - 1];
+
+    if (dispatch->parts == 1)
+        dispatch->exact_grid = grid;
 }
 
 void dispatch_list_end_in_output(struct dispatch_list *list)
@@ -102,6 +109,12 @@ void dispatch_list_add_copy(struct dispatch_list *list)
 }
 
 /* A profile needs a barrier after each kernel, to time it. */
+void dispatch_list_share_barrier(struct dispatch_list *list, size_t first)
+{
+    for (size_t i = first; i + 1 < list->count; i++)
+        list->dispatches[i].shares_barrier = !list->tuning->profile;
+}
+
 void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t second)
 {
     struct dispatch *all = list->dispatches;
@@ -128,9 +141,7 @@ static void record_part(const struct dispatch_list *list, const struct dispatch 
     if (first_row > 0)
         trace_path(list->tuning, "split dispatch");
     command_dispatch(commands, set->pipelines[dispatch->kernel], set->layout, &push,
-                     (Grid){dispatch->grid.x, end_row - first_row, 1},
-                     dispatch->grid_offset ? location_after(list->state, dispatch->grid_offset)
-                                           : (struct location){0});
+                     (Grid){dispatch->grid.x, end_row - first_row, 1}, dispatch->exact_grid);
 }
 
 static bool record_dispatch(const struct dispatch_list *list, const struct dispatch *dispatch,

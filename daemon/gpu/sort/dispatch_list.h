@@ -16,10 +16,10 @@
 
 struct dispatch {
     enum kernel kernel;
-    uint32_t keys;      /* the most that it goes through */
-    uint32_t parts;     /* dispatches of some rows each, so that none passes submission_keys */
-    Grid grid;          /* with room for the most work that it may have */
-    size_t grid_offset; /* of the exact grid in the State, if an earlier kernel writes one; or 0 */
+    uint32_t keys;  /* the most that it goes through */
+    uint32_t parts; /* dispatches of some rows each, so that none passes submission_keys */
+    Grid grid;      /* with room for the most work that it may have */
+    struct location exact_grid; /* if an earlier kernel writes one */
     Push push;
     bool shares_barrier; /* with the next one, which does not depend on it */
 };
@@ -93,11 +93,17 @@ void dispatch_list_add_looping(struct dispatch_list *list, enum kernel kernel, u
 void dispatch_list_add_indirect(struct dispatch_list *list, enum kernel kernel, uint32_t max_groups,
                                 size_t grid_offset);
 
+/* Has the dispatch that was added last take a grid that an earlier kernel writes, if it can. */
+void dispatch_list_use_grid(struct dispatch_list *list, struct location grid);
+
 /* Gives the dispatch that was added last the output, in place of push.buffers.to. */
 void dispatch_list_end_in_output(struct dispatch_list *list);
 
 /* Adds a copy of push.count keys and their values from push.buffers.from to push.buffers.to. */
 void dispatch_list_add_copy(struct dispatch_list *list);
+
+/* The dispatches from index `first` on do not depend on one another, so one barrier will do. */
+void dispatch_list_share_barrier(struct dispatch_list *list, size_t first);
 
 /*
  * The dispatches from index `second` on do not depend on those from `first` up to it. This pairs

@@ -1,6 +1,7 @@
 #include "daemon/gpu/sort/gpu_job.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "daemon/util.h"
 
@@ -232,7 +233,7 @@ uint64_t gpu_job_verdict_address(const struct gpu_job *sort, enum verdict verdic
     return sort->list.verdict_address + verdict * sizeof(uint32_t);
 }
 
-bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error)
+bool gpu_job_finish(struct gpu_job *sort, struct error *error)
 {
     assert(sort->is_alone);
     if (!gpu_jobs_record(sort, 1, error))
@@ -242,8 +243,22 @@ bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, str
     if (!stream_submit(sort->stream, error) || !stream_drain(sort->stream, error))
         return false;
     sort->is_idle = true;
+    return true;
+}
+
+bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error)
+{
+    if (!gpu_job_finish(sort, error))
+        return false;
     *is_set = ((const uint32_t *)sort->lane->readback->host)[verdict];
     return true;
+}
+
+void gpu_job_rewind(struct gpu_job *sort, const struct gpu_job *before)
+{
+    memcpy(sort->arrays, before->arrays, sizeof sort->arrays);
+    sort->method_push = before->method_push;
+    sort->is_delivered = before->is_delivered;
 }
 
 bool gpu_job_resume(struct gpu_job *sort, struct error *error)

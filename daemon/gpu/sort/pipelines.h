@@ -48,7 +48,9 @@ enum kernel {
     KERNEL_BLOCK_STAGES,
     KERNEL_GLOBAL_STAGE,
     KERNEL_CLASSIFY,
+    KERNEL_PLAN_SEGMENTS,
     KERNEL_PLACE_TOPS,
+    KERNEL_CHOOSE_FILTER,
     KERNEL_FILTER_TOP,
     KERNEL_DELIVER,
     KERNEL_SORT_TINY,
@@ -65,6 +67,7 @@ enum kernel {
 };
 
 #define KERNEL_BIT(kernel) (UINT64_C(1) << (kernel))
+_Static_assert(KERNELS <= 64, "a set of kernels is one word");
 
 /* The threads and keys of a sort in shared memory. */
 struct chunk_size {

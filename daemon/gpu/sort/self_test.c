@@ -38,6 +38,9 @@ static const struct test_round splitting_rounds[] = {
     {TEST_KEYS_RUNS, .switches = {SPLITS(2), NO_TRIAL}},
 };
 
+static const struct test_round short_segments_round = {TEST_KEYS_PAIRS, .addresses_host = true,
+                                                       .has_short_segments = true};
+
 struct self_test {
     struct lane *lane;
     struct memory_pool *pool;
@@ -69,7 +72,7 @@ static bool self_test_init(struct self_test *self, const struct plan *path,
         return false;
     self->test.buffer.host = self->arrays->host;
     self->test.buffer.attachment = self->arrays;
-    test_job_fill(&self->test, path->set, round->keys);
+    test_job_fill(&self->test, path, round);
 
     self->scratch.attachment =
         allocation_new_local(self->lane->device, self->scratch.size_bytes, error);
@@ -129,6 +132,9 @@ static bool test_once(struct pipelines *pipelines, const struct plan *plan,
                        error))
             return false;
     }
+    if (plan->operation == &segments_operation &&
+        !run_round(pipelines, plan, &short_segments_round, lane, pool, error))
+        return false;
     plan->set->tested_paths |= bit;
     return true;
 }

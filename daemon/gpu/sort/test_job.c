@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/gpu/sort/operations/segment_classes.h"
 #include "daemon/util.h"
 
 /* An empty segment, two tiny ones, two for each class of medium ones, and a long one. */
@@ -33,6 +34,26 @@ static bool has_segments(const struct plan *path)
            path->operation->id == OPERATION_SEGMENT_TOPS;
 }
 
+/* Of any segment but the last, which takes the rest of the keys. */
+static uint64_t segment_size(const struct plan *path, unsigned index)
+{
+    static const uint64_t first_sizes[] = {0, 7, TINY_SEGMENT};
+
+    if (index < ARRAY_LENGTH(first_sizes))
+        return first_sizes[index];
+    index -= ARRAY_LENGTH(first_sizes);
+    return index % 2 ? segments_max_keys(index / 2, path) : TINY_SEGMENT + 1;
+}
+
+static uint64_t short_segments_keys(const struct plan *path)
+{
+    uint64_t keys = 0;
+
+    for (unsigned i = 0; i < OFFSET_COUNT - 2; i++)
+        keys += segment_size(path, i);
+    return keys;
+}
+
 /* The most keys that the path takes, or several tiles' worth. The last tile is partial. */
 static uint64_t count_for(const struct plan *path, const struct tuning *tuning,
                           const struct test_round *round)
@@ -45,6 +66,8 @@ static uint64_t count_for(const struct plan *path, const struct tuning *tuning,
         return BITONIC_BLOCK - 1;
     if (path->method == &one_chunk_method)
         return chunk_capacity(sizes) - 1;
+    if (round->has_short_segments)
+        return short_segments_keys(path);
     if (path->method->add_remainder && path->operation->id == OPERATION_SORT)
         return max_u64((uint64_t)round->chunks * chunk_capacity(sizes), TILES * tile) + 1;
     return max_u64(TILES * tile, selects(path) ? TOP_TILES * chunk : 0) + 1;
@@ -155,34 +178,32 @@ static uint64_t element(const struct array *array, uint32_t size_bytes, uint64_t
                                           : ((const uint64_t *)array_host(array))[index];
 }
 
-/* The first key and the last lie outside all segments. */
-static void fill_offsets(const struct job *job, const struct pipeline_set *set)
+/* This many keys at each end lie outside all segments. */
+static void fill_offsets(const struct job *job, const struct plan *path, uint64_t outside)
 {
-    uint64_t sizes[OFFSET_COUNT - 1] = {0, 7, TINY_SEGMENT, [OFFSET_COUNT - 2] = job->count};
     uint64_t *offsets = array_host(&job->segments);
+    uint64_t end = job->count - outside;
 
-    for (unsigned i = 0; i < MEDIUM_CLASSES; i++) {
-        sizes[3 + 2 * i] = TINY_SEGMENT + 1;
-        sizes[4 + 2 * i] = set->mediums[i].capacity;
-    }
-    offsets[0] = 1;
-    for (unsigned i = 1; i < OFFSET_COUNT; i++)
-        offsets[i] = min_u64(offsets[i - 1] + sizes[i - 1], job->count - 1);
+    offsets[0] = outside;
+    for (unsigned i = 1; i < OFFSET_COUNT - 1; i++)
+        offsets[i] = min_u64(offsets[i - 1] + segment_size(path, i - 1), end);
+    offsets[OFFSET_COUNT - 1] = end;
 }
 
-void test_job_fill(const struct test_job *test, const struct pipeline_set *set, enum test_keys keys)
+void test_job_fill(const struct test_job *test, const struct plan *path,
+                   const struct test_round *round)
 {
     const struct job *job = &test->job;
 
     memset(test->buffer.host, 0, test->buffer.size_bytes);
     for (uint64_t i = 0; i < job->count; i++) {
-        set_element(&job->keys, set->format.key_bytes, i,
-                    key_at(i, job->count, job->bit_high, keys));
+        set_element(&job->keys, path->set->format.key_bytes, i,
+                    key_at(i, job->count, job->bit_high, round->keys));
         if (job->values.buffer)
             set_element(&job->values, job->value_size_bytes, i, random_bits(~i));
     }
     if (job->segments.buffer)
-        fill_offsets(job, set);
+        fill_offsets(job, path, !round->has_short_segments);
 }
 
 static double float_at(const struct job *job, uint32_t position)

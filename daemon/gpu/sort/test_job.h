@@ -21,6 +21,7 @@ struct test_round {
     bool is_typical; /* it has values, not indices; is left to auto; and overlaps its copies */
     bool addresses_host;
     bool cuts_dispatches;
+    bool has_short_segments; /* only, which cover all keys */
     struct path_switches switches;
 };
 
@@ -34,8 +35,8 @@ void test_job_init(struct test_job *test, const struct plan *path, const struct 
                    const struct test_round *round);
 
 /* Writes the inputs. */
-void test_job_fill(const struct test_job *test, const struct pipeline_set *set,
-                   enum test_keys keys);
+void test_job_fill(const struct test_job *test, const struct plan *path,
+                   const struct test_round *round);
 
 /* Compares the outputs with a sort on the host. A difference gives ERROR_VERIFY_FAILED. */
 bool test_job_check(const struct test_job *test, struct error *error);

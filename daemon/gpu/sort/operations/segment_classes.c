@@ -69,17 +69,7 @@ void segments_use_classes(struct gpu_job *sort, const struct segments_layout *la
     sort->list.push.table = segments_address(sort, layout->heads_bytes);
 }
 
-static bool refuse_offset(struct gpu_job *sort, uint32_t index, struct error *error)
-{
-    struct location location =
-        location_after(sort->arrays[GPU_ARRAY_BOUNDS].from, UINT64_C(8) * index);
-    uint64_t offset;
-
-    return gpu_job_read(sort, &offset, location, sizeof offset, error) &&
-           job_refuse_offset(sort->job, index, offset, error);
-}
-
-void segments_clear_classes(struct gpu_job *sort, const struct segments_layout *layout)
+static void write_empty_classes(struct gpu_job *sort, const struct segments_layout *layout)
 {
     SegmentClasses classes = layout->classes;
 
@@ -97,15 +87,23 @@ bool segments_add_classify(struct gpu_job *sort, const struct segments_layout *l
 
     if (!stream_zero(sort->stream, heads, layout->heads_size_bytes, error))
         return false;
-    segments_clear_classes(sort, layout);
+    write_empty_classes(sort, layout);
     segments_use_classes(sort, layout);
     list->keys = layout->classes.offset_count;
     dispatch_list_add(list, KERNEL_CLASSIFY, portable_blocks_in(list, list->keys));
     return true;
 }
 
-bool segments_read_classes(struct gpu_job *sort, SegmentClasses *classes, struct error *error)
+bool segments_check_offsets(struct gpu_job *sort, const SegmentClasses *classes,
+                            struct error *error)
 {
-    return gpu_job_read(sort, classes, sort->operation_scratch, sizeof *classes, error) &&
-           (classes->first_bad == NO_OFFSET || refuse_offset(sort, classes->first_bad, error));
+    uint64_t index = classes->first_bad;
+    uint64_t offset;
+
+    if (index == NO_OFFSET)
+        return true;
+
+    struct location location = location_after(sort->arrays[GPU_ARRAY_BOUNDS].from, 8 * index);
+    return gpu_job_read(sort, &offset, location, sizeof offset, error) &&
+           job_refuse_offset(sort->job, index, offset, error);
 }

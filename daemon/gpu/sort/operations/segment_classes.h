@@ -32,11 +32,9 @@ uint64_t segments_address(const struct gpu_job *sort, uint64_t offset_bytes);
 /* Gives the next dispatches all the keys, the SegmentClasses, and the bitmap of segment starts. */
 void segments_use_classes(struct gpu_job *sort, const struct segments_layout *layout);
 
-/* Records a write of SegmentClasses whose lists are empty. */
-void segments_clear_classes(struct gpu_job *sort, const struct segments_layout *layout);
-
 bool segments_add_classify(struct gpu_job *sort, const struct segments_layout *layout,
                            struct error *error);
 
-/* Runs what was added. ERROR_INVALID refuses a bad offset. */
-bool segments_read_classes(struct gpu_job *sort, SegmentClasses *classes, struct error *error);
+/* Refuses the first bad offset that the classes name, with ERROR_INVALID. */
+bool segments_check_offsets(struct gpu_job *sort, const SegmentClasses *classes,
+                            struct error *error);

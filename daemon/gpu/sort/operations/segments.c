@@ -1,11 +1,13 @@
 /*
- * A segmented sort. One kernel checks the offsets and lists the segments by size. The host reads
- * those lists, and sorts each class in a way whose time depends on its keys, not on its segments:
+ * A segmented sort. One kernel checks the offsets and lists the segments by size. Each class is
+ * then sorted in a way whose time depends on its keys, not on its segments:
  *
  *   tiny     many to a workgroup, where each key counts those before it
  *   medium   one to a workgroup, in shared memory
  *   long     all together by reduce-scan, each cut into strips of its own
  *   huge     one after another, by the plan's method; so are long ones if the job names it
+ *
+ * The host reads the lists and plans that, unless a kernel can; see segment_plan.h.
  */
 #include "daemon/gpu/sort/operations/segments.h"
 
@@ -13,6 +15,8 @@
 
 #include "daemon/gpu/sort/job_copies.h"
 #include "daemon/gpu/sort/operations/operations.h"
+#include "daemon/gpu/sort/operations/segment_plan.h"
+#include "daemon/gpu/sort/operations/segment_steps.h"
 #include "daemon/util.h"
 
 /* A segment is huge if it has at least this many chunks, and this fraction of all keys. */
@@ -25,7 +29,8 @@
 void segments_extend_plan(struct plan *plan, const struct job *job, const struct tuning *tuning)
 {
     plan->scratch_bytes[SCRATCH_OPERATION] = segments_layout_of(job, plan, tuning).size_bytes;
-    plan->kernels |= KERNEL_BIT(KERNEL_CLASSIFY) | KERNEL_BIT(KERNEL_SORT_TINY) | SCAN_KERNELS;
+    plan->kernels |= KERNEL_BIT(KERNEL_CLASSIFY) | KERNEL_BIT(KERNEL_PLAN_SEGMENTS) |
+                     KERNEL_BIT(KERNEL_SORT_TINY) | SCAN_KERNELS;
     if (job->is_top || job->indices_in_segment)
         plan->kernels |= KERNEL_BIT(KERNEL_DELIVER);
     for (unsigned i = 0; i < MEDIUM_CLASSES; i++) {
@@ -47,25 +52,17 @@ static void add_outside(struct gpu_job *sort, uint32_t begin, uint32_t end)
 static void add_short_segments(struct gpu_job *sort, const struct segments_layout *layout,
                                const SegmentClasses *classes)
 {
-    struct dispatch_list *list = &sort->list;
+    size_t first = sort->list.count;
 
     add_outside(sort, 0, classes->covered.begin);
     add_outside(sort, classes->covered.end, sort->job->count);
-
-    segments_use_classes(sort, layout);
     if (classes->has_tiny)
-        dispatch_list_add(list, KERNEL_SORT_TINY, divide_up(sort->job->count, TINY_WINDOW));
-
+        segments_add_tiny(sort, layout);
     for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++) {
-        uint32_t count = classes->counts[size_class];
-
-        list->push.list = classes->lists[size_class].spans;
-        list->push.count = count;
-        if (count > 0 && segments_use_chunks(sort->plan))
-            dispatch_list_add(list, KERNEL_SORT_MEDIUM + size_class, count);
-        else if (count > 0)
-            add_bitonic_blocks(list, count);
+        if (classes->counts[size_class] > 0)
+            segments_add_medium(sort, layout, size_class, classes->counts[size_class]);
     }
+    dispatch_list_share_barrier(&sort->list, first);
 }
 
 static uint32_t size_of(Span span)
@@ -177,31 +174,6 @@ bool segments_add_sorts(struct gpu_job *sort, const struct segments_layout *layo
     return true;
 }
 
-/* Tops move, so those that go to no output go to the spare arrays, which then become `to`. */
-void segments_add_delivery(struct gpu_job *sort)
-{
-    const struct job *job = sort->job;
-    struct dispatch_list *list = &sort->list;
-    struct segments_layout layout = segments_layout_of(job, sort->plan, list->tuning);
-    Arrays sorted = gpu_job_buffers(sort, 0).to;
-
-    if (sort->output_count == 0 || !(job->is_top || job->indices_in_segment))
-        return;
-    for (unsigned i = GPU_ARRAY_KEYS; job->is_top && i <= GPU_ARRAY_VALUES; i++)
-        sort->arrays[i].to = sort->arrays[i].spare;
-
-    Arrays output = copies_claim_outputs(sort);
-    bool moves_keys = job->keys_out.buffer && output.keys != sorted.keys;
-
-    segments_use_classes(sort, &layout);
-    list->push.buffers = (Buffers){.from = sorted, .to = output};
-    list->push.list = segments_address(sort, layout.starts_bytes);
-    list->push.count = list->keys = sort->output_count;
-    list->push.step = (moves_keys ? DELIVER_KEYS : 0) | (job->is_top ? DELIVER_TOPS : 0) |
-                      (job->indices_in_segment ? DELIVER_IN_SEGMENT : 0);
-    dispatch_list_add(list, KERNEL_DELIVER, portable_blocks_in(list, list->push.count));
-}
-
 static bool add_dispatches(struct gpu_job *sort, struct error *error)
 {
     struct segments_layout layout = segments_layout_of(sort->job, sort->plan, sort->lane->tuning);
@@ -209,8 +181,8 @@ static bool add_dispatches(struct gpu_job *sort, struct error *error)
 
     copies_add_inputs(sort);
     return segments_add_classify(sort, &layout, error) &&
-           segments_read_classes(sort, &classes, error) &&
-           segments_add_sorts(sort, &layout, &classes, error);
+           segments_try_plan(sort, &layout, false, &classes, error) &&
+           (classes.is_planned || segments_add_sorts(sort, &layout, &classes, error));
 }
 
 const struct operation segments_operation = {

@@ -8,6 +8,3 @@ void segments_extend_plan(struct plan *plan, const struct job *job, const struct
 /* Sorts the listed segments from `from` into `to`. */
 bool segments_add_sorts(struct gpu_job *sort, const struct segments_layout *layout,
                         const SegmentClasses *classes, struct error *error);
-
-/* Takes each segment's top, and makes indices count within segments, if the job asks for either. */
-void segments_add_delivery(struct gpu_job *sort);

@@ -52,8 +52,7 @@ static bool may_write_early(const struct gpu_job *sort)
 /* Usually this is the whole job, in one submission. */
 static bool try_threshold(struct gpu_job *sort, bool *has_failed, struct error *error)
 {
-    const struct array *keys_out = sort->arrays[GPU_ARRAY_KEYS].download;
-    const struct array *values_out = sort->arrays[GPU_ARRAY_VALUES].download;
+    const struct gpu_job before = *sort;
     uint32_t count = threshold_add_selection(sort);
 
     *has_failed = true;
@@ -66,10 +65,8 @@ static bool try_threshold(struct gpu_job *sort, bool *has_failed, struct error *
         return false;
 
     trace_path(sort->lane->tuning, *has_failed ? "failed threshold" : "threshold");
-    if (*has_failed) {
-        sort->arrays[GPU_ARRAY_KEYS].download = keys_out;
-        sort->arrays[GPU_ARRAY_VALUES].download = values_out;
-    }
+    if (*has_failed)
+        gpu_job_rewind(sort, &before);
     return true;
 }
 
