@@ -310,6 +310,7 @@ STRUCT(SegmentClasses)
     uint32_t is_planned;
     Grid tiny_grid;
     Grid medium_grids[MEDIUM_CLASSES];
+    uint32_t unused;
 };
 
 /* One round of a selection; see top_k/radix_select.glsl. */

@@ -13,7 +13,7 @@ struct lane {
     struct transfer up;
     struct transfer down;
     struct gpu_timer timer;
-    struct allocation *readback; /* host memory, for lane_read() */
+    struct allocation *readback; /* host memory, for lane_read() and for kernels to report to */
     struct allocation *reports;  /* a Report for each job of a batch */
     struct allocation *staging;  /* see lane_staging() */
     struct dispatch dispatches[MAX_BATCH][MAX_DISPATCHES];

@@ -6,8 +6,8 @@ logs_tests = \
 	tests/logs/test_streams.py
 
 TESTS += $(logs_tests)
-EXTRA_DIST += $(logs_tests) tests/logs/bench.py
+EXTRA_DIST += $(logs_tests) tests/logs/bench_logs.py
 
 .PHONY: bench-logs
 bench-logs: all
-	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/logs/bench.py $(BENCH_FLAGS)
+	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/logs/bench_logs.py $(BENCH_FLAGS)

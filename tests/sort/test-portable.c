@@ -186,7 +186,7 @@ START_TEST(the_self_test_takes_every_path_of_its_job)
 
     trial.cut = CUT_WHOLE;
     trial_run(&rig, &trial);
-    rig_assert_took(&rig, STRINGS("filter-top", "deliver"));
+    rig_assert_took(&rig, STRINGS("filter", "deliver"));
     rig_stop(&rig);
 }
 END_TEST

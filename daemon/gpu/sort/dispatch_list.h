@@ -1,6 +1,6 @@
 /*
  * The dispatches of one sort, in order, and their recording into command buffers. Each sees all
- * that the ones before it wrote, unless they were interleaved. A list belongs to one lane's thread.
+ * that the ones before it wrote, unless they share a barrier. A list belongs to one lane's thread.
  */
 #pragma once
 

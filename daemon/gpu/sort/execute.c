@@ -72,8 +72,8 @@ static bool run_without_overlap(struct gpu_job *sorts, size_t count, struct erro
     if (!add_sorts(sorts, count, error))
         return false;
     add_output_kernels(sorts, count);
-    if (sorts->is_idle && sorts->list.count == 0 && !copies_are_pending(sorts))
-        return true;
+    if (sorts->is_idle && sorts->list.count == 0 && !copies_need_submission(sorts))
+        return copies_download(sorts, error);
     if (!gpu_jobs_record(sorts, count, error))
         return false;
     gpu_timer_mark(timer, sorts->stream, "end");

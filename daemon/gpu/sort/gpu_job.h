@@ -99,7 +99,7 @@ bool gpu_job_finish(struct gpu_job *sort, struct error *error);
 bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error);
 uint64_t gpu_job_verdict_address(const struct gpu_job *sort, enum verdict verdict);
 
-/* After an attempt that came to nothing, puts its arrays and copies back as they were before it. */
+/* After an attempt that came to nothing, restores its arrays, copies, flags and delivery. */
 void gpu_job_rewind(struct gpu_job *sort, const struct gpu_job *before);
 
 /* Begins another submission, if the job is idle. */

@@ -143,9 +143,13 @@ Arrays copies_claim_outputs(struct gpu_job *sort)
     return claim_outputs(sort, false);
 }
 
-bool copies_are_pending(const struct gpu_job *sort)
+bool copies_need_submission(const struct gpu_job *sort)
 {
-    return sort->arrays[GPU_ARRAY_KEYS].download || sort->arrays[GPU_ARRAY_VALUES].download;
+    EACH_GPU_ARRAY (array, sort) {
+        if (array->download && is_inline(array->download, sort->lane->tuning))
+            return true;
+    }
+    return false;
 }
 
 bool copies_add_kernels(struct gpu_job *sort)

@@ -31,8 +31,8 @@ void copies_skip_inputs(struct gpu_job *sort);
  */
 Arrays copies_claim_outputs(struct gpu_job *sort);
 
-/* Whether an output has yet to be copied. */
-bool copies_are_pending(const struct gpu_job *sort);
+/* Whether an inline copy of an output is still to come. */
+bool copies_need_submission(const struct gpu_job *sort);
 
 /* Adds the kernel that writes the job's outputs, if one does. Returns whether it uses the bus. */
 bool copies_add_kernels(struct gpu_job *sort);

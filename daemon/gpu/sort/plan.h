@@ -37,9 +37,9 @@ struct plan {
     uint64_t levels_offset_bytes;
 
     /* From the tuning, except in the self-test. */
-    struct path_switches switches;
     uint64_t min_overlap_bytes; /* of keys, for their transfers to overlap their sorting */
-    bool addresses_host;        /* kernels treat shared buffers as they do exported ones */
+    struct path_switches switches;
+    bool addresses_host; /* kernels treat shared buffers as they do exported ones */
 
     bool avoids_reduce_scan; /* for long segments too, since it gave a wrong result */
 };

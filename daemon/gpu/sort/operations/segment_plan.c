@@ -5,28 +5,28 @@
 #include "daemon/gpu/trace.h"
 #include "daemon/util.h"
 
-static uint32_t max_short_keys(const struct plan *plan)
-{
-    uint32_t max_keys = TINY_SEGMENT;
-
-    for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++)
-        max_keys = max_u64(max_keys, segments_max_keys(size_class, plan));
-    return max_keys;
-}
-
 /*
  * A grid that a kernel writes cannot be cut into parts. It must be a single row too, since a second
- * could reach past the end of its list.
+ * could reach past the end of its list. A result that is to be checked may not be written yet.
  */
-static bool is_worth_trying(const struct gpu_job *sort, bool needs_filter)
+static bool can_plan(const struct gpu_job *sort)
 {
     const struct job *job = sort->job;
-    uint64_t segments = job_segment_count(job);
+    uint64_t max_listed = min_u64(job_segment_count(job), job->count / TINY_SEGMENT);
 
-    return !gpu_job_is_checked(sort) && sort->output_count > 0 &&
+    return sort->output_count > 0 && !gpu_job_is_checked(sort) &&
            job->count <= (sort->list.switches.dispatch_keys ?: UINT32_MAX) &&
-           min_u64(segments, job->count / TINY_SEGMENT) <= sort->lane->tuning->max_groups &&
-           (needs_filter || job->count <= segments * max_short_keys(sort->plan));
+           max_listed <= sort->lane->tuning->max_groups;
+}
+
+/* If the segments are long on average, then at least one is. */
+static bool may_all_be_short(const struct gpu_job *sort)
+{
+    uint64_t max_keys = TINY_SEGMENT;
+
+    for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++)
+        max_keys = max_u64(max_keys, segments_max_keys(size_class, sort->plan));
+    return sort->job->count <= job_segment_count(sort->job) * max_keys;
 }
 
 static void add_plan(struct gpu_job *sort, const struct segments_layout *layout, bool needs_filter)
@@ -62,7 +62,7 @@ static void add_planned_sorts(struct gpu_job *sort, const struct segments_layout
 bool segments_try_plan(struct gpu_job *sort, const struct segments_layout *layout,
                        bool needs_filter, SegmentClasses *classes, struct error *error)
 {
-    if (!is_worth_trying(sort, needs_filter))
+    if (!can_plan(sort) || !(needs_filter || may_all_be_short(sort)))
         return gpu_job_read(sort, classes, sort->operation_scratch, sizeof *classes, error) &&
                segments_check_offsets(sort, classes, error);
 
