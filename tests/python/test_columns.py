@@ -170,6 +170,19 @@ class Columns(DaemonTest):
             with self.assertRaisesRegex(ValueError, "disagree"):
                 sortd.argsort(pa.chunked_array([whole, chunk([0], other)]))
 
+    def test_arrow_extension_types(self):
+        months = pd.Series(["2024-02", "1960-01", "2001-05"], dtype="period[M]")
+        periods, wanted = pa.array(months), pa.array(months.sort_values())
+        self.assertEqual(sortd.sort(periods), wanted)
+        self.assertEqual(sortd.sort(pa.chunked_array([periods])), pa.chunked_array([wanted]))
+        self.assertRaisesRegex(TypeError, "would change", sortd.sort, pa.table({"a": periods}))
+
+        flags = pa.bool8().wrap_array(pa.array([2, 0, 1, -1], "int8"))
+        self.assertEqual(sortd.argsort(flags).tolist(), [1, 0, 2, 3])
+        little_endian = pa.array([b"\0\1", b"\1\0"], pa.binary(2))
+        opaque = pa.opaque(little_endian.type, "number", "vendor").wrap_array(little_endian)
+        self.assertRaisesRegex(TypeError, "opaque", sortd.argsort, opaque)
+
     def test_polars(self):
         for values, descending in itertools.product(POLARS, (False, True)):
             indices = draw(len(values), 90)

@@ -21,9 +21,12 @@ STORED_AS = NUMBERS | TIMES_OF_DAY | TIMES
 STRING_OFFSETS = {"u": "u4", "z": "u4", "U": "u8", "Z": "u8"}
 STRING_VIEWS = ("vu", "vz")
 POLARS_INT128, POLARS_UINT128 = "_pli128", "_plu128"
+BOOL8, OPAQUE = "arrow.bool8", "arrow.opaque"  # extension types that do not sort as they are stored
 
 
 def arrow_column(array: ChunkedArray) -> Column:
+    if array.field.extension == OPAQUE:
+        raise TypeError("sortd cannot know the order of an opaque Arrow type; cast it first")
     if array.field.format == NULL:
         count = sum(chunk.length for chunk in array.chunks)
         return Column(np.zeros(count, np.uint8)).with_nulls(np.ones(count, bool))
@@ -41,6 +44,8 @@ def arrow_column(array: ChunkedArray) -> Column:
 
 def _values_column(array: ChunkedArray) -> Column:
     name, _, parameters = array.field.format.partition(":")
+    if array.field.extension == BOOL8:
+        return Column(_values(array, np.int8) != 0)
     if name in STORED_AS:
         return Column(_values(array, STORED_AS[name]))
     if name in STRING_OFFSETS:
@@ -169,6 +174,8 @@ def entries_of(array: ChunkedArray) -> ChunkedArray | None:
 
 def is_exact_in_numpy(array: ChunkedArray) -> bool:
     """Whether numpy has a dtype for these values. NaT serves as a null, and NaN does not."""
+    if array.field.extension:
+        return False
     if entries := entries_of(array):
         return not has_nulls(array) and not has_nulls(entries) and is_exact_in_numpy(entries)
 

@@ -5,7 +5,7 @@ The structs are those of Arrow's C data interface and C stream interface.
 
 import ctypes
 import os
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ._foreign import array_at, capsule_pointer
 
 FLAG_DICTIONARY_ORDERED = 1
 UNKNOWN_NULL_COUNT = -1
+EXTENSION_KEY = b"ARROW:extension:name"
 
 
 class _Schema(ctypes.Structure):
@@ -79,6 +80,7 @@ class Field:
     children: list["Field"]
     dictionary: "Field | None"
     is_ordered: bool
+    extension: str  # the name of a type that is only stored in this format, or ""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,22 @@ def _field(schema: _Schema) -> Field:
         [_field(child.contents) for child in schema.children[: schema.n_children]],
         _field(schema.dictionary.contents) if schema.dictionary else None,
         bool(schema.flags & FLAG_DICTIONARY_ORDERED),
+        _metadata(schema.metadata).get(EXTENSION_KEY, b"").decode(),
     )
+
+
+def _metadata(address: int | None) -> dict[bytes, bytes]:
+    """An int32 counts the pairs. Each key and each value follows an int32 with its size."""
+    if not address:
+        return {}
+    strings = []
+    at = address + ctypes.sizeof(c_int32)
+    for _ in range(2 * c_int32.from_address(address).value):
+        size_bytes = c_int32.from_address(at).value
+        at += ctypes.sizeof(c_int32)
+        strings.append(ctypes.string_at(at, size_bytes))
+        at += size_bytes
+    return dict(zip(strings[::2], strings[1::2], strict=True))
 
 
 def _chunk(array: _Array, owner: object) -> Chunk:
