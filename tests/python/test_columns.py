@@ -228,6 +228,15 @@ class Columns(DaemonTest):
         index = pd.arrays.SparseArray([NAN, 1, 1]).sp_index
         gappy = pd.arrays.SparseArray(numbers.sp_values, index, dtype=numbers.dtype)
         self.assertEqual(sortd.argsort(gappy).tolist(), [2, 1, 0])
+        got = sortd.sort(pd.Series(gappy, [*"abc"], name="name"))
+        self.assertEqual((got.dtype, got.name, [*got.index]), (gappy.dtype, "name", [*"cba"]))
+        self.assert_same(got.array.sp_values, np.array([2**53, 2**53 + 1]))
+
+    def test_sparse_unsigned_integers(self):
+        numbers = np.array([2**63 + 1, 0, 2**63], np.uint64)
+        sparse = pd.Series(pd.arrays.SparseArray(numbers))
+        self.assert_same(sortd.sort(sparse), np.sort(numbers))
+        self.assertRaisesRegex(TypeError, "would change", sortd.sort, sparse.to_frame())
 
     def test_exact_values_come_as_numpy_arrays(self):
         numbers = np.array([2**53 + 1, -1, 2**53])

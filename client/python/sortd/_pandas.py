@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ._arrow import arrow_column, is_exact_in_numpy
 from ._arrow_abi import import_arrow
@@ -21,6 +22,10 @@ def _array(values: Any) -> Any:
 
 def _is_key_type(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and (dtype.kind, dtype.itemsize) in KEY_TYPES
+
+
+def _is_sparse_integer(array: Any) -> bool:
+    return isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "biu"
 
 
 def _numpy_dtype(array: Any) -> Any:
@@ -42,7 +47,7 @@ def pandas_column(values: Any) -> Column:
         return numpy_column(numbers).with_nulls(array.isna())
     if isinstance(array.dtype, pd.DatetimeTZDtype | pd.PeriodDtype):
         return numpy_column(array.view(np.int64).view("m8[s]"))
-    if isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "biu":
+    if _is_sparse_integer(array):
         return _sparse_integer_column(array)
     if _is_key_type(_numpy_dtype(array)):
         return numpy_column(np.asarray(array))
@@ -80,11 +85,25 @@ def is_exact(values: Any) -> bool:
         return is_exact_in_numpy(import_arrow(array.__arrow_array__()))
     if isinstance(array, pd.Categorical):
         return is_exact(array.categories) and not array.isna().any()
-    if isinstance(array, MASKED_ARRAYS):
-        return not array.isna().any()
-    if isinstance(array, pd.arrays.SparseArray) and array.dtype.kind in "biu":
+    if isinstance(array, MASKED_ARRAYS) or _is_sparse_integer(array):
         return not array.isna().any()
     return _is_key_type(_numpy_dtype(array))
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """pandas makes floats of sparse uint64s, since it takes their fill value for an int64."""
+    array, dense = _array(values), np.asarray(values)
+    if _is_sparse_integer(array) and dense.dtype.kind == "f":
+        return _sparse_integer_column(array).values
+    return dense
+
+
+def take(values: Any, positions: NDArray[np.intp]) -> Any:
+    """A Series' own take() makes floats of sparse integers that have gaps."""
+    array = _array(values)
+    if isinstance(values, pd.Series) and _is_sparse_integer(array):
+        return pd.Series(array.take(positions), values.index.take(positions), name=values.name)
+    return values.take(positions)
 
 
 def is_categorical(values: Any) -> bool:

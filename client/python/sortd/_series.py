@@ -55,10 +55,10 @@ class PandasSeries:
         return [PandasSeries(column) for _, column in self.source.items()]
 
     def to_numpy(self) -> NDArray[Any]:
-        return np.asarray(self.source)
+        return self._pandas.to_numpy(self.source)
 
     def take(self, positions: NDArray[np.intp]) -> Any:
-        return self.source.take(positions)
+        return self._pandas.take(self.source, positions)
 
 
 class ArrowSeries:
