@@ -165,6 +165,11 @@ class Columns(DaemonTest):
         self.assertEqual(
             sortd.argsort(pa.chunked_array([part, whole])).tolist(), [4, 1, 5, 0, 2, 3]
         )
+        both = pa.chunked_array([part, whole])
+        for column in (both, pd.Series(pd.arrays.ArrowExtensionArray(both))):
+            got = pa.chunked_array(sortd.sort(column)).combine_chunks()
+            self.assertEqual(got.dictionary.to_pylist(), SIZES)
+            self.assertEqual(got.indices.to_pylist(), [0, 1, 1, 2, 2, None])
         self.assert_same(sortd.sort(chunk([1, 0], [9, 5])), np.array([9, 5]))
         for other in (SIZES[::-1], ["tiny"]):
             with self.assertRaisesRegex(ValueError, "disagree"):
@@ -216,6 +221,12 @@ class Columns(DaemonTest):
                     self.assertIs(type(sortd.sort(column)), type(column))
                 got = sortd.topk(series, 80, descending=descending)
                 assert_series_equal(got, series.take(wanted[:80]), check_exact=True)
+
+    def test_string_views_in_pandas(self):
+        words = pd.Series(["b", None, "a"], dtype=pd.ArrowDtype(pa.string_view()))
+        got = sortd.sort(words)
+        self.assertEqual((got.dtype, [*got.index]), (words.dtype, [2, 0, 1]))
+        self.assertEqual(got.tolist(), ["a", "b", pd.NA])
 
     def test_nan_is_not_null(self):
         numbers, mask = np.array([0, NAN, 1, -1]), np.array([True, False, False, False])

@@ -1,12 +1,13 @@
 """Turns an Arrow array into a key column. One chunk of numbers or strings is not copied."""
 
+import importlib
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._arrow_abi import Chunk, ChunkedArray, Field
+from ._arrow_abi import Chunk, ChunkedArray, Field, import_arrow
 from ._arrow_strings import offsets_column, views_column
 from ._columns import NAT, Column, ranks_of, unpack_bits
 
@@ -186,3 +187,20 @@ def is_exact_in_numpy(array: ChunkedArray) -> bool:
         return False
     numbers = _values(array, TIMES[name])
     return numbers.min(initial=0) != NAT or bool(is_null(array)[numbers == NAT].all())
+
+
+def take_arrow(source: Any, positions: NDArray[np.intp]) -> Any:
+    """The interface cannot build an array of another library's, so that gets pyarrow's."""
+    pyarrow = importlib.import_module("pyarrow")
+    if not isinstance(source, pyarrow.Array | pyarrow.ChunkedArray):
+        is_chunked = not hasattr(source, "__arrow_c_array__")
+        source = pyarrow.chunked_array(source) if is_chunked else pyarrow.array(source)
+
+    field = import_arrow(source.slice(0, 0)).field
+    if field.format in STRING_VIEWS:  # pyarrow 27 cannot take from these
+        return source.cast(pyarrow.large_binary()).take(positions).cast(source.type)
+    if field.is_ordered and isinstance(source, pyarrow.ChunkedArray) and len(source):
+        # pyarrow joins dictionaries in the order in which it meets their entries.
+        longest = max(filter(len, source.chunks), key=lambda chunk: len(chunk.dictionary))
+        return pyarrow.chunked_array([longest[:1], *source.chunks]).take(positions + 1)
+    return source.take(positions)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._arrow import arrow_column, is_exact_in_numpy
+from ._arrow import arrow_column, is_exact_in_numpy, take_arrow
 from ._arrow_abi import import_arrow
 from ._columns import Column, bytes_column, numpy_column, text_column
 from ._keys import KEY_TYPES
@@ -99,11 +99,17 @@ def to_numpy(values: Any) -> NDArray[Any]:
 
 
 def take(values: Any, positions: NDArray[np.intp]) -> Any:
-    """A Series' own take() makes floats of sparse integers that have gaps."""
     array = _array(values)
-    if isinstance(values, pd.Series) and _is_sparse_integer(array):
-        return pd.Series(array.take(positions), values.index.take(positions), name=values.name)
-    return values.take(positions)
+    if isinstance(array.dtype, pd.ArrowDtype):
+        taken = type(array)(take_arrow(array.__arrow_array__(), positions))
+    elif _is_sparse_integer(array):  # a Series' own take() makes floats of those that have gaps
+        taken = array.take(positions)
+    else:
+        return values.take(positions)
+
+    if isinstance(values, pd.Series):
+        return pd.Series(taken, values.index.take(positions), name=values.name)
+    return pd.Index(taken, name=values.name) if isinstance(values, pd.Index) else taken
 
 
 def is_categorical(values: Any) -> bool:

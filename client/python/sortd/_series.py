@@ -5,7 +5,6 @@ So it is used only where it changes nothing. Otherwise the daemon gives position
 own library takes its values from them.
 """
 
-import importlib
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,12 +17,12 @@ from ._arrays import argsort_along, result_array, sort_array
 from ._arrow import (
     FIXED_LIST,
     NUMBERS,
-    STRING_VIEWS,
     STRUCT,
     arrow_column,
     entries_of,
     has_nulls,
     is_exact_in_numpy,
+    take_arrow,
 )
 from ._arrow_abi import ChunkedArray, import_arrow, is_arrow
 from ._columns import Column
@@ -96,15 +95,7 @@ class ArrowSeries:
     def take(self, positions: NDArray[np.intp]) -> Any:
         if is_instance(self.source, "polars", "Series"):
             return self.source.gather(positions)
-
-        # The interface cannot build an array of another library's, so that gets pyarrow's.
-        pyarrow, source = importlib.import_module("pyarrow"), self.source
-        if not isinstance(source, pyarrow.Array | pyarrow.ChunkedArray):
-            is_chunked = not hasattr(source, "__arrow_c_array__")
-            source = pyarrow.chunked_array(source) if is_chunked else pyarrow.array(source)
-        if self.array.field.format in STRING_VIEWS:  # pyarrow 27 cannot take from these
-            return source.cast(pyarrow.large_binary()).take(positions).cast(source.type)
-        return source.take(positions)
+        return take_arrow(self.source, positions)
 
 
 Series = PandasSeries | ArrowSeries
