@@ -283,6 +283,23 @@ class Columns(DaemonTest):
         lists = pl.Series([[2, 1]], dtype=pl.Array(int, 2))
         self.assert_same(sortd.sort(lists), np.array([[1, 2]]))
 
+    def test_a_matrix_of_times(self):
+        fine = np.array([1, "NaT"], "M8[ns]")
+        near, far = (np.array([year, "NaT"], "M8[ms]") for year in ("1900", "3000"))
+        for table_of in (pd.DataFrame, pa.table, pl.DataFrame):
+            got = sortd.sort(table_of({"a": fine, "b": near}))
+            self.assert_same(got, np.stack([near, fine], 1))
+            for call in (sortd.sort, sortd.argsort, sortd.lexsort):
+                self.assertRaisesRegex(
+                    TypeError, "would change", call, table_of({"a": fine, "b": far})
+                )
+        for table in (
+            pl.DataFrame({"a": DAYS[:1], "b": [5]}),
+            pl.DataFrame({"a": DAYS[:1], "b": [0.5]}),
+            pa.table({"a": [datetime.timedelta(1)], "b": [5]}),
+        ):
+            self.assertRaisesRegex(TypeError, "would change", sortd.sort, table)
+
     def test_a_matrix_must_keep_the_order_of_categories(self):
         def frame(categories):
             return pd.DataFrame({"a": [5, 4], "b": pd.Categorical([2, 1], categories, True)})

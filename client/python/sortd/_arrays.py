@@ -42,6 +42,22 @@ def _check_unchanged(items: Sequence[Any], array: NDArray[Any]) -> None:
             )
 
 
+def is_exact_as(values: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    """Whether the values survive in the dtype that was chosen to hold them and others.
+
+    Integers may be rounded. A time may overflow in a finer unit, or become a number.
+    """
+    if values.dtype == dtype:
+        return True
+    if values.dtype.kind in "mM" or dtype.kind in "mM":
+        return values.dtype.kind == dtype.kind and np.array_equal(
+            values.astype(dtype).astype(values.dtype), values, equal_nan=True
+        )
+    if values.dtype.kind in "iu" and dtype.kind == "f":
+        return np.array_equal(values.astype(dtype), values.astype(np.longdouble))
+    return True
+
+
 def sort_array(keys: NDArray[Any], request: Request, fields: Sequence[str] = ()) -> NDArray[Any]:
     """A structured array is sorted by the named fields."""
     is_numeric = not fields and keys.dtype.kind not in STRING_KINDS

@@ -17,8 +17,11 @@ NULL, STRUCT, FIXED_LIST = "n", "+s", "+w:"
 INTEGERS = {"c": "i1", "s": "i2", "i": "i4", "l": "i8", "C": "u1", "S": "u2", "I": "u4", "L": "u8"}
 NUMBERS = INTEGERS | {"e": "f2", "f": "f4", "g": "f8"}
 TIMES_OF_DAY = {"tts": "i4", "ttm": "i4", "ttu": "i8", "ttn": "i8"}
-TIMES = {"tdD": "i4", "tdm": "i8"} | {f"t{kind}{unit}": "i8" for kind in "sD" for unit in "smun"}
-STORED_AS = NUMBERS | TIMES_OF_DAY | TIMES
+UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+TIMESTAMPS = {f"ts{letter}": f"M8[{unit}]" for letter, unit in UNITS.items()}
+DURATIONS = {f"tD{letter}": f"m8[{unit}]" for letter, unit in UNITS.items()}
+TIMES = {"tdD": "M8[D]", "tdm": "M8[ms]"} | TIMESTAMPS | DURATIONS
+STORED_AS = NUMBERS | TIMES_OF_DAY | dict.fromkeys(TIMES, "i8") | {"tdD": "i4"}
 STRING_OFFSETS = {"u": "u4", "z": "u4", "U": "u8", "Z": "u8"}
 STRING_VIEWS = ("vu", "vz")
 POLARS_INT128, POLARS_UINT128 = "_pli128", "_plu128"
@@ -185,8 +188,17 @@ def is_exact_in_numpy(array: ChunkedArray) -> bool:
         return name in (*NUMBERS, "b") and not has_nulls(array)
     if zone:
         return False
-    numbers = _values(array, TIMES[name])
+    numbers = _values(array, STORED_AS[name])
     return numbers.min(initial=0) != NAT or bool(is_null(array)[numbers == NAT].all())
+
+
+def present_values(array: ChunkedArray) -> NDArray[Any]:
+    """Of an array that is exact in numpy: its values but for nulls, or its dictionaries'."""
+    array = entries_of(array) or array
+    column = arrow_column(array)
+    values = column.values if column.validity is None else column.values[column.is_valid()]
+    name = array.field.format.partition(":")[0]
+    return values.astype(TIMES[name]) if name in TIMES else values
 
 
 def take_arrow(source: Any, positions: NDArray[np.intp]) -> Any:

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import argsort_along, result_array, sort_array
+from ._arrays import argsort_along, is_exact_as, result_array, sort_array
 from ._arrow import (
     FIXED_LIST,
     NUMBERS,
     STRUCT,
     arrow_column,
-    entries_of,
     has_nulls,
     is_exact_in_numpy,
+    present_values,
     take_arrow,
 )
 from ._arrow_abi import ChunkedArray, import_arrow, is_arrow
@@ -172,12 +172,6 @@ def _is_exact_matrix(series: Series, dtype: np.dtype[Any]) -> bool:
         return all(_is_exact_matrix(part, dtype) for part in parts)
     if not series.is_exact():
         return False
-    if dtype.kind != "f":
-        return True
     if isinstance(series, ArrowSeries):
-        values = arrow_column(entries_of(series.array) or series.array).values
-    else:
-        values = series.to_numpy()
-    if values.dtype.kind not in "iu":
-        return True
-    return np.array_equal(values.astype(dtype), values.astype(np.longdouble))
+        return is_exact_as(present_values(series.array), dtype)
+    return is_exact_as(series.to_numpy(), dtype)
