@@ -322,6 +322,24 @@ class Columns(DaemonTest):
         for items in ([2**60, 0.5, -np.inf, np.nan], [np.float16(2), np.float16(1)], ["b", ""], []):
             self.assert_same(sortd.sort(items), np.sort(items))
 
+    def test_a_list_of_times_or_of_columns(self):
+        fine, near, far = np.datetime64(1, "ns"), np.datetime64("1900"), np.datetime64("3000")
+        for items in (
+            [fine, far],
+            [[fine], np.array([far])],
+            [near, np.timedelta64(1, "Y")],
+            [pa.array([2**53 + 1, None])],
+            [[pl.Series([1, None])]],
+            [pd.Categorical([1, 2], [2, 1], ordered=True)],
+        ):
+            self.assertRaisesRegex(TypeError, "would change", sortd.sort, items)
+        self.assertRaisesRegex(TypeError, "mask", sortd.sort, [np.ma.array([2, 1], mask=[0, 1])])
+        for items in (
+            [fine, np.datetime64("NaT"), near],
+            [pa.array([2, 1]), pd.Categorical([4, 3]), pl.Series([1.5, 0]), range(2)],
+        ):
+            self.assert_same(sortd.sort(items), np.sort(items))
+
     def test_arrow_memory_is_not_copied_and_is_released(self):
         before = pa.total_allocated_bytes()
         for array in (pa.array([5, None] * 999), pa.array(["a", None] * 999)):

@@ -157,14 +157,26 @@ def as_matrix(table: Series) -> NDArray[Any]:
         )
     parts: Sequence[Series] = table.parts() or []
     for index, part in enumerate(parts):
-        if part.has_own_order():
-            values = matrix[:, index][_argsort(part, Request(True))]
-            if (values[1:] < values[:-1]).any():
-                raise TypeError(
-                    f"as one array, this table would lose the order of column {index}'s "
-                    "categories; to sort its rows by its columns, call argsort_table()"
-                )
+        if part.has_own_order() and not _orders_alike(part, matrix[:, index]):
+            raise TypeError(
+                f"as one array, this table would lose the order of column {index}'s "
+                "categories; to sort its rows by its columns, call argsort_table()"
+            )
     return matrix
+
+
+def fits_in_array(series: Series, dtype: np.dtype[Any]) -> bool:
+    """Whether it keeps its values and their order as a part of an array of this dtype."""
+    if not _is_exact_matrix(series, dtype):
+        return False
+    if series.parts() is not None or not series.has_own_order():
+        return True
+    return _orders_alike(series, series.to_numpy())
+
+
+def _orders_alike(series: Series, values: NDArray[Any]) -> bool:
+    ordered = values[_argsort(series, Request(True))]
+    return not (ordered[1:] < ordered[:-1]).any()
 
 
 def _is_exact_matrix(series: Series, dtype: np.dtype[Any]) -> bool:

@@ -2,18 +2,18 @@
 
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import as_array, sort_array
+from ._arrays import as_array, is_exact_as, sort_array
 from ._device import import_torch, is_on_device, sort_tensor
 from ._foreign import is_instance
-from ._keys import is_returned_as_numpy
+from ._keys import check_sortable, is_returned_as_numpy
 from ._request import Request
-from ._series import as_series, sort_series
+from ._series import as_series, fits_in_array, sort_series
 from ._tensor import CPU, Tensor, import_capsule
 
 
@@ -122,9 +122,40 @@ def host_array(a: Any) -> NDArray[Any]:
     """An array, a list or a tensor in the host's memory. Only a list is copied."""
     if is_instance(a, "torch", "Tensor") and a.is_cpu:
         return np.asarray(import_torch(a))
+    if isinstance(a, list | tuple):
+        return _list_array(a)
     if hasattr(a, "__array__") or not hasattr(a, "__dlpack__"):
         return as_array(a)
     try:
         return np.from_dlpack(a)
     except (BufferError, RuntimeError):  # numpy has no bfloat16
         return np.asarray(import_capsule(a.__dlpack__()))
+
+
+def _list_array(items: Sequence[Any]) -> NDArray[Any]:
+    """as_array() checks single numbers and strings. This checks times, and whole rows too."""
+    array = as_array(items)
+    check_sortable(array.dtype)
+    for item in _items_to_depth(items, array.ndim - (array.dtype.kind not in "mM")):
+        if isinstance(item, np.generic) and item.dtype == array.dtype:
+            continue
+        series = as_series(item)
+        if series:
+            fits = fits_in_array(series, array.dtype)
+        else:
+            fits = is_exact_as(as_array(item), array.dtype)
+        if not fits:
+            raise TypeError(
+                f"in an array of {array.dtype}, an item of the type {type(item).__name__} would "
+                "change its values or their order; convert it first, or sort it on its own"
+            )
+    return array
+
+
+def _items_to_depth(items: Sequence[Any], depth: int) -> Iterator[Any]:
+    """Those that are not lists themselves."""
+    for item in items if depth else ():
+        if not isinstance(item, list | tuple):
+            yield item
+        elif depth > 1:
+            yield from _items_to_depth(item, depth - 1)
