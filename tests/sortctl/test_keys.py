@@ -111,6 +111,17 @@ class Table(DaemonTest):
         keys = [("url", False), ("wide", True)]
         self.check(keys, self.model(keys, range(5000)), "--type=i64", *SPILL)
 
+    def test_empty_cells_with_an_integer_type(self):
+        rows = [b"-128,2\n", b"0,1\n", b"127,0\n", b'"",1\n', b",2\n", b",\n"]
+        self.write("in", b"".join(reversed(rows)) * 2000)
+        for keys, wanted in (
+            (["-k1", "-k2"], rows),
+            (["--by=1:desc", "--by=2"], rows[2::-1] + rows[3:]),
+        ):
+            for memory in ((), SPILL):
+                got = self.sortctl("submit", "-t,", "--type=i8", *keys, *memory, "in")
+                self.assert_same(got, b"".join(row * 2000 for row in wanted))
+
     def test_one_small_key_beyond_memory(self):
         rng = random.Random(2)
         numbers = [rng.randrange(-128, 128) for _ in range(9000)]

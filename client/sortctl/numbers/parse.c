@@ -35,10 +35,14 @@ static enum number_status read_number(const struct number_format *format, size_t
     struct substr cell = parsed->cell;
     struct decimal decimal;
 
+    if (!substr_size(cell) && !format->empty_is_nan) {
+        parsed->scales[index] = EMPTY_CELL_SCALE;
+        word->bits = 0;
+        return NUMBER_OK;
+    }
     if (!decimal_parse(cell, format->point, &decimal))
         return NUMBER_INVALID;
-    parsed->scales[index] =
-        substr_size(cell) || format->empty_is_nan ? decimal.scale : EMPTY_CELL_SCALE;
+    parsed->scales[index] = decimal.scale;
     if (format->type)
         return decimal_to_key(&decimal, cell, format->type, &word->bits) ? NUMBER_OK
                                                                          : NUMBER_WRONG_TYPE;
