@@ -144,6 +144,7 @@ class Spelling(DaemonTest):
             ("-t , --by 1", b",a\nnan,b\n1,c\n", b"1,c\nnan,b\n,a\n"),
             ("-t , -k 1", b",a\nnan,b\n1,c\n", b"1,c\n,a\nnan,b\n"),
             ("-t ; -k 2 -k 1 --decimal-comma", b"1,5;1\n1,25;1\n", b"1,25;1\n1,5;1\n"),
+            ("-t , --by 2:text", b"1,\r\r\n2,a\r\r\n3,a\n", b"2,a\r\r\n3,a\n1,\r\r\n"),
             ("-t , --by a:text --by b", b"a,b\n", b"a,b\n"),
             ("-t , --by a:text --by b", b"", b""),
         ):

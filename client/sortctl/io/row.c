@@ -110,13 +110,15 @@ static void take_quoted(struct table_row *row, struct substr inside, const char 
     row->at = end == row->line_end ? NULL : end + 1;
 }
 
-/* The cell ends at the first delimiter from here on. */
+/* The cell ends at the first delimiter from here on. Windows' text mode turns CRLF into CRCRLF. */
 static void take_unquoted(struct table_row *row, const char *from)
 {
     const char *end = next_delimiter(row, from, row->line_end);
     bool is_last = end == row->line_end;
 
-    row->text = (struct substr){row->at, end - (is_last && end > row->at && end[-1] == '\r')};
+    row->text = (struct substr){row->at, end};
+    while (is_last && substr_size(row->text) && row->text.end[-1] == '\r')
+        row->text.end--;
     row->quoted = false;
     row->at = is_last ? NULL : end + 1;
 }
