@@ -151,6 +151,19 @@ class Spelling(DaemonTest):
             with self.subTest(options=options, data=data):
                 self.assertEqual(self.sortctl("submit", *options.split(), data=data), wanted)
 
+    def test_names_with_blanks_and_quotes(self):
+        for header, name in (
+            (b"x,Total \r\n", "Total "),
+            (b"x, Total \r\n", "total"),
+            (b'a," a"\n', " a"),
+            (b"a ,a\n", "a"),
+            (b'"a""b",a""b\n', 'a""b'),
+            (b'a""b,"a""b"\n', 'a"b'),
+        ):
+            with self.subTest(header):
+                got = self.sortctl("submit", "-t,", "--by", name, data=header + b"1,2\n2,1\n")
+                self.assertEqual(got, header + b"2,1\n1,2\n")
+
     def test_compressed_text_is_unpacked(self):
         self.write("a.gz", gzip.compress(b"c\na\n"))
         got = self.sortctl("submit", "--by=1:text", "a.gz", "-", data=gzip.compress(b"b"))

@@ -1,4 +1,4 @@
-/* A name matches a cell exactly, or failing that in any case. */
+/* A name matches a cell exactly, or failing that without its blanks, or else in any case too. */
 #include "client/sortctl/numbers/table_header.h"
 
 #include <ctype.h>
@@ -6,6 +6,12 @@
 #include "client/sortctl/base/escape.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/numbers/errors.h"
+
+enum name_match {
+    MATCH_EXACT,
+    MATCH_TRIMMED,
+    MATCH_ANY_CASE,
+};
 
 struct number_header {
     struct substr lines;
@@ -30,14 +36,14 @@ static struct number_header find_header(struct substr rest, const struct number_
     return header;
 }
 
-static bool is_named(struct substr cell, const char *name, bool any_case)
+static bool is_named(struct substr cell, bool quoted, const char *name, bool any_case)
 {
     for (; substr_size(cell) && *name; name++) {
         unsigned char byte = (unsigned char)*cell.begin++;
 
         if (any_case ? tolower(byte) != tolower((unsigned char)*name) : (char)byte != *name)
             return false;
-        if (byte == '"' && substr_size(cell) && *cell.begin == '"')
+        if (quoted && byte == '"' && substr_size(cell) && *cell.begin == '"')
             cell.begin++;
     }
     return !substr_size(cell) && !*name;
@@ -45,14 +51,16 @@ static bool is_named(struct substr cell, const char *name, bool any_case)
 
 /* The column with the key's name, or 0. */
 static size_t find_column(const struct text_file *file, const struct table_row *names,
-                          const struct table_key *key, bool any_case)
+                          const struct table_key *key, enum name_match match)
 {
     struct table_row row = *names;
     struct substr cell;
     size_t found = 0;
 
     for (size_t column = 1; row_next(&row, &cell); column++) {
-        if (!is_named(cell, key->name, any_case))
+        if (match == MATCH_EXACT)
+            cell = row.text;
+        if (!is_named(cell, row.quoted, key->name, match == MATCH_ANY_CASE))
             continue;
         if (found)
             die_at(file, names->at,
@@ -69,9 +77,9 @@ static void find_columns(const struct text_file *file, const struct table_row *n
     for (struct table_key *key = format->keys; key < format->keys + format->key_count; key++) {
         if (!key->name)
             continue;
-        key->column = find_column(file, names, key, false);
-        if (!key->column)
-            key->column = find_column(file, names, key, true);
+        key->column = 0;
+        for (enum name_match match = MATCH_EXACT; match <= MATCH_ANY_CASE && !key->column; match++)
+            key->column = find_column(file, names, key, match);
         if (!key->column)
             die_unknown_column(file, names->at, format, key->name);
     }
