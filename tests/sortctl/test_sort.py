@@ -154,6 +154,16 @@ class Alone(ScratchTest):
             self.assert_same((self.folder / "link").read_bytes(), b"".join(sorted(set(lines))))
             os.unlink(self.folder / "link")
 
+    def test_an_output_named_by_its_descriptor_is_replaced(self):
+        for mode, is_deleted in (("r+b", False), ("a+b", False), ("r+b", True)):
+            path = self.write("f", b"b\na\nb\n")
+            with path.open(mode) as file:
+                name = f"/dev/fd/{file.fileno()}"
+                if is_deleted:
+                    path.unlink()
+                self.sortctl("sort", "-u", "-o", name, name, pass_fds=[file.fileno()])
+                self.assertEqual(os.pread(file.fileno(), 99, 0), b"a\nb\n")
+
     def test_a_failure_leaves_the_output_as_it_was(self):
         def small_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))

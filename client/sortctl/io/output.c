@@ -178,6 +178,15 @@ void output_open_scratch(struct output *output)
     free(path);
 }
 
+bool output_names_descriptor(const char *path)
+{
+    char *target = follow_links(path);
+    bool is_descriptor = !target;
+
+    free(target);
+    return is_descriptor;
+}
+
 bool output_collides(const struct output *a, const struct output *b)
 {
     return a->target && b->target && strcmp(a->target, b->target) == 0;

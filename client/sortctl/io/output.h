@@ -25,6 +25,9 @@ void output_open(struct output *output, const char *path);
 /* A file in $TMPDIR that has no name, so that it goes when its descriptor is closed. */
 void output_open_scratch(struct output *output);
 
+/* Whether the path stands for a descriptor, as /dev/fd/3 does. Its folder must exist. */
+bool output_names_descriptor(const char *path);
+
 /* Whether both would replace the same file. */
 bool output_collides(const struct output *a, const struct output *b);
 

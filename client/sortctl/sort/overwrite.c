@@ -18,7 +18,11 @@ bool must_overwrite(const char *path)
     struct statx status;
 
     if (statx(AT_FDCWD, path, 0, STATX_BASIC_STATS, &status) || !S_ISREG(status.stx_mode) ||
-        access(path, W_OK) || !realpath(path, resolved))
+        access(path, W_OK))
+        return false;
+    if (output_names_descriptor(path)) /* GNU sort empties the file, even if it is stdout. */
+        return true;
+    if (!realpath(path, resolved))
         return false;
     return status.stx_nlink > 1 || (status.stx_uid != geteuid() && geteuid() != 0) ||
            status.stx_attributes & STATX_ATTR_MOUNT_ROOT || access(dirname(resolved), W_OK) != 0;

@@ -7,8 +7,8 @@
 #include "client/sortctl/io/output.h"
 
 /*
- * Whether the path is such a file: it has other names or another owner, it is a mount point, or its
- * folder cannot be written.
+ * Whether the path is such a file: it has other names or another owner, it is a mount point, it is
+ * named by a descriptor, or its folder cannot be written.
  */
 bool must_overwrite(const char *path);
 
