@@ -38,6 +38,7 @@ class Misreads(DaemonTest):
             ("15:00:00 UTC +02:00", "13:00:00"),
             ("08:00:00 GMT  -0500", "13:00:00"),
             ("15:00:00 CEST +0200", "13:00:00"),
+            ("08:00:00 --0500", "13:00:00"),
             ("01:00:00   PM", "13:00:00"),
             ("07:00:00PM+0600", "13:00:00"),
             ("07:00:00 AM-06:00", "13:00:00"),
@@ -53,6 +54,11 @@ class Misreads(DaemonTest):
         ]:
             with self.subTest(stamp):
                 self.check([("12:00:00", f"{DAY} 12:00:00 a"), (time, f"{DAY} {stamp} b")])
+
+    def test_an_offset_in_minutes(self):
+        stamps = [("15", "+120"), ("08", "-300"), ("14", "+060"), ("13", "+000")]
+        for line in (DAY + "-{}.00.00.123456{} I12E345 LEVEL: Info", "20240514{}0000.123456{} x"):
+            self.check([("13:00:00.123456", line.format(*stamp)) for stamp in stamps])
 
     def test_what_follows_a_pattern(self):
         for pattern, stamp, time in [
@@ -141,6 +147,7 @@ class Misreads(DaemonTest):
             f"{DAY} 10:00:00 (+08:00) x",
             f"[{DAY} 10:00:00] [-0500] x",
             f"{DAY} 10:00:00 +10 2048 bytes",
+            f"{DAY} 10:00:00.000-480 x",
             f'date={DAY} time=10:00:00 tz="+0800"',
             f'{{"time":"{DAY} 10:00:00","timezone":"+08:00"}}',
         ]:

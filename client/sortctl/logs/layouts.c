@@ -11,6 +11,7 @@
 #define PADDED_YEARLESS (LAYOUT_PADDED | LAYOUT_YEARLESS)
 
 const struct stamp_layout layouts[] = {
+    {"Db2", "%Y-%m-%d-%H.%M.%S.%f%=", LAYOUT_PADDED},
     {"ISO 8601", "%Y%/%m%/%d%_%~", LAYOUT_RFC_3339},
     {"Common Log Format", "%d/%b/%Y:%~", LAYOUT_ANY_WORD},
     {"day, month name, year", "%?%d%-%b%-%Y%_%~", 0},
@@ -49,6 +50,7 @@ const struct stamp_layout layouts[] = {
     {"compact date and clock", "%Y%m%d%/%H%M%S%.", COMPACT},
     {"compact date, short year", "%y%m%d %:", LAYOUT_PADDED | LAYOUT_VALID},
     {"compact date and clock, short year", "%y%m%d %H%M%S%.", LAYOUT_PADDED | LAYOUT_VALID},
+    {"CIM", "%Y%m%d%H%M%S.%f%=", COMPACT},
     {"fourteen digits", "%Y%m%d%H%M%S%+%.", COMPACT | LAYOUT_BARE_NUMBER},
     {"fourteen digits and a fraction", "%Y%m%d%H%M%S%f",
      COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},

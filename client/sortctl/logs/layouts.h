@@ -11,6 +11,7 @@
  *     %:  a clock with colons and seconds   %+  perhaps 3, 6 or 9 digits of a fraction
  *     %&  perhaps AM or PM                  %;  perhaps seconds, and all that %. allows
  *     %@  the digits of a TAI64N label      %o  st, nd, rd or th
+ *     %=  an offset as a count of minutes
  */
 #pragma once
 

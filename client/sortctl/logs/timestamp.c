@@ -120,6 +120,8 @@ static const char *match_extension(char directive, const char *at, struct dateti
         return end ? skip_spaces(end + (*end == ',')) : at;
     case '^':
         return or_else(designator_read(at, true, &datetime->zone), skip_unlisted_abbreviation(at));
+    case '=':
+        return designator_read_minutes(at, &datetime->zone);
     case 'o':
         return skip_ordinal_suffix(at);
     case '#':

@@ -45,6 +45,8 @@ static bool ends_bare_hours(const char *at)
 
 static const char *skip_sign(const char *at)
 {
+    if (at[0] == '-' && at[1] == '-' && skip_digits(at + 2) == at + 6)
+        return at + 2; /* ModSecurity writes "--0500". */
     if (*at == '+' || *at == '-')
         return at + 1;
     return *at == *MINUS_SIGN ? skip_word(at, MINUS_SIGN) : NULL;
@@ -169,6 +171,24 @@ const char *designator_read(const char *at, bool expected, designator *zone)
     return read_name(at, zone);
 }
 
+static bool is_signed_three_digits(const char *at)
+{
+    return is_one_of(*at, "+-") && skip_digits(at + 1) == at + 4;
+}
+
+const char *designator_read_minutes(const char *at, designator *zone)
+{
+    if (!is_signed_three_digits(at))
+        return NULL;
+
+    int minutes = two_digits(at + 1) * 10 + at[3] - '0';
+
+    if (minutes > MAX_REAL_HOURS * 60 || minutes % 15)
+        return NULL;
+    *zone = (designator)(DESIGNATOR_UTC + (*at == '+' ? minutes : -minutes));
+    return at + 4;
+}
+
 const char *skip_unlisted_abbreviation(const char *at)
 {
     struct substr name = letters_at(at + (*at == ' '));
@@ -214,6 +234,10 @@ struct substr find_unapplied_zone(struct substr stamp)
         if (end > at)
             return (struct substr){at + 1, end};
     }
+
+    /* Elsewhere than in Db2 and WMI, "+300" may be three hours, or five either way. */
+    if (is_signed_three_digits(stamp.end) && stamp.end[4] != '-')
+        return (struct substr){stamp.end, stamp.end + 4};
 
     struct substr name = find_zone_name(stamp.end);
 

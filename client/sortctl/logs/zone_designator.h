@@ -34,6 +34,9 @@ const char *designator_abbreviation(designator zone);
  */
 const char *designator_read(const char *at, bool expected, designator *zone);
 
+/* The same for a sign and three digits that count minutes, as Db2 and WMI write them. */
+const char *designator_read_minutes(const char *at, designator *zone);
+
 /* Skips a blank and an abbreviation that the tz database lacks, such as SGT, if they are there. */
 const char *skip_unlisted_abbreviation(const char *at);
 
