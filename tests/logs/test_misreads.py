@@ -92,6 +92,25 @@ class Misreads(DaemonTest):
             with self.subTest(line):
                 self.check([("10:00:00", line)] * 2)
 
+    def test_a_duration_or_an_id_gives_way_to_an_epoch(self):
+        for line in [
+            '{"time":"0.004","msec":"1715680800.000"}',
+            '{"op":"get","time":0.12,"at":1715680800}',
+            '{"order":1700000042,"loggedAt":1715680800000}',
+            "id=1700000042 time=12 finishedAt=1715680800",
+        ]:
+            with self.subTest(line):
+                self.check([("10:00:00", line)] * 2)
+
+    def test_a_duration_or_an_id_that_is_taken_is_reported(self):
+        for line in ('{"op":"get","time":12}', "op=get time=12"):
+            self.check([("1970-01-01T00:00:12", line)] * 2, warning="stdin:1: .*unlikely year")
+            self.check([("1970-01-01T00:00:12", line)] * 2, "--field", "time")
+        self.check([("10:00:00", '{"order":1715680800}')] * 2, warning="stdin: .*--field")
+        process = self.start("logs")
+        _, errors = process.communicate(b"order,item\n1715680800,a\n1715680801,b\n", TIMEOUT_S)
+        self.assertRegex(errors.decode(), "stdin: .*--field")
+
     def test_digits_alone_with_a_fraction_of_any_length(self):
         for length in range(1, 10):
             digits = "123456789"[:length]

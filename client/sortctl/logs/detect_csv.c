@@ -262,6 +262,7 @@ static bool try_with_header(const struct csv_sample *sample, size_t index,
     }
     detection->format = candidate.format;
     detection->header = header->text;
+    detection->in_messages = candidate.is_data && !hints->layout;
     return true;
 }
 

@@ -237,10 +237,12 @@ bool field_name_suggests_duration(struct substr name)
 
 bool field_name_suggests_time(struct substr name)
 {
-    static const char *const words[] = {"time", "date", "epoch", "stamp", "creat",
-                                        "_at",  "_ts",  "when",  "start", "unix"};
+    static const char *const words[] = {"time", "date", "epoch", "stamp", "creat", "_at",
+                                        "_ts",  "when", "start", "unix",  "edat"};
+    static const char *const whole_names[] = {"at", "logged", "msec"};
 
-    return contains_any(name, words, ARRAY_LENGTH(words)) && !field_name_suggests_duration(name);
+    return is_listed(name, whole_names, ARRAY_LENGTH(whole_names)) ||
+           (contains_any(name, words, ARRAY_LENGTH(words)) && !field_name_suggests_duration(name));
 }
 
 bool field_name_suggests_clock(struct substr name)

@@ -81,6 +81,13 @@ static bool is_duration(const struct candidate_field *field)
     return digits && digits <= MAX_SECONDS_DIGITS && field_name_has_small_unit(field->name);
 }
 
+/* A number that comes first, under a name that says nothing of time, may as well be an ID. */
+static bool may_be_id(const struct candidate_field *field, const struct stamp_layout *layout)
+{
+    return layout->traits & LAYOUT_EPOCH && substr_size(field->name) &&
+           !field_name_is_usual(field->name) && !field_name_suggests_time(field->name);
+}
+
 struct stamp_candidate candidate_in_field(const struct candidate_field *field,
                                           const struct log_hints *hints)
 {
@@ -109,7 +116,8 @@ struct stamp_candidate candidate_in_field(const struct candidate_field *field,
     if (layout) {
         candidate.is_observed = field_name_suggests_observation(field->name);
         candidate.is_event = !candidate.is_observed && field_name_suggests_event(field->name);
-        candidate.is_data = !hints->field && field_name_suggests_data(field->name);
+        candidate.is_data =
+            !hints->field && (field_name_suggests_data(field->name) || may_be_id(field, layout));
         candidate.format.layout = layout_for_rest_of_file(layout, true);
         candidate.weight =
             hints->field ? (layout->traits & LAYOUT_WEAK ? WEIGHT_FAIR : WEIGHT_NAMED)

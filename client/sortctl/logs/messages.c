@@ -278,8 +278,7 @@ static void check_first_epoch(const struct log_file *log, const char *at, int64_
         warn_of_stamp(log, at,
                       "is read as seconds since 1970 (warning: if it is a spreadsheet's number for "
                       "a day, export the column as dates)");
-    else if ((container == IN_TEXT && !timestamp_is_likely_epoch(ns)) ||
-             (ns == INT64_MAX && !log->settings.hints.field))
+    else if (!timestamp_is_likely_epoch(ns) && !log->settings.hints.field)
         warn_of_stamp(log, at,
                       "is read as a count since 1970, which gives an unlikely year (warning: if "
                       "it is no such count, use --format or --field)");
