@@ -210,6 +210,7 @@ class Misreads(DaemonTest):
             ("[pod/api/app] ", "[pod/db/main] "),
             ("api.1.x7k@node1    | ", "db.1.p2q@node2    | "),
             ("0|app  | ", "1|app  | "),
+            ("4f2a9c1b7d3e_api_1 | ", "123456789abc_db_1 | "),
         ]:
             lines = [
                 f"{api}{DAY} 10:00:01,000 failed",
@@ -224,6 +225,30 @@ class Misreads(DaemonTest):
             for words, order in [((), (3, 5, 0, 2, 4, 1, 6)), (("-r",), (6, 0, 2, 4, 1, 3, 5))]:
                 output = self.sortctl("logs", *words, data=data).decode()
                 self.assertEqual(output.splitlines(), [lines[i] for i in order])
+
+    def test_interleaved_tags(self):
+        for api, db in [
+            ("[api] ", "[db] "),
+            ("node1: ", "node2: "),
+            ("api.log:\t", "db.log:\t"),
+            ("shop-7d9 app ", "shop-7d9 proxy "),
+            (
+                "\033[32mapi-7d9\033[0m \033[33mapp\033[0m ",
+                "\033[36mdb-0\033[0m \033[33mpg\033[0m ",
+            ),
+        ]:
+            forms = [DAY + " 10:00:0{} x", '{{"ts":171568080{}}}', "a=b ts=171568080{}"]
+            for form in forms + ["(7) " + forms[0]] * (api == "node1: "):
+                rows = [
+                    ("10:00:03", api + form.format(3)),
+                    ("10:00:01", db + form.format(1)),
+                    ("10:00:03", f"{api}Traceback:\nCaused by: no tag"),
+                    ("10:00:01", f"{db}  details"),
+                    ("10:00:02", api + form.format(2)),
+                ]
+                for words in ((), ("--window", "1h")):
+                    with self.subTest(api, form=form, words=words):
+                        self.check(rows, *words)
 
     def test_pretty_objects_across_chunks_and_batches(self):
         rng = random.Random(2)

@@ -6,6 +6,9 @@
 
 #include "client/sortctl/logs/origin.h"
 
+/* A tag may be a request's ID, and so be new on every line. */
+#define MAX_TAGS 10000
+
 struct origin {
     struct substr name; /* first, since it is the key; its bytes follow this struct */
     bool has_record;
@@ -51,11 +54,11 @@ void origin_table_free(struct origin_table *table)
     free(table);
 }
 
-static struct origin *find_origin(struct origin_table *table, struct substr name)
+static struct origin *find_origin(struct origin_table *table, struct substr name, bool may_add)
 {
     struct origin *origin = g_hash_table_lookup(table->origins, &name);
 
-    if (!origin && substr_size(name)) {
+    if (!origin && may_add && substr_size(name)) {
         origin = allocate(1, sizeof *origin + substr_size(name));
         origin->name.begin = (char *)(origin + 1);
         origin->name.end = mempcpy(origin + 1, name.begin, substr_size(name));
@@ -67,6 +70,7 @@ static struct origin *find_origin(struct origin_table *table, struct substr name
 void continuations_find_origins(struct log_file *log)
 {
     const struct log_file_batch *batch = &log->batch;
+    const struct log_format *format = &log->progress.format;
     struct origin_table *table = log->progress.origins;
 
     if (!table) {
@@ -76,11 +80,15 @@ void continuations_find_origins(struct log_file *log)
     table->entries = reallocate(table->entries, batch->count, sizeof *table->entries);
     table->owners = reallocate(table->owners, batch->count, sizeof *table->owners);
     for (size_t i = 0; i < batch->count; i++) {
-        struct origin *origin = find_origin(table, origin_read(entry_lines(batch, i).begin).name);
+        bool may_add = format->has_origins || (entry_details(batch)[i].kind != ENTRY_CONTINUATION &&
+                                               g_hash_table_size(table->origins) < MAX_TAGS);
+        struct origin *origin =
+            find_origin(table, origin_name(format, entry_lines(batch, i).begin), may_add);
 
         if (origin)
             origin->has_own_format |= entry_details(batch)[i].kind == ENTRY_RECORD;
-        table->entries[i] = (struct entry_origin){origin, origin && !origin->has_own_format};
+        table->entries[i] =
+            (struct entry_origin){origin, origin && format->has_origins && !origin->has_own_format};
     }
 }
 

@@ -140,6 +140,8 @@ static void detect_lines(struct substr text, const struct log_hints *hints,
         detect_by_vote(text, hints, detection);
     }
     detection->format.has_origins = has_origins;
+    if (!has_origins && detection->status == DETECTED)
+        detection->format.tag_words = origin_count_tag_words(text, &detection->format);
 }
 
 /* The text follows the comments. */

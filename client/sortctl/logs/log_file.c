@@ -48,7 +48,7 @@ void log_file_finish_batch(struct log_file *log, bool live)
     if (batch->count) {
         if (log_file_traits(log) & LAYOUT_YEARLESS)
             instants_complete_dates(log);
-        if (progress->format.has_origins)
+        if (progress->format.has_origins || progress->format.tag_words)
             continuations_find_origins(log);
         mixed_layouts_judge(log, live);
         if (batch->first_line[LINE_WALL_TIME])

@@ -28,8 +28,9 @@ struct log_format {
     enum stamp_fallback fallback;
     const struct stamp_layout *layout;
     bool month_first;
-    char separator;   /* if the stamp goes on in a second field, what to put between the two */
-    bool has_origins; /* each line starts with the name of the container or pod that wrote it */
+    char separator;     /* if the stamp goes on in a second field, what to put between the two */
+    bool has_origins;   /* each line starts with the name of the container or pod that wrote it */
+    unsigned tag_words; /* or else with a tag of this many words; see origin.h */
 
     /* JSON and logfmt */
     char key[MAX_KEY_BYTES];

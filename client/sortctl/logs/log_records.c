@@ -118,7 +118,7 @@ static enum entry_kind classify_stampless(struct chunk_parser *parser, struct su
 static bool stands_apart(const struct chunk_parser *parser, const char *line)
 {
     return line == file_body(parser->chunk.file).begin ||
-           (parser->progress->format.has_origins && substr_size(origin_read(line).name));
+           substr_size(origin_name(&parser->progress->format, line));
 }
 
 static void add_entry(struct chunk_parser *parser, const char *at, int64_t ns,

@@ -2,11 +2,22 @@
 #include "client/sortctl/logs/origin.h"
 
 #include "client/sortctl/base/ascii.h"
-#include "client/sortctl/logs/words.h"
+#include "client/sortctl/logs/key_values.h"
+#include "client/sortctl/logs/line_parser.h"
 
 #define MAX_NAME_BYTES 256
 #define MAX_LEADING_DIGITS 3
+#define CONTAINER_ID_DIGITS 12
 #define SAMPLE_LINES 200
+#define MAX_TAG_WORDS 2
+
+/* Compose puts a container's ID before its name while it replaces the container. */
+static bool starts_with_container_id(struct substr name)
+{
+    return substr_size(name) > CONTAINER_ID_DIGITS && name.begin[CONTAINER_ID_DIGITS] == '_' &&
+           strspn(name.begin, "0123456789abcdef") == CONTAINER_ID_DIGITS &&
+           is_letter(name.begin[CONTAINER_ID_DIGITS + 1]);
+}
 
 static struct substr read_name(const char *at, bool may_have_blanks)
 {
@@ -21,7 +32,8 @@ static struct substr read_name(const char *at, bool may_have_blanks)
 
     const char *after_digits = skip_digits(name.begin);
 
-    if (after_digits - name.begin > MAX_LEADING_DIGITS || !is_letter(*after_digits))
+    if (!starts_with_container_id(name) &&
+        (after_digits - name.begin > MAX_LEADING_DIGITS || !is_letter(*after_digits)))
         name.end = name.begin;
     return name;
 }
@@ -73,4 +85,72 @@ bool origins_are_usual(struct substr text)
         text.begin = next_line(text.begin);
     }
     return with && with >= without;
+}
+
+/* The end of "api", "api:" or "[api]", or NULL. */
+static const char *skip_tag_word(const char *at)
+{
+    bool bracketed = *at == '[';
+    struct substr name = read_name(skip_colours(at + bracketed), false);
+
+    if (!substr_size(name) || words_is_any_level(name))
+        return NULL;
+    at = skip_colours(name.end);
+    if (bracketed && *at != ']')
+        return NULL;
+    at = skip_colours(at + (bracketed || *at == ':'));
+    return is_one_of(*at, " \t\r\n") ? at : NULL;
+}
+
+struct substr origin_read_tag(const char *line, unsigned words)
+{
+    const char *end = skip_tag_word(skip_colours(line));
+
+    while (end && --words)
+        end = skip_tag_word(skip_colours(skip_spaces(end)));
+    return (struct substr){line, end ? end : line};
+}
+
+/* The words of a line's tag, or 0. A tag with no mark must come right before the stamp or fields.
+ */
+static unsigned count_words_before(const char *line, const char *stamp)
+{
+    for (unsigned words = 1; words <= MAX_TAG_WORDS; words++) {
+        struct substr tag = origin_read_tag(line, words);
+        const char *rest = skip_colours(skip_spaces(tag.end));
+
+        if (substr_size(tag) &&
+            (*rest == '{' || starts_with_logfmt_key(rest) || rest + (*rest == '[') == stamp))
+            return words;
+    }
+
+    struct substr first = origin_read_tag(line, 1);
+
+    return substr_size(first) && first.end < stamp && is_one_of(first.end[-1], "]:");
+}
+
+unsigned origin_count_tag_words(struct substr text, const struct log_format *format)
+{
+    size_t counts[MAX_TAG_WORDS + 1] = {0};
+    size_t records = 0;
+    struct log_line line;
+
+    for (size_t i = 0; i < SAMPLE_LINES && text.begin < text.end; i++, text.begin = line.next) {
+        parse_log_line(format, text, &line);
+        records += line.stamped;
+        if (line.stamped)
+            counts[count_words_before(text.begin, line.stamp.text.begin)]++;
+    }
+    for (unsigned words = 1; words <= MAX_TAG_WORDS; words++) {
+        if (2 * counts[words] > records)
+            return words;
+    }
+    return 0;
+}
+
+struct substr origin_name(const struct log_format *format, const char *line)
+{
+    if (format->tag_words)
+        return origin_read_tag(line, format->tag_words);
+    return format->has_origins ? origin_read(line).name : (struct substr){line, line};
 }
