@@ -261,6 +261,16 @@ class Misreads(DaemonTest):
         for memory in ("64K", "1G"):
             self.check(rows, "--memory", memory)
 
+    def test_pretty_objects_that_do_not_open_the_file(self):
+        form = '{{\n  "a": [\n    {{\n      "ts": 1600000000\n    }}\n  ],\n  "time": "{}T{}Z"\n}},'
+        times = [f"10:{i * 7 % 60:02}:00" for i in range(3000)]
+        for banner, indent in [("Starting up\n * port 80\n", ""), ("", "  "), ("Results:\n", "\t")]:
+            rows = [(t, indent + form.format(DAY, t).replace("\n", "\n" + indent)) for t in times]
+            rows[0] = (times[0], banner + rows[0][1])
+            for memory in ("64K", "1G"):
+                with self.subTest(banner, memory=memory):
+                    self.check(rows, "--memory", memory)
+
     def test_a_json_line_that_was_cut_takes_no_other_with_it(self):
         line = f'{{"time":"{DAY}T%sZ",'
         self.check([("10:00:02", line % "10:00:02"), ("10:00:01", line % "10:00:01" + '"a":1}')])

@@ -108,6 +108,37 @@ static bool sample_is_month_first(struct substr text, const struct log_format *f
     return false;
 }
 
+/* The first line in the sample that has only an opening brace, perhaps indented; or NULL. */
+static const char *find_pretty_object(struct substr text)
+{
+    for (const char *line = text.begin;
+         line < text.end && (size_t)(line - text.begin) < DETECT_SAMPLE_BYTES;
+         line = next_line(line)) {
+        const char *brace = skip_spaces(line);
+
+        if (*brace == '{' && is_one_of(*skip_spaces(brace + 1), "\r\n"))
+            return line;
+    }
+    return NULL;
+}
+
+/* Pretty-printed objects may be indented, or follow a banner. Their inner lines are no records. */
+static void detect_later_objects(struct substr text, const struct log_hints *hints,
+                                 struct log_detection *detection)
+{
+    bool has_records = detection->status == DETECTED && !detection->format.indented;
+    const char *line = has_records ? NULL : find_pretty_object(text);
+    struct log_detection objects = *detection;
+
+    if (!line)
+        return;
+    objects.status = DETECTED;
+    objects.format = (struct log_format){.pretty = true, .indented = is_space(*line)};
+    detect_by_vote((struct substr){line, text.end}, hints, &objects);
+    if (objects.status == DETECTED && objects.format.container == IN_JSON)
+        *detection = objects;
+}
+
 /* The text starts with a brace. */
 static void detect_objects(struct substr text, const struct log_hints *hints,
                            struct log_detection *detection)
@@ -168,6 +199,7 @@ static void detect_body(struct substr text, const struct log_hints *hints,
         detect_objects(filled, hints, detection);
     } else if (!detect_csv(text, hints, detection)) {
         detect_lines(text, hints, detection);
+        detect_later_objects(text, hints, detection);
     }
 }
 

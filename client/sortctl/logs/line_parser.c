@@ -257,8 +257,9 @@ static void read_json(const struct log_format *format, struct substr first, cons
 
     if (!object.begin || *object.begin != '{')
         return;
-    if (object.begin == first.begin && !format->has_origins && json_goes_on(first)) {
-        const char *end = json_object_end((struct substr){first.begin, text_end});
+    if ((object.begin == first.begin || (format->pretty && format->indented)) &&
+        !format->has_origins && json_goes_on(first)) {
+        const char *end = json_object_end((struct substr){object.begin, text_end});
 
         line->unfinished = !end;
         object.end = end ? end : text_end - 1;
@@ -266,7 +267,7 @@ static void read_json(const struct log_format *format, struct substr first, cons
     read_pairs(format, key_values_start(object, true), line);
     if (!line->stamped && format->fallback == FALLBACK_NONE && strchr(format->key, '.'))
         line->stamped = read_nested_key(format, object, &line->stamp);
-    if (!line->stamped && may_have_other_keys(format, !is_space(*first.begin)))
+    if (!line->stamped && may_have_other_keys(format, !is_space(*first.begin) || format->indented))
         read_other_keys(format, key_values_start(object, true), line);
     line->joined = json_has_second_object(object);
 

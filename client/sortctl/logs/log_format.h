@@ -41,8 +41,8 @@ struct log_format {
 
     /* Text */
     uint8_t spelling; /* of the first record's stamp */
-    bool indented;
-    bool has_level; /* a level comes first, so a line that starts with prose has no stamp */
+    bool indented;    /* also of pretty-printed objects */
+    bool has_level;   /* a level comes first, so a line that starts with prose has no stamp */
     struct word_position position;
     size_t mark_count; /* how often the position's mark comes before the stamp */
     size_t offset;     /* of a typical stamp, and of every stamp if prefixes are right-aligned */

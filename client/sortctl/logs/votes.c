@@ -129,12 +129,13 @@ static struct stamp_candidate take_candidate(struct substr *text, const struct l
                                              const struct log_hints *hints)
 {
     const char *line = known->has_origins ? origin_read(text->begin).rest : text->begin;
+    const char *brace = known->indented ? skip_spaces(line) : line;
 
-    if (known->pretty && *line == '{' && json_goes_on(line_at(line))) {
-        const char *end = json_object_end(*text);
+    if (known->pretty && *brace == '{' && json_goes_on(line_at(line))) {
+        const char *end = json_object_end((struct substr){brace, text->end});
 
         text->begin = end ? end + 1 : text->end;
-        return candidate_in_object((struct substr){line, text->begin - 1}, hints);
+        return candidate_in_object((struct substr){brace, text->begin - 1}, hints);
     }
     text->begin = next_line(line);
     if (is_one_of(*line, "\r\n"))
@@ -184,6 +185,7 @@ void detect_by_vote(struct substr text, const struct log_hints *hints,
     detection->format.has_level = 2 * winner->level_score > winner->score;
     detection->format.has_origins = known.has_origins;
     detection->format.pretty = known.pretty;
+    detection->format.indented |= known.indented;
     detection->tentative = counts.lines < 2;
     detection->in_messages = is_data(winner);
     detection->mostly_dateless = !is_dateless(winner) && is_dateless(find_best(&counts, false));
