@@ -271,6 +271,16 @@ class Misreads(DaemonTest):
                 with self.subTest(banner, memory=memory):
                     self.check(rows, "--memory", memory)
 
+    def test_arrays_of_rows_or_lines(self):
+        late, early = f'"{DAY}T10:00:03Z"', f'"{DAY}T10:00:01Z"'
+        for text in [
+            f'[[{late},"a"],[{early},"b"]]\n',
+            f"[\n  {late},\n  {early}\n]\n",
+            f'[\r\n[{late}, "a"],\r\n[{early}, "b"]\r\n]\r\n',
+        ]:
+            self.assertIn("jq", self.refusal(1, "logs", data=text.encode()))
+        self.check([("10:00:03", f'[{late},"a"]'), ("10:00:01", f'[{early},"b"]')])
+
     def test_a_json_line_that_was_cut_takes_no_other_with_it(self):
         line = f'{{"time":"{DAY}T%sZ",'
         self.check([("10:00:02", line % "10:00:02"), ("10:00:01", line % "10:00:01" + '"a":1}')])

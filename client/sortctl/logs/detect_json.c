@@ -24,11 +24,27 @@ static struct substr first_object(struct substr value)
     return substr_size(value) && *value.begin == '{' ? value : (struct substr){0};
 }
 
+/* A line such as ["STAMP", "text"] is one record, but rows or lines in an array are several. */
+static bool holds_rows_or_lines(struct substr array)
+{
+    const char *element = json_skip_space((struct substr){array.begin + 1, array.end});
+
+    if (element == array.end)
+        return false;
+    if (element >= next_line(array.begin))
+        return is_one_of(*element, "[\"");
+    return skip_word(element, "[\"") && next_line(array.begin) == array.end;
+}
+
 bool is_json_array(struct substr text)
 {
-    struct substr object = *text.begin == '[' ? first_object(text) : (struct substr){0};
+    if (*text.begin != '[')
+        return false;
 
-    return object.begin && is_one_of(*skip_spaces(object.begin + 1), "\"\r\n");
+    struct substr object = first_object(text);
+
+    return object.begin ? is_one_of(*skip_spaces(object.begin + 1), "\"\r\n")
+                        : holds_rows_or_lines(text);
 }
 
 /* Appends to a path in jq's syntax, as far as there is room, and returns its size. */
