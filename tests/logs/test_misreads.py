@@ -111,6 +111,12 @@ class Misreads(DaemonTest):
         _, errors = process.communicate(b"order,item\n1715680800,a\n1715680801,b\n", TIMEOUT_S)
         self.assertRegex(errors.decode(), "stdin: .*--field")
 
+    def test_a_number_far_before_the_stamp(self):
+        line = "17000000{} shop eu web1 checkout " + DAY + " {} placed"
+        self.check([(t, line.format(n, t)) for n, t in [(42, "10:00:03"), (43, "10:00:01")]])
+        rows = [(f"10:00:0{i}", f"171568080{i} shop eu web1 ok") for i in (3, 1, 2)]
+        self.check([*rows, ("10:00:00", "1715680800 shop eu web1 key 2027-01-01 00:00:00 made")])
+
     def test_digits_alone_with_a_fraction_of_any_length(self):
         for length in range(1, 10):
             digits = "123456789"[:length]

@@ -80,8 +80,7 @@ static bool gives_way(const struct text_match *first, const struct text_match *l
                later->layout->traits & LAYOUT_ANY_WORD || distance <= 1;
     if (distance <= 1)
         return true;
-    return first->layout->traits & LAYOUT_BARE_NUMBER && !is_in_message(later) &&
-           (first->words.position.mark || distance <= 3);
+    return first->layout->traits & LAYOUT_BARE_NUMBER && !is_in_message(later);
 }
 
 /* The leftmost stamp, unless that is a bare number or a clock and a spelled-out one follows. */
