@@ -117,6 +117,14 @@ class Misreads(DaemonTest):
         rows = [(f"10:00:0{i}", f"171568080{i} shop eu web1 ok") for i in (3, 1, 2)]
         self.check([*rows, ("10:00:00", "1715680800 shop eu web1 key 2027-01-01 00:00:00 made")])
 
+    def test_the_time_of_the_event(self):
+        late, own = f'"{DAY}T11:00:00Z"', f'"{DAY}T10:00:00Z"'
+        self.check([("10:00:00", f'{{"timegenerated":{late},"timereported":{own}}}')] * 2)
+        self.check([("10:00:00", '{"_indextime":1715690000,"created":1715680800}')] * 2)
+        self.check([("10:00:00.5", '{"time":1715680800,"timeNano":1715680800500000000}')] * 2)
+        both = ("10:00:00", f'{{"observedTime":{late},"time":{own}}}')
+        self.check([both, ("11:00:00", f'{{"observedTime":{late}}}'), both])
+
     def test_digits_alone_with_a_fraction_of_any_length(self):
         for length in range(1, 10):
             digits = "123456789"[:length]

@@ -6,7 +6,6 @@
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/io/text.h"
 #include "client/sortctl/logs/datetime.h"
-#include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/words.h"
 
 /* JSON's writers escape some marks that stamps have, as "\/" and "\u002B". */
@@ -167,18 +166,26 @@ static bool contains_any(struct substr name, const char *const *words, size_t co
     return false;
 }
 
-const struct time_keys *field_find_time_keys(struct substr name)
+const struct time_keys *field_find_time_keys(struct substr name, struct key_values record)
 {
     static const struct time_keys known[] = {
-        {"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP"}, /* journald */
-        {"timeUnixNano", "observedTimeUnixNano"}, /* OpenTelemetry, as its exporters spell it */
-        {"time_unix_nano", "observed_time_unix_nano"},
-        {"Timestamp", "ObservedTimestamp"},
-        {"timestamp", "observed_timestamp"},
+        {"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP", false}, /* journald */
+        {"timeUnixNano", "observedTimeUnixNano",
+         false}, /* OpenTelemetry, as its exporters spell it */
+        {"time_unix_nano", "observed_time_unix_nano", false},
+        {"Timestamp", "ObservedTimestamp", false},
+        {"timestamp", "observed_timestamp", false},
+        {"time", "observedTime", false},
+        {"time", "observed_time", false},
+        {"timereported", "timegenerated", true}, /* rsyslog */
+        {"timeNano", "time", true},              /* Docker's events, whose "time" is rounded */
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
-        if (equals_any_case(name, known[i].observed))
+        struct key_values pairs = record;
+
+        if (equals_any_case(name, known[i].observed) &&
+            (!known[i].needs_both || key_values_seek(&pairs, substr_of(known[i].event))))
             return &known[i];
     }
     return NULL;
@@ -216,7 +223,8 @@ bool field_name_suggests_event(struct substr name)
 
 bool field_name_suggests_observation(struct substr name)
 {
-    static const char *const words[] = {"observ", "receiv", "ingest", "collected", "indexed"};
+    static const char *const words[] = {"observ",    "receiv",  "ingest",
+                                        "collected", "indexed", "indextime"};
 
     return contains_any(name, words, ARRAY_LENGTH(words));
 }

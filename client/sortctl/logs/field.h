@@ -1,6 +1,7 @@
 /* Reads a timestamp from a field of JSON, logfmt or CSV, and judges a field by its name. */
 #pragma once
 
+#include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/timestamp.h"
 
 /* A copy of a value, unescaped and padded with newlines for timestamp_read(). */
@@ -32,10 +33,11 @@ bool field_name_is_usual(struct substr name);
 struct time_keys {
     const char *event;
     const char *observed;
+    bool needs_both; /* the second name alone is common in other kinds of record */
 };
 
-/* The pair that has this name for the observed time, or NULL. */
-const struct time_keys *field_find_time_keys(struct substr name);
+/* The pair that has this name for the observed time, and fits the record; or NULL. */
+const struct time_keys *field_find_time_keys(struct substr name, struct key_values record);
 
 /* Whether it suggests a date that the record is about, such as an expiry. */
 bool field_name_suggests_data(struct substr name);

@@ -168,10 +168,10 @@ bool candidate_beats(const struct stamp_candidate *later, const struct stamp_can
 }
 
 /* Where a record has both, the key is the observed time's, since that one is never missing. */
-static void note_time_keys(struct key_values pairs, struct log_format *format)
+static void note_time_keys(const struct key_values record, struct log_format *format)
 {
-    while (key_values_next(&pairs)) {
-        const struct time_keys *keys = field_find_time_keys(pairs.key);
+    for (struct key_values pairs = record; key_values_next(&pairs);) {
+        const struct time_keys *keys = field_find_time_keys(pairs.key, record);
 
         if (keys && (strcasecmp(format->key, keys->event) == 0 ||
                      strcasecmp(format->key, keys->observed) == 0)) {
