@@ -258,6 +258,14 @@ class Follow(StreamTest):
         self.expect(record(3))
         self.finish(number=signal.SIGINT)
 
+    def test_a_byte_order_mark_after_a_rotation(self):
+        self.log.rename(self.folder / "app.log.1")
+        self.append(b"\xef\xbb\xbf" + record(1))
+        self.expect(record(1))
+        self.log.write_bytes(b"\xef\xbb\xbf" + record(2))
+        self.expect(record(2))
+        self.finish(number=signal.SIGTERM)
+
     def test_several_renames_unseen(self):
         self.freeze()
         for i in (1, 2, 3):

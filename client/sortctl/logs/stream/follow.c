@@ -35,6 +35,7 @@ struct follower {
     struct input_filter filter; /* first, so that a pointer to it is one to this struct */
     const char *path;
     struct followed_file *oldest;
+    bool has_looked; /* a byte-order mark that was there at the first look is left to the reader */
     bool in_line;
     struct followed_file *line_file; /* where that line goes on; NULL if nowhere */
 };
@@ -282,6 +283,19 @@ static void close_idle_files(struct follower *follower)
     }
 }
 
+/* Returns whether the file starts with one. */
+static bool skip_byte_order_mark(struct followed_file *file)
+{
+    static const char mark[] = {'\xef', '\xbb', '\xbf'};
+    char head[sizeof mark];
+
+    if (pread(file->fd, head, sizeof head, 0) != sizeof head ||
+        memcmp(head, mark, sizeof mark) != 0)
+        return false;
+    file_advance(file, mark, sizeof mark);
+    return true;
+}
+
 /* The file's next bytes, which stay unread. The tail is checked afterwards, so they follow it. */
 static size_t peek_file(struct follower *follower, struct followed_file **link, char *to,
                         size_t size_bytes)
@@ -303,7 +317,7 @@ static size_t peek_file(struct follower *follower, struct followed_file **link, 
             restart_truncated(follower, link);
         } else if (nuls) {
             file->offset += nuls;
-        } else {
+        } else if (!got || file->offset || !follower->has_looked || !skip_byte_order_mark(file)) {
             file->in_hole &= !got;
             return (size_t)got;
         }
@@ -339,6 +353,7 @@ static size_t read_followed(struct input_filter *filter, char *to, size_t size_b
     struct follower *follower = (struct follower *)filter;
     size_t got = read_oldest(follower, to, size_bytes);
 
+    follower->has_looked = true;
     if (!got && !follower->in_line)
         close_idle_files(follower);
     if (!got && open_successors(follower))
