@@ -190,6 +190,21 @@ class Misreads(DaemonTest):
         self.check([("00:00:00", "Tue May 14 10:00:00 +10 2024 x")] * 2)
         self.check([("10:00:00", f"{DAY} 10:00:00 (+12) met a pet")] * 2)
 
+    def test_a_zone_or_pm_in_another_column_is_reported(self):
+        for name, cell, warning in [
+            ("offset", "+02:00", "stdin:2: .*--tz"),
+            ("Time Zone", "Europe/Berlin", "stdin:2: .*--tz"),
+            ("half", "PM", "stdin:2: .*AM or PM.*--format"),
+            ("offset", "1200", "^$"),
+        ]:
+            data = f"date,time,{name}\r\n" + f"{DAY},10:00:00,{cell}\r\n" * 2
+            _, errors = self.start("logs").communicate(data.encode(), TIMEOUT_S)
+            self.assertRegex(errors.decode(), warning)
+        self.check([("10:00:00", f"[{DAY} 10:00:00] PM: suspend entry")] * 2)
+        line = f"[{DAY} 10:00:00] PM x"
+        self.check([("10:00:00", line)] * 2, warning="stdin:1: .*AM or PM.*--format")
+        self.check([("22:00:00", line)] * 2, "--format", "%F %T] %p")
+
     def test_a_stamp_that_may_be_none_is_reported(self):
         self.check([("1973-11-29T21:33:09", "123456789 shipped")] * 2, warning="unlikely year")
         clamped = "2262-04-11T23:47:16.854775807"

@@ -6,6 +6,7 @@
 #include "client/sortctl/base/ascii.h"
 #include "client/sortctl/io/row.h"
 #include "client/sortctl/logs/calendar.h"
+#include "client/sortctl/logs/datetime.h"
 #include "client/sortctl/logs/detect_json.h"
 #include "client/sortctl/logs/key_values.h"
 #include "client/sortctl/logs/mixed_layouts.h"
@@ -233,9 +234,36 @@ static void warn_of_line(struct log_file *log, enum log_line_kind kind, const ch
 }
 
 /* As in FortiGate's tz="+0200". It may as well be a user's zone, so it is not applied. */
+static bool is_zone_field(struct substr name, struct substr value)
+{
+    static const char *const names[] = {"tz",        "timezone",  "time_zone",
+                                        "time zone", "tz_offset", "utc_offset"};
+    static const char *const vague_names[] = {"offset", "zone"};
+
+    if (is_listed(name, vague_names, ARRAY_LENGTH(vague_names)))
+        return substr_size(value) >= strlen("+0200") && is_one_of(*value.begin, "+-") &&
+               designator_read(value.begin, true, &(designator){0}) == value.end;
+    return is_listed(name, names, ARRAY_LENGTH(names));
+}
+
+static struct substr find_zone_cell(const struct log_progress *progress, struct substr line)
+{
+    char *header = allocate_string("%s\n%*s", progress->header, TEXT_SLACK_BYTES, "");
+    char delimiter = progress->format.delimiter;
+    struct table_row names = row_start((struct substr){header, next_line(header)}, delimiter);
+    struct table_row row = row_start((struct substr){line.begin, line.end + 1}, delimiter);
+    struct substr found = {line.begin, line.begin};
+
+    for (struct substr name, cell; row_next(&names, &name) && row_next(&row, &cell);) {
+        if (is_zone_field(name, cell))
+            found = cell;
+    }
+    free(header);
+    return found;
+}
+
 static struct substr find_zone_field(const struct log_format *format, struct substr line)
 {
-    static const char *const keys[] = {"tz", "timezone", "time_zone", "tz_offset", "utc_offset"};
     const char *start =
         format->container == IN_JSON ? memchr(line.begin, '{', substr_size(line)) : line.begin;
     struct substr none = {line.begin, line.begin};
@@ -245,7 +273,7 @@ static struct substr find_zone_field(const struct log_format *format, struct sub
     for (struct key_values pairs =
              key_values_start((struct substr){start, line.end}, format->container == IN_JSON);
          key_values_next(&pairs);) {
-        if (is_listed(pairs.key, keys, ARRAY_LENGTH(keys)))
+        if (is_zone_field(pairs.key, pairs.value))
             return pairs.value;
     }
     return none;
@@ -257,7 +285,9 @@ static void check_first_zone(const struct log_file *log, const char *at, struct 
     struct substr name = find_unapplied_zone(stamp);
 
     if (!substr_size(name))
-        name = find_zone_field(&log->progress.format, line_at(at));
+        name = log->progress.header && log->progress.format.container == IN_CSV
+                   ? find_zone_cell(&log->progress, line_at(at))
+                   : find_zone_field(&log->progress.format, line_at(at));
 
     /* Only a name such as Europe/Berlin can be compared with that of --tz. */
     bool is_settled = log->settings.has_zone && !memchr(name.begin, '/', substr_size(name));
@@ -267,6 +297,15 @@ static void check_first_zone(const struct log_file *log, const char *at, struct 
                    "warning: %s follows the timestamp, which is read in the zone %s; if that is "
                    "wrong, name its zone with --tz",
                    quote(name).text, zone);
+}
+
+/* As in "[10:00:00] PM", and in a table that gives AM or PM a column of its own. */
+static bool has_am_pm_apart(const char *stamp_end)
+{
+    const char *word = stamp_end + strspn(stamp_end, " \t,;|\"])");
+
+    return word > skip_spaces(stamp_end) && (skip_word(word, "AM") || skip_word(word, "PM")) &&
+           word[2] != ':' && datetime_read_am_pm(word, &(struct datetime){0});
 }
 
 static void check_first_epoch(const struct log_file *log, const char *at, int64_t ns)
@@ -317,6 +356,10 @@ static void check_first_record(const struct log_file *log)
         return;
     if (line.stamp.zone == DESIGNATOR_NONE && !(traits & LAYOUT_EPOCH))
         check_first_zone(log, at, line.stamp.text);
+    if (!(traits & LAYOUT_EPOCH) && has_am_pm_apart(line.stamp.text.end))
+        warn_of_stamp(log, at,
+                      "is read without the AM or PM after it (warning: if that belongs to it, "
+                      "describe both with --format)");
     if (traits & LAYOUT_EPOCH)
         check_first_epoch(log, at, line.stamp.ns);
     else if (traits & LAYOUT_BARE_NUMBER && may_be_epoch(line.stamp.text))
