@@ -152,14 +152,15 @@ const char *datetime_read_grouped_fraction(const char *at, struct datetime *date
     return end;
 }
 
-/* Up to three digits count milliseconds. Four or five are more likely a process's number. */
+/* Up to three digits count milliseconds. Four or five before a colon are a process's number. */
 static const char *read_fraction_after_colon(const char *colon, struct datetime *datetime)
 {
     const char *end = skip_digits(colon + 1);
     long digits = end - colon - 1;
     int milliseconds;
 
-    if (digits == 6 || digits == 7 || digits == 9)
+    if (digits == 6 || digits == 7 || digits == 9 ||
+        (digits > 3 && digits < 9 && is_one_of(*end, " \t\r\n]|,\"+Z")))
         return datetime_read_fraction(colon + 1, datetime);
     if (!digits || digits > 3 || *end == '.' ||
         (is_letter(*end) && (digits < 3 || !is_one_of(*end, "ZAP"))))
