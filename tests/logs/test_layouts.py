@@ -152,6 +152,8 @@ TEXT = {
         '{{ "SYSLOG_TIMESTAMP" : "May 14 10:00:00 ", "__REALTIME_TIMESTAMP" : "{us}" }}',
         US,
     ),
+    "PowerShell": ('{{"Id":7036,"TimeCreated":"\\/Date({ms})\\/"}}', MS),
+    "WCF": ('{{"Id":7036,"Logged":"/Date({ms}{o:%z})/"}}', MS),
     "MongoDB": ('{{"t":{{"$date":"{o:%FT%T.%3%:}"}},"s":"I"}}', MS),
     "escapes": ('{{"a":[{{"at":1}},"]"],"at":"{u:%Y\\/%m\\/%d %T.%7}\\u002B00:00"}}', 100),
     "JSON after a prefix": ('[pod/{host}] {{"msg":"{clients}","ts":"{u:%FT%TZ}"}}', S),

@@ -55,6 +55,7 @@ const struct stamp_layout layouts[] = {
     {"fourteen digits and a fraction", "%Y%m%d%H%M%S%f",
      COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},
     {"twelve digits", "%Y%m%d%H%M", COMPACT | LAYOUT_VALID | LAYOUT_BARE_NUMBER},
+    {".NET JSON date", "/Date(%s%^)/", 0},
     {"TAI64N", "%@", 0},
     {"epoch", "%s", LAYOUT_EPOCH | LAYOUT_PLAUSIBLE_YEAR | LAYOUT_BARE_NUMBER},
     {"clock, ISO 8601 date", "%~%^%_%Y%/%m%/%d%$", LAYOUT_PLAUSIBLE_YEAR},
