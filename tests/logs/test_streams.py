@@ -343,6 +343,12 @@ class Merge(DaemonTest):
             self.assertEqual((stats["jobs"], stats["count"]), (0, len(records)))
             self.assert_same(output, b"# a.1.gz\n# a\n# b\n# c\n" + b"".join(r[2] for r in records))
 
+    def test_interleaved_traces_are_sorted_instead(self):
+        first, second = (name + record(0, "x" * 400) for name in (b"api | ", b"db | "))
+        trace = b"api |   at a.B " + b"y" * 400 + b"\n"
+        self.write("log", (first + second + trace * 8) * 4200)
+        self.assert_same(self.sortctl("logs", "log"), (first + trace * 8 + second) * 4200)
+
     def test_it_gives_what_sorting_does(self):
         self.make(3)
         words = (

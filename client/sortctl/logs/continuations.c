@@ -214,6 +214,8 @@ void continuations_join(struct log_file *log)
             break;
         }
     }
-    if (assign_owners(log))
+    if (assign_owners(log)) {
+        progress->is_interleaved = true;
         group_by_owner(batch, progress->origins->owners, progress->record_count);
+    }
 }

@@ -118,6 +118,7 @@ struct log_progress {
     int64_t last_wall_ns;
     struct record_owner last_owner;
     struct origin_table *origins;
+    bool is_interleaved; /* some line has belonged to another record than the last before it */
 };
 
 struct log_file {

@@ -45,6 +45,9 @@ static bool all_are_ordered(struct log_list *list, struct output_headers *header
                 previous_ns = INT64_MIN;
             series = log->series;
             is_ordered &= log_file_batch_is_ordered(&log->batch, &previous_ns);
+
+            /* A merge cannot take a line back to its record if a batch ends between the two. */
+            is_ordered &= !log->progress.is_interleaved;
         }
     }
     records_deinit(&batch.records);
