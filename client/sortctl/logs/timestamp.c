@@ -293,6 +293,20 @@ static inline uint8_t spelling_of(const char *rfc_3339, designator zone)
     return spelling | (rfc_3339[19] == '.' || rfc_3339[19] == ',' ? SPELT_WITH_FRACTION : 0);
 }
 
+/* AM or PM may follow a zone that stands apart, unless it labels the message as in "PM: resume". */
+static const char *skip_zone(const char *at, struct datetime *datetime)
+{
+    const char *end = designator_read(at, false, &datetime->zone);
+
+    if (!end || !is_space(*at))
+        return or_else(end, at);
+
+    const char *word = skip_spaces(end);
+    bool is_meridiem = (skip_word(word, "AM") || skip_word(word, "PM")) && word[2] != ':';
+
+    return is_meridiem ? datetime_skip_am_pm(end, datetime) : end;
+}
+
 bool timestamp_read(const struct stamp_layout *layout, bool month_first, const char *at,
                     struct timestamp *stamp)
 {
@@ -317,7 +331,7 @@ bool timestamp_read(const struct stamp_layout *layout, bool month_first, const c
         return true;
     }
     if (datetime.zone == DESIGNATOR_NONE && !(traits & LAYOUT_DATE_ONLY))
-        stamp->text.end = or_else(designator_read(end, false, &datetime.zone), end);
+        stamp->text.end = skip_zone(end, &datetime);
     if (traits & LAYOUT_AMBIGUOUS_DATE)
         stamp->evidence = resolve_day_and_month(&datetime, month_first);
     if (is_rfc_3339)
