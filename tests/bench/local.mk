@@ -50,8 +50,10 @@ bench: bench-programs
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/bench.py --programs tests/bench $(BENCH_FLAGS)
 bench-text: all
 	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/text.py $(BENCH_FLAGS)
+# Without libtool's wrapper script, which takes longer than a sort of 100 lines.
 bench-lines: all
-	$(AM_TESTS_ENVIRONMENT) python3 $(srcdir)/tests/bench/lines.py $(BENCH_FLAGS)
+	$(AM_TESTS_ENVIRONMENT) $(LIBTOOL) --mode=execute -dlopen client/lib/libsortd.la \
+		python3 $(srcdir)/tests/bench/lines.py --sortctl client/sortctl/sortctl $(BENCH_FLAGS)
 
 .PHONY: bench-crowd
 bench-crowd: bench-programs
