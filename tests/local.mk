@@ -64,11 +64,15 @@ endif
 
 # All but the slow tests. Of the GPU's, it has one that tries every algorithm and operation.
 slow_tests = $(sort_tests) tests/python/run.sh tests/bench/test_bench.py \
-	tests/daemon/test-drivers tests/daemon/test-faults
+	tests/daemon/test-drivers tests/daemon/test-faults tests/daemon/test-reservations \
+	tests/daemon/test-scheduling tests/daemon/test-two-lavapipes tests/lib/test-columns \
+	tests/manual/test_pages.py tests/sortctl/test_binary.py tests/sortctl/test_frozen.py \
+	tests/sortctl/test_sort_random.py tests/sortctl/test_top_segments.py
 quick_tests = tests/sort/test-operations $(filter-out $(slow_tests),$(TESTS))
 
 .PHONY: check-quick
 check-quick:
 	@seed=$${SORTD_TEST_SEED:-$$(git -C $(srcdir) rev-parse --short=12 HEAD)}; \
 	echo "SORTD_TEST_SEED=$$seed"; \
-	SORTD_TEST_SEED=$$seed SORTD_TEST_EVERY=16 $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(quick_tests)'
+	SORTD_TEST_SEED=$$seed SORTD_TEST_EVERY=16 CK_EXCLUDE_TAGS=variants \
+		$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(quick_tests)'

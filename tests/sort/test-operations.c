@@ -480,23 +480,35 @@ START_TEST(offsets_and_counts_are_read_once)
 }
 END_TEST
 
+/* For the back ends from `first` up to `end`. */
+static void add_tests(TCase *tcase, int first, int end)
+{
+    int first_gpu = first == CPU ? GPU : first;
+
+    tcase_add_unchecked_fixture(tcase, start_daemons, stop_daemons);
+    tcase_add_loop_test(tcase, every_cut, first, end);
+    tcase_add_loop_test(tcase, bad_offsets_are_refused, first, end);
+    tcase_add_loop_test(tcase, every_top_count, first, end);
+    tcase_add_loop_test(tcase, the_top_of_every_distribution, first, end);
+    tcase_add_loop_test(tcase, the_top_of_every_cut, first, end);
+    tcase_add_loop_test(tcase, the_top_of_long_segments, first, end);
+    tcase_add_loop_test(tcase, the_top_of_a_segment_too_long_to_filter, first_gpu,
+                        min_u64(end, CHECKED_GPU));
+    tcase_add_loop_test(tcase, short_segments_and_one_that_differs, first_gpu,
+                        min_u64(end, CHECKED_GPU));
+    tcase_add_loop_test(tcase, every_indirect_count, first, end);
+    tcase_add_loop_test(tcase, between_exported_and_private_buffers, first_gpu, end);
+    tcase_add_loop_test(tcase, far_below_a_reservation, first_gpu, end);
+    tcase_add_loop_test(tcase, offsets_and_counts_are_read_once, 2 * first, 2 * end);
+}
+
 int main(void)
 {
     Suite *suite = suite_create("operations");
-    TCase *tcase = rig_case(suite, "operations");
+    TCase *variants = rig_case(suite, "variants");
 
-    tcase_add_unchecked_fixture(tcase, start_daemons, stop_daemons);
-    tcase_add_loop_test(tcase, every_cut, 0, BACKENDS);
-    tcase_add_loop_test(tcase, bad_offsets_are_refused, 0, BACKENDS);
-    tcase_add_loop_test(tcase, every_top_count, 0, BACKENDS);
-    tcase_add_loop_test(tcase, the_top_of_every_distribution, 0, BACKENDS);
-    tcase_add_loop_test(tcase, the_top_of_every_cut, 0, BACKENDS);
-    tcase_add_loop_test(tcase, the_top_of_long_segments, 0, BACKENDS);
-    tcase_add_loop_test(tcase, the_top_of_a_segment_too_long_to_filter, GPU, CHECKED_GPU);
-    tcase_add_loop_test(tcase, short_segments_and_one_that_differs, GPU, CHECKED_GPU);
-    tcase_add_loop_test(tcase, every_indirect_count, 0, BACKENDS);
-    tcase_add_loop_test(tcase, between_exported_and_private_buffers, GPU, BACKENDS);
-    tcase_add_loop_test(tcase, far_below_a_reservation, GPU, BACKENDS);
-    tcase_add_loop_test(tcase, offsets_and_counts_are_read_once, 0, 2 * BACKENDS);
+    add_tests(rig_case(suite, "operations"), CPU, DIRECT_GPU);
+    add_tests(variants, DIRECT_GPU, BACKENDS);
+    tcase_set_tags(variants, "variants");
     return harness_run(suite);
 }
