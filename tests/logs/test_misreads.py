@@ -212,6 +212,11 @@ class Misreads(DaemonTest):
         self.check([("10:00:00", line)] * 2, warning="stdin:1: .*AM or PM.*--format")
         self.check([("22:00:00", line)] * 2, "--format", "%F %T] %p")
 
+    def test_an_epoch_with_a_decimal_comma_is_reported(self):
+        line = "1715680803,500 served"
+        self.check([("10:00:03", line)] * 2, warning="stdin:1: .*comma.*--format %s,%f")
+        self.check([("10:00:03.5", line)] * 2, "--format", "%s,%f")
+
     def test_a_stamp_that_may_be_none_is_reported(self):
         self.check([("1973-11-29T21:33:09", "123456789 shipped")] * 2, warning="unlikely year")
         clamped = "2262-04-11T23:47:16.854775807"

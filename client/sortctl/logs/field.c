@@ -170,8 +170,7 @@ const struct time_keys *field_find_time_keys(struct substr name, struct key_valu
 {
     static const struct time_keys known[] = {
         {"_SOURCE_REALTIME_TIMESTAMP", "__REALTIME_TIMESTAMP", false}, /* journald */
-        {"timeUnixNano", "observedTimeUnixNano",
-         false}, /* OpenTelemetry, as its exporters spell it */
+        {"timeUnixNano", "observedTimeUnixNano", false},               /* OpenTelemetry */
         {"time_unix_nano", "observed_time_unix_nano", false},
         {"Timestamp", "ObservedTimestamp", false},
         {"timestamp", "observed_timestamp", false},
@@ -243,6 +242,7 @@ bool field_name_suggests_duration(struct substr name)
            (!contains_any_case(name, "stamp") || contains_any_case(name, "monoton"));
 }
 
+/* "edat" ends names such as loggedAt. */
 bool field_name_suggests_time(struct substr name)
 {
     static const char *const words[] = {"time", "date", "epoch", "stamp", "creat", "_at",

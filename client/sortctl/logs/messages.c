@@ -308,8 +308,16 @@ static bool has_am_pm_apart(const char *stamp_end)
            word[2] != ':' && datetime_read_am_pm(word, &(struct datetime){0});
 }
 
-static void check_first_epoch(const struct log_file *log, const char *at, int64_t ns)
+/* As in "1715680800,500 text". In a row of a table, that would be two cells. */
+static bool may_be_decimal_comma(const char *at)
 {
+    return at[0] == ',' && is_digit(at[1]) && is_space(*skip_digits(at + 1));
+}
+
+static void check_first_epoch(const struct log_file *log, const char *at,
+                              const struct timestamp *stamp)
+{
+    int64_t ns = stamp->ns;
     enum stamp_container container = log->progress.format.container;
 
     /* A spreadsheet that exports a date unformatted writes its days since 1900. */
@@ -321,6 +329,10 @@ static void check_first_epoch(const struct log_file *log, const char *at, int64_
         warn_of_stamp(log, at,
                       "is read as a count since 1970, which gives an unlikely year (warning: if "
                       "it is no such count, use --format or --field)");
+    else if (container == IN_TEXT && may_be_decimal_comma(stamp->text.end))
+        warn_of_stamp(log, at,
+                      "is read without the digits after its comma (warning: if those are its "
+                      "fraction, give --format %s,%f)");
 }
 
 /* As in 1000, 100001, 10h00 and 10.00, which no layout takes for a clock. */
@@ -361,7 +373,7 @@ static void check_first_record(const struct log_file *log)
                       "is read without the AM or PM after it (warning: if that belongs to it, "
                       "describe both with --format)");
     if (traits & LAYOUT_EPOCH)
-        check_first_epoch(log, at, line.stamp.ns);
+        check_first_epoch(log, at, &line.stamp);
     else if (traits & LAYOUT_BARE_NUMBER && may_be_epoch(line.stamp.text))
         warn_of_stamp(log, at,
                       "is read as a date and a time (warning: if it is a count since 1970, give "

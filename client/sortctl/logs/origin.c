@@ -111,8 +111,7 @@ struct substr origin_read_tag(const char *line, unsigned words)
     return (struct substr){line, end ? end : line};
 }
 
-/* The words of a line's tag, or 0. A tag with no mark must come right before the stamp or fields.
- */
+/* How many words a line's tag has, or 0. One with no mark must precede the stamp or the fields. */
 static unsigned count_words_before(const char *line, const char *stamp)
 {
     for (unsigned words = 1; words <= MAX_TAG_WORDS; words++) {

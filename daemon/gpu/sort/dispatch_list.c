@@ -115,7 +115,7 @@ void dispatch_list_share_barrier(struct dispatch_list *list, size_t first)
         list->dispatches[i].shares_barrier = !list->tuning->profile;
 }
 
-/* For the same reason, this does nothing in a profile. */
+/* In a profile this does nothing, since each kernel is timed up to its own barrier. */
 void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t second)
 {
     struct dispatch *all = list->dispatches;

@@ -233,7 +233,7 @@ uint64_t gpu_job_verdict_address(const struct gpu_job *sort, enum verdict verdic
     return sort->list.verdict_address + verdict * sizeof(uint32_t);
 }
 
-bool gpu_job_finish(struct gpu_job *sort, struct error *error)
+bool gpu_job_drain(struct gpu_job *sort, struct error *error)
 {
     assert(sort->is_alone);
     if (!gpu_jobs_record(sort, 1, error))
@@ -248,7 +248,7 @@ bool gpu_job_finish(struct gpu_job *sort, struct error *error)
 
 bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error)
 {
-    if (!gpu_job_finish(sort, error))
+    if (!gpu_job_drain(sort, error))
         return false;
     *is_set = ((const uint32_t *)sort->lane->readback->host)[verdict];
     return true;

@@ -47,7 +47,7 @@ struct gpu_job {
     uint64_t output_count; /* how many elements of each output it writes */
     bool is_alone;         /* and not in a batch */
     bool is_idle;          /* all of its commands have run, and its stream has begun no more */
-    bool is_delivered;     /* its operation has added its delivery */
+    bool is_delivered;     /* its operation's add_delivery() has added its kernel */
     const char *fault;     /* what --verify found wrong with its result, or NULL */
     struct dispatch_list list;
 };
@@ -90,16 +90,16 @@ void gpu_job_add_merge(struct gpu_job *sort, uint32_t split, uint32_t begin, uin
 bool gpu_jobs_record(struct gpu_job *sorts, size_t count, struct error *error);
 
 /* Runs all that was added, and leaves the job idle. The host may then read the lane's readback. */
-bool gpu_job_finish(struct gpu_job *sort, struct error *error);
+bool gpu_job_drain(struct gpu_job *sort, struct error *error);
 
 /*
- * Does that, and sets *is_set to whether a kernel set this verdict: a word of the readback, which
- * is quicker to read than any on the GPU.
+ * Drains the job, and sets *is_set to whether a kernel set this verdict: a word of the readback,
+ * which is quicker to read than any on the GPU.
  */
 bool gpu_job_await(struct gpu_job *sort, enum verdict verdict, bool *is_set, struct error *error);
 uint64_t gpu_job_verdict_address(const struct gpu_job *sort, enum verdict verdict);
 
-/* After an attempt that came to nothing, restores its arrays, copies, flags and delivery. */
+/* Restores `arrays`, `method_push` and `is_delivered`, after kernels that did not do the job. */
 void gpu_job_rewind(struct gpu_job *sort, const struct gpu_job *before);
 
 /* Begins another submission, if the job is idle. */

@@ -72,7 +72,7 @@ bool segments_try_plan(struct gpu_job *sort, const struct segments_layout *layou
     sort->method_push.packed |= PUSH_INDIRECT;
     segments_add_delivery(sort);
     copies_add_kernels(sort);
-    if (!gpu_job_finish(sort, error))
+    if (!gpu_job_drain(sort, error))
         return false;
 
     *classes = *(const SegmentClasses *)sort->lane->readback->host;

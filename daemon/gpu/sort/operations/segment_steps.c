@@ -23,7 +23,7 @@ void segments_add_medium(struct gpu_job *sort, const struct segments_layout *lay
         add_bitonic_blocks(list, count);
 }
 
-/* Tops move, so those that go to no output go to the spare arrays, which then become `to`. */
+/* Tops cannot be packed in place. Unless they go straight to an output, `spare` becomes `to`. */
 void segments_add_delivery(struct gpu_job *sort)
 {
     const struct job *job = sort->job;
