@@ -128,7 +128,28 @@ STRUCT(Pass)
     uint32_t shift;
     uint32_t first_bin;
     uint32_t ties_alike; /* equal keys cannot be told apart, so may swap */
-    uint32_t unused;
+    uint32_t tickets;    /* how many tiles have been taken */
+};
+
+/* A sweep has a list of passes for each of these. At most one of them has work. */
+#define OWN_DIGITS 0
+#define PACKED_DIGITS 1
+
+/* What a sample of the keys says of the bits of their ordinals. */
+STRUCT(SampledBits)
+{
+    uint64_t example;   /* any one of the ordinals */
+    uint64_t differing; /* the bits in which some differ from it */
+};
+
+/* See onesweep/packing.glsl. */
+STRUCT(Packing)
+{
+    SampledBits sampled;  /* the differing bits are the ones that are packed */
+    uint64_t arrivals[6]; /* for each step, the places that it moves bits to */
+    uint64_t packed_bits; /* where they all end */
+    uint32_t digit_count; /* 0 if the keys are not packed */
+    uint32_t is_refuted;  /* whether onesweep/histogram.glsl found that another bit varies */
 };
 
 /* A run of radix passes, least significant digit first. */
@@ -140,8 +161,9 @@ STRUCT(Sweep)
     uint32_t count;
     uint32_t first_shift;
     uint32_t digit_count;
+    Packing packing;
 
-    /* Set by onesweep/histogram.comp. */
+    /* Set by onesweep/histogram.glsl. */
     uint32_t disordered;
     uint32_t odd_floats; /* whether a key is a NaN or -0, and so may equal one with other bits */
 
@@ -149,10 +171,10 @@ STRUCT(Sweep)
     uint32_t pass_count;
     Arrays result; /* where the last pass leaves the keys */
     Arrays target; /* and where they belong */
-    Pass passes[MAX_PASSES];
+    Pass passes[2][MAX_PASSES];
 
-    uint32_t tickets[MAX_PASSES];
-    uint32_t bins[MAX_BINS]; /* each digit value's count; after planning, its first position */
+    /* Each digit value's count; after planning, its first position. Packed digits come last. */
+    uint32_t bins[MAX_BINS];
 };
 
 /* Maps the ordinals from low to high linearly onto all 32-bit numbers. */
@@ -214,6 +236,9 @@ STRUCT(Chunk)
 #define MERGE_TILES 16U
 #define MERGE_KEYS_PER_THREAD 7U
 
+/* Each pair of runs may end in a short block. */
+#define MERGE_RUNS_GROUPS(blocks) ((blocks) + MAX_RUNS / 2)
+
 STRUCT(State)
 {
     Sweep sweeps[2]; /* plain, on the keys' own digits; coarse, on the mapped keys */
@@ -225,7 +250,9 @@ STRUCT(State)
     uint32_t max_runs;             /* that are quicker to merge than to sort */
     uint32_t descents;             /* steps down, of which fewer than max_runs are listed */
     uint32_t run_starts[MAX_RUNS]; /* where those lead; in order once plan_finish.comp has run */
+    Grid merge_grids[MAX_MERGE_PASSES];
 
+    SampledBits sampled;
     Map map;
     uint32_t extra_digits; /* 1 if a digit is counted that the sample says needs no pass */
     uint32_t bucket_shift;
@@ -237,6 +264,7 @@ STRUCT(State)
     Grid partition_grids[SPLIT_LEVELS];
 
     uint32_t has_trial; /* whether some chunks are finished first, to see if bins suit the keys */
+    uint32_t passed_chunks; /* of the main list, that go to the crowded one's kernel untried */
     uint32_t chunk_counts[CHUNK_LISTS];
     Grid chunk_grids[CHUNK_LISTS];
 };
@@ -290,6 +318,8 @@ STRUCT(SegmentList)
 
 #define MEDIUM_CLASSES 4
 #define LONG_CLASS MEDIUM_CLASSES
+#define HUGE_CLASS (LONG_CLASS + 1)
+#define SEGMENT_CLASSES (HUGE_CLASS + 1)
 #define NO_OFFSET 0xffffffffU
 
 /* What segments/classify.comp finds in a job's segment offsets. */
@@ -298,8 +328,9 @@ STRUCT(SegmentClasses)
     uint64_t offsets;
     uint32_t offset_count;
     uint32_t first_bad; /* the index of an offset, or NO_OFFSET */
-    SegmentList lists[LONG_CLASS + 1];
-    uint32_t counts[LONG_CLASS + 1];
+    SegmentList lists[SEGMENT_CLASSES];
+    uint32_t counts[SEGMENT_CLASSES];
+    uint32_t long_keys; /* in all long segments */
     uint32_t has_tiny;
     Span covered;
     uint32_t longest;      /* of the segments that are not tiny */
@@ -307,10 +338,15 @@ STRUCT(SegmentClasses)
     uint32_t is_filtered;  /* set by segments/choose_filter.comp */
 
     /* Set by segments/plan_segments.comp. */
-    uint32_t is_planned;
+    uint32_t has_sorted_short; /* the tiny and medium segments */
+    uint32_t has_sorted_long;
+    uint32_t is_complete;
     Grid tiny_grid;
-    Grid medium_grids[MEDIUM_CLASSES];
-    uint32_t unused;
+    Grid listed_grids[HUGE_CLASS]; /* a workgroup for each segment of a class */
+
+    /* Set by segments/cut_strips.comp. */
+    uint32_t strip_count;
+    Grid strip_grid;
 };
 
 /* One round of a selection; see top_k/radix_select.glsl. */
@@ -370,7 +406,9 @@ STRUCT(Report)
 #define TRACE_MERGE_SORT_AGAIN 19
 #define TRACE_NO_BINS 20
 #define TRACE_HALVES 21
-#define TRACE_COUNT 22
+#define TRACE_PACKED 22
+#define TRACE_PACKING_REFUTED 23
+#define TRACE_COUNT 24
 
 #define PUSH_INDIRECT 1U  /* the Report's indirect_count may lower the count */
 #define PUSH_UNTRUSTED 2U /* buffers.from is a client's memory, which may change at any time */
@@ -408,6 +446,10 @@ STRUCT(Push)
 #define GATHER_OUT 1  /* from there, together into the spare arrays */
 #define GATHER_BACK 2 /* and back, once they are sorted */
 
+/* What hybrid/sample.comp may count on. */
+#define SAMPLE_TRIAL 1U   /* a trial of the bins */
+#define SAMPLE_PACKING 2U /* the kernels for packed keys */
+
 /* Whether hybrid/sample.comp leaves the buckets to the sample sort. */
 #define SPLIT_NEVER 0
 #define SPLIT_IF_QUICKER 1
@@ -419,9 +461,10 @@ STRUCT(Push)
 #define DRAW_TOGETHER 2U /* what was kept of those */
 #define DRAW_STAGES 4U
 
-/* What follows segments/plan_segments.comp: a top-k, and one that counts on its filter. */
-#define PLAN_TOPS 1U
-#define PLAN_FILTERED 2U
+/* What follows segments/plan_segments.comp. */
+#define PLAN_TOPS 1U     /* a top-k */
+#define PLAN_FILTERED 2U /* one that counts on its filter */
+#define PLAN_LONG 4U     /* the passes for long segments */
 
 /* What segments/deliver.comp does. */
 #define DELIVER_KEYS 1U

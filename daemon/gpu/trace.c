@@ -32,6 +32,8 @@ static const char *const kernel_paths[TRACE_COUNT] = {
     [TRACE_MERGE_SORT_AGAIN] = "second block merge sort",
     [TRACE_NO_BINS] = "no bins",
     [TRACE_HALVES] = "bucket in halves",
+    [TRACE_PACKED] = "packed bits",
+    [TRACE_PACKING_REFUTED] = "refuted packing",
 };
 
 void trace_path(const struct tuning *tuning, const char *name)

@@ -54,6 +54,7 @@ struct tuning {
     uint32_t scan_bits;
     uint32_t few_chunks;
     uint32_t trial_from;
+    uint32_t packing_from;
     uint32_t polls;
     uint32_t filling_groups; /* workgroups that fill the device, for kernels that loop */
     uint32_t slice_bytes;

@@ -35,6 +35,7 @@ static const struct tune_key {
     {PER_FORMAT(hybrid_from), 0, UINT32_MAX, "keys from which auto takes hybrid"},
     {PER_FORMAT(splitters_from), 0, UINT32_MAX, "keys from which hybrid may split; 0 for never"},
     {GLOBAL(trial_from), 0, UINT32_MAX, "keys from which hybrid tries bins on a few chunks"},
+    {GLOBAL(packing_from), 0, UINT32_MAX, "keys from which passes skip any bits that never vary"},
     {GLOBAL(gpu_from), 0, UINT32_MAX, "keys from which auto takes the GPU"},
     {GLOBAL(few_chunks), 0, 256, "chunks up to which auto makes no global pass"},
     {GLOBAL(slice_bytes), 4096, 1 << 30, "bytes to a slice of a transfer"},
@@ -130,12 +131,13 @@ static bool check_shared(const char *culprits, uint64_t words, uint64_t subgroup
                      culprits, size_bytes, limit_bytes);
 }
 
-/* The sizes are those of the shared arrays in pass.comp, histogram.comp and shaders/block_sort. */
+/* The sizes are those of the shared arrays in pass.glsl, histogram.glsl and shaders/block_sort. */
 static bool check_sizes(const struct tuning *tuning, struct record_format format,
                         const struct physical_device *physical, struct error *error)
 {
     const struct tile_sizes *sizes = &tuning->sizes[format_index(format)];
     uint64_t radix = UINT64_C(1) << tuning->digit_bits;
+    uint64_t digits = divide_up(8 * (uint64_t)format.key_bytes, tuning->digit_bits);
     uint64_t subgroups = sizes->workgroup / tuning->subgroup_size;
     uint64_t finish_subgroups = sizes->finish_workgroup / tuning->subgroup_size;
     uint64_t tile_words = pass_tile_keys(sizes) * max_u64(format.key_bytes, format.value_bytes) / 4;
@@ -146,9 +148,8 @@ static bool check_sizes(const struct tuning *tuning, struct record_format format
                          error) ||
         !check_shared("workgroup, keys_per_thread and digit_bits",
                       tile_words + (subgroups + 1) * radix, subgroups, physical, error) ||
-        !check_shared("digit_bits",
-                      divide_up(8 * (uint64_t)format.key_bytes, tuning->digit_bits) * radix, 0,
-                      physical, error) ||
+        !check_shared("digit_bits", min_u64((2 * digits - 1) * radix, MAX_BINS), 0, physical,
+                      error) ||
         !check_shared("finish_workgroup and finish_keys_per_thread",
                       max_u64(2 * (capacity + sizes->finish_keys_per_thread + 1),
                               capacity + (finish_subgroups << LOCAL_DIGIT_BITS)),

@@ -83,6 +83,7 @@ struct tuning tuning_table_fallback(const struct physical_device *physical)
         .scan_bits = 8,
         .few_chunks = 16,
         .trial_from = 1 << 25,
+        .packing_from = 1 << 22,
         .polls = 64,
         .filling_groups = 256,
         .slice_bytes = 16 * MIB,

@@ -2,7 +2,7 @@
 //
 // Each thread sorts RUN items in its registers. Then runs are merged in pairs through shared
 // memory, and each thread finds its RUN items of the result by a binary search along the merge
-// path.
+// path. If the including file defines BITONIC_MERGES, the first merges stay in registers.
 //
 // The right run of a pair is stored backwards. A merge that has used up one run then reads on into
 // the greatest items of the other, so it needs no test for the end of either.
@@ -11,14 +11,30 @@
 
 const Item LAST_ITEM = ~0ul;
 
-// An odd number of items to a thread avoids bank conflicts.
-const uint RUN = CAPACITY / THREADS | 1;
+// A multiple of 4 items to a thread would cause many bank conflicts.
+const uint RUN = CAPACITY / THREADS + uint(CAPACITY / THREADS % 4 == 0);
 
 shared Item items[CAPACITY + RUN];
 
 #define EACH_IN_RUN(i) UNROLLED (uint i = 0; i < RUN; i++)
 
 Item own_run[RUN];
+
+// By words, or the compiler makes two such choices a minimum and a maximum, and compares twice.
+Item pick(Item usual, Item other, bool takes_other)
+{
+    return pack64(mix(unpack32(usual), unpack32(other), bvec2(takes_other)));
+}
+
+void compare_exchange(uint low, uint high)
+{
+    Item first = own_run[low];
+    Item second = own_run[high];
+    bool swaps = second < first;
+
+    own_run[low] = pick(first, second, swaps);
+    own_run[high] = pick(second, first, swaps);
+}
 
 // One stage of Batcher's odd-even network, which merges sorted runs of `width` items.
 void merge_stage(uint width, uint distance)
@@ -30,15 +46,8 @@ void merge_stage(uint width, uint distance)
     EACH_IN_RUN (i) {
         uint partner = (i + distance) % RUN;
         if (i >= first && i + distance < RUN && (i - first) / distance % 2 == 0 &&
-            i / (2 * width) == partner / (2 * width)) {
-            uvec2 low = unpack32(own_run[i]);
-            uvec2 high = unpack32(own_run[partner]);
-            bool swaps = own_run[partner] < own_run[i];
-
-            // By words, or the compiler makes this a minimum and a maximum, and compares twice.
-            own_run[i] = pack64(mix(low, high, bvec2(swaps)));
-            own_run[partner] = pack64(mix(high, low, bvec2(swaps)));
-        }
+            i / (2 * width) == partner / (2 * width))
+            compare_exchange(i, partner);
     }
 }
 
@@ -59,6 +68,12 @@ void sort_own_run()
             merge_stage(width, distance);
     }
 }
+
+#ifdef BITONIC_MERGES
+#include "block_sort/bitonic_merge.glsl"
+#else
+const uint NETWORK_LANES = 1;
+#endif
 
 void load_own_run(uint count)
 {
@@ -137,7 +152,11 @@ void sort_items(uint count)
     load_own_run(count);
     if (has_run)
         sort_own_run();
-    ROLLED (uint run_threads = 1;; run_threads *= 2) {
+#ifdef BITONIC_MERGES
+    ROLLED (uint run_lanes = 1; run_lanes < NETWORK_LANES; run_lanes *= 2)
+        merge_across_lanes(run_lanes);
+#endif
+    ROLLED (uint run_threads = NETWORK_LANES;; run_threads *= 2) {
         if (has_run)
             put_own_run(run_threads, end);
         barrier();

@@ -8,8 +8,7 @@
 #define FIRST_COUNTER CAPACITY
 
 #include "common/block_rank.glsl"
-
-shared uint varying_words[2];
+#include "common/varying_bits.glsl"
 
 // Each subgroup takes consecutive items, as common/block_rank.glsl needs.
 uint item_slot(uint row)
@@ -42,21 +41,12 @@ Key find_varying_bits()
 {
     Key differing = 0;
 
-    if (THREAD < 2)
-        varying_words[THREAD] = 0;
+    clear_varying_bits();
     barrier();
     forget_ordinals();
     EACH_ROW (row)
         differing |= ordinal_of(chunk_keys[row]) ^ chunk_low;
-    UNROLLED (uint word = 0; word < KEY_WORDS; word++) {
-        uint bits = uint(differing >> 32 * word);
-        EACH_DOUBLING (distance)
-            bits |= subgroupShuffleXor(bits, distance);
-        if (LANE == 0)
-            atomicOr(varying_words[word], bits);
-    }
-    barrier();
-    return Key(pack64(uvec2(varying_words[0], varying_words[1])));
+    return varying_in_any(differing);
 }
 
 // The highest bit that is set, and all below it.
@@ -80,7 +70,7 @@ Key choose_base(out Key base)
 // Takes the digit that starts at the lowest of these bits out of them, and returns its shift.
 uint take_digit(inout Key bits)
 {
-    uint shift = max(bit_length(bits & ~(bits - 1)), 1) - 1;
+    uint shift = max(bit_length(lowest_bit(bits)), 1) - 1;
 
     bits &= ~(Key(RANK_RADIX - 1) << shift);
     return shift;

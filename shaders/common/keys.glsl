@@ -150,6 +150,16 @@ uint bit_length(Key key)
     return high != 0 ? findMSB(high) + 33 : findMSB(uint(key)) + 1;
 }
 
+Key lowest_bit(Key key)
+{
+    return key & ~(key - 1);
+}
+
+uint count_bits(Key key)
+{
+    return bitCount(uint(key)) + (KEY_BYTES == 8 ? bitCount(top_word(key)) : 0);
+}
+
 Key flip = Key(push.flip);
 Key magnitude_mask = ~SIGN_BIT;
 

@@ -1,5 +1,6 @@
-// A strip is the run of consecutive tiles that one workgroup goes through. Either the host lists
-// the strips in push.list, or push.strips of them share the job's tiles evenly.
+// A strip is the run of consecutive tiles that one workgroup goes through. There are push.strips
+// of them. Either they are listed in push.list, where the last may be empty, or they share the
+// job's tiles evenly.
 //
 // push.table has a row for each digit value, with a word for each strip and one for the total. An
 // upsweep writes each strip's count there, and reduce_scan/scan.comp replaces it by the count in

@@ -9,6 +9,7 @@
 #extension GL_GOOGLE_include_directive : require
 
 #define IN_PLACE
+#define BITONIC_MERGES
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
@@ -125,13 +126,30 @@ void store_keys_from_items(Arrays to)
     }
 }
 
+// Rows past the end repeat the last element, since a branch around each load would serialize them.
+uint position_of(uint row)
+{
+    return first + min(index_in(row), size - 1);
+}
+
+void load_values(out Value values[ROWS])
+{
+    if (from.values == 0) {
+        EACH_ROW (row)
+            values[row] = index_value(first + index_in(row));
+    } else {
+        EACH_ROW (row)
+            values[row] = load_value(from.values, position_of(row), 0);
+    }
+}
+
 // Both of these put the chunk in `items` in its first order, and pick each slot's element from
 // there.
 void move_keys(Arrays to)
 {
     size = opaque(size);
     EACH_ROW (row)
-        chunk_keys[row] = is_filled(row) ? load_key(from.keys, first + THREAD, row * THREADS) : 0;
+        chunk_keys[row] = load_key(from.keys, position_of(row), 0);
     barrier();
     EACH_ROW (row)
         items[index_in(row)] = chunk_keys[row];
@@ -150,10 +168,7 @@ void move_values(Arrays to)
     Value values[ROWS];
 
     size = opaque(size);
-    EACH_ROW (row) {
-        values[row] = is_filled(row) ? load_value(from.values, first + THREAD, row * THREADS)
-                                     : Value(0);
-    }
+    load_values(values);
     barrier();
     EACH_ROW (row)
         items[index_in(row)] = pack64(values[row]);
@@ -167,13 +182,22 @@ void move_values(Arrays to)
     }
 }
 
+// The chunks that judge_trial.comp passed on come after the listed ones.
+Chunk own_chunk(uint index)
+{
+    uint listed = state.chunk_counts[CROWDED_CHUNKS];
+    bool is_listed = index < listed;
+
+    return chunk_at(is_listed ? CROWDED_CHUNKS : MAIN_CHUNKS, is_listed ? index : index - listed);
+}
+
 void main()
 {
-    Chunk chunk;
     from = state.bucketed;
-    if (!take_chunk(CROWDED_CHUNKS, chunk))
+    if (group_index() >= state.chunk_counts[CROWDED_CHUNKS] + state.passed_chunks)
         return;
 
+    Chunk chunk = own_chunk(group_index());
     trace(TRACE_MERGE_SORT);
     if (THREAD == 0)
         misordered = 0;
@@ -189,7 +213,7 @@ void main()
         make_exact_items();
     }
 
-    Arrays to = destination_of(chunk_at(CROWDED_CHUNKS, opaque(group_index())));
+    Arrays to = destination_of(own_chunk(opaque(group_index())));
     size = opaque(size);
     keep_sources();
     if (items_hold_keys)

@@ -59,12 +59,20 @@ void plan_presorted()
         sort_run_starts();
 }
 
+void plan_merges()
+{
+    uint blocks = divide_up(push.count, MERGE_TILES * MERGE_KEYS_PER_THREAD * THREADS);
+
+    for (uint pass = 0; pass < MAX_MERGE_PASSES; pass++)
+        state.merge_grids[pass] = grid_of(pass < merge_passes() ? MERGE_RUNS_GROUPS(blocks) : 0);
+}
+
 void plan_gathering(uint oversize)
 {
     Arrays low = push.buffers.spare;
     Arrays high = Arrays(key_address(low.keys, oversize), value_address(low.values, oversize));
 
-    init_plain_sweep(Buffers(low, low, high), oversize);
+    init_plain_sweep(Buffers(low, low, high), oversize, state.sampled);
     if (oversize != 0)
         place_groups();
 }
@@ -94,7 +102,8 @@ void main()
     if (presorted)
         plan_presorted();
     else if (whole)
-        init_plain_sweep(Buffers(bucketed, push.buffers.to, push.buffers.spare), push.count);
+        init_plain_sweep(Buffers(bucketed, push.buffers.to, push.buffers.spare), push.count,
+                         state.sampled);
     else
         plan_gathering(oversize);
     if (THREAD != 0)
@@ -103,6 +112,7 @@ void main()
     for (uint which = 0; whole && which < CHUNK_LISTS; which++)
         state.chunk_counts[which] = 0;
     state.chunk_grids[MAIN_CHUNKS] = grid_of(state.chunk_counts[MAIN_CHUNKS]);
+    plan_merges();
     state.bucketed = bucketed;
     state.gathering = uint(!whole && oversize != 0);
     Words(push.list).at[0] = uint(!is_done);

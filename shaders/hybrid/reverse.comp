@@ -11,35 +11,39 @@ const uint ROWS = STREAM_KEYS_PER_THREAD / 4;
 const uint BLOCK = ROWS * THREADS;
 
 #define EACH_ROW(row) UNROLLED (uint row = 0; row < ROWS; row++)
-#define EACH_END(end) UNROLLED (uint end = 0; end < 2; end++)
 
-uint mirrored(uint position, uint end)
-{
-    return end == 0 ? position : push.count - 1 - position;
-}
-
-// One thread loads and stores both keys of a pair, so this may work in place.
+// One thread loads and stores both keys of a pair, so this may work in place. Rows past the end
+// load their thread's first pair again.
 void swap_block(Arrays from, Arrays to, uint first, uint pairs)
 {
-    Key keys[ROWS][2];
-    Value values[ROWS][2];
+    Key keys[2 * ROWS];
+    Value values[2 * ROWS];
+    uint own = first + THREAD;
+    if (own >= pairs)
+        return;
 
     EACH_ROW (row) {
-        uint position = first + row * THREADS + THREAD;
-        EACH_END (end) {
-            if (position < pairs)
-                keys[row][end] = load_key(from.keys, mirrored(position, end), 0);
-            if (position < pairs && VALUE_WORDS != 0)
-                values[row][end] = load_value(from.values, mirrored(position, end), 0);
+        uint front = row * THREADS < pairs - own ? own + row * THREADS : own;
+        uint back = push.count - 1 - front;
+
+        keys[row] = load_key(from.keys, front, 0);
+        keys[ROWS + row] = load_key(from.keys, back, 0);
+        if (VALUE_WORDS != 0) {
+            values[row] = load_value(from.values, front, 0);
+            values[ROWS + row] = load_value(from.values, back, 0);
         }
     }
     EACH_ROW (row) {
-        uint position = first + row * THREADS + THREAD;
-        EACH_END (end) {
-            if (position < pairs)
-                store_key(to.keys, mirrored(position, 1 - end), 0, keys[row][end]);
-            if (position < pairs && VALUE_WORDS != 0)
-                store_value(to.values, mirrored(position, 1 - end), 0, values[row][end]);
+        uint front = own + row * THREADS;
+        uint back = push.count - 1 - front;
+
+        if (row * THREADS < pairs - own) {
+            store_key(to.keys, back, 0, keys[row]);
+            store_key(to.keys, front, 0, keys[ROWS + row]);
+            if (VALUE_WORDS != 0) {
+                store_value(to.values, back, 0, values[row]);
+                store_value(to.values, front, 0, values[ROWS + row]);
+            }
         }
     }
 }

@@ -3,14 +3,16 @@
 // sample sort or plain passes instead, if they would be quicker.
 //
 // These choices affect only the speed: each gives the same result. push.step, unless it is 0,
-// forces the number of passes. push.begin is a SPLIT_ constant. push.end is the State's has_trial.
+// forces the number of passes. push.begin is a SPLIT_ constant. push.end has SAMPLE_ flags.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
 #include "block_sort/merge_sort.glsl"
+#include "common/block_scan.glsl"
 #include "common/sampling.glsl"
+#include "common/varying_bits.glsl"
 #include "hybrid/presorted.glsl"
 #include "onesweep/init.glsl"
 
@@ -26,6 +28,7 @@ const float SPLIT_COST = 3.3;  // to classify and partition the keys twice
 const float PIECES_COST = 3.0; // to merge the pieces of a bucket
 const float MERGE_COST = 1.1;  // to merge ordered runs in pairs
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
+const float PACKING_COST = 0.3;
 
 // A sweep over few keys takes as long as a pass over this many, for the sake of its dispatches.
 const float SWEEP_COST_KEYS = 25e6;
@@ -37,8 +40,7 @@ shared uint steps_seen;
 shared uint descents_seen;
 shared uint first_inlier;
 shared uint last_inlier;
-shared uint varying_digits; // one bit for each plain digit
-shared uint singles;        // samples that equal no other
+shared uint singles; // samples that equal no other
 
 // For each number of passes, how many samples share a bucket with one a few ranks on; how many with
 // one that is two ranks further still; and how many with one so far on that the bucket is oversize.
@@ -46,13 +48,14 @@ shared uint near_collisions[MAX_COARSE];
 shared uint far_collisions[MAX_COARSE];
 shared uint oversize_collisions[MAX_COARSE];
 
+Key varying_bits;
+
 void clear_findings()
 {
     steps_seen = 0;
     descents_seen = 0;
     first_inlier = sample_size;
     last_inlier = 0;
-    varying_digits = 0;
     singles = 0;
     for (uint i = 0; i < MAX_COARSE; i++)
         near_collisions[i] = far_collisions[i] = oversize_collisions[i] = 0;
@@ -90,15 +93,10 @@ void measure_sample()
                       (rank == sample_size - 1 || sampled(rank + 1) != ordinal));
     }
 
-    uint digits = 0;
-    for (uint digit = 0; digit < plain_digit_count(); digit++)
-        digits |= uint(digit_of(differences, lowest_key_bit() + digit * DIGIT_BITS) != 0) << digit;
-
     atomicMin(first_inlier, first);
     atomicMax(last_inlier, last);
-    atomicOr(varying_digits, digits);
     atomicAdd(singles, alone);
-    barrier();
+    varying_bits = varying_in_any(differences);
 }
 
 // The true extremes lie a little beyond the sample's. The map must end at or before last_key().
@@ -181,6 +179,19 @@ float large_share(uint passes)
     return near - far > chance + noise || far > 0.4 ? 1 : max(far, uneven);
 }
 
+bool may_pack()
+{
+    return (push.end & SAMPLE_PACKING) != 0;
+}
+
+float cost_of_plain()
+{
+    uint packed_digits = may_pack() ? packed_digit_count(varying_bits) : 0;
+
+    return packed_digits != 0 ? float(packed_digits) + PACKING_COST
+                              : float(digits_touched(varying_bits));
+}
+
 float cost_of_coarse(uint passes, float plain_cost)
 {
     float oversize = float(oversize_collisions[passes - 1]) / float(sample_size);
@@ -196,7 +207,7 @@ float cost_of_coarse(uint passes, float plain_cost)
 // The cheapest number of coarse passes, or else 0 for plain passes, or SPLITTERS.
 uint choose_passes(out float least_cost)
 {
-    float plain_cost = float(bitCount(varying_digits));
+    float plain_cost = cost_of_plain();
     uint choice = 0;
 
     least_cost = plain_cost;
@@ -225,12 +236,14 @@ void start_state(Map map, bool splits, bool counts_extra_digit, uint max_runs)
     state.max_runs = max_runs;
     state.descents = 0;
     state.splits = uint(splits);
+    state.sampled = may_pack() ? SampledBits(sampled(0), varying_bits) : NOT_SAMPLED;
     state.map = map;
     state.extra_digits = uint(counts_extra_digit);
     state.gathered_count = 0;
     state.child_strips = 0;
     state.has_huge_bucket = 0;
-    state.has_trial = push.end;
+    state.has_trial = push.end & SAMPLE_TRIAL;
+    state.passed_chunks = 0;
     for (uint level = 0; level < SPLIT_LEVELS; level++)
         state.partition_grids[level] = grid_of(0);
     for (uint which = 0; which < CHUNK_LISTS; which++) {
@@ -245,6 +258,7 @@ void main()
     sample_size = min(max(push.count / KEYS_PER_SAMPLE, MIN_SAMPLE_SIZE), CAPACITY);
     if (THREAD == 0)
         clear_findings();
+    clear_varying_bits();
     draw_sample(push.buffers.from.keys, Span(0, push.count), 0);
     sort_items(sample_size);
     atomicOr(steps_seen, step);

@@ -1,6 +1,7 @@
 // One workgroup turns a sweep's histograms into its list of passes, and each count into the
 // position where that digit value starts. Sorted keys get no pass, nor does a digit that all keys
-// share. A plain sweep of the whole job ends in push.buffers.to, which is only ever written.
+// share. Packed digits take the place of the keys' own, unless the histogram refuted the packing.
+// A plain sweep of the whole job ends in push.buffers.to, which is only ever written.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -16,7 +17,12 @@ shared uint needed_digits; // one bit each
 shared float agreement[MAX_PASSES];
 
 uint count;
+bool is_packed;
+
+// Of the digits that the passes are chosen from.
 uint digit_count;
+uint first_shift;
+uint first_bin;
 
 // Each subgroup takes a digit. All go round the loop together, so some may get one past the last.
 #define EACH_DIGIT(digit) \
@@ -32,7 +38,7 @@ void load_bins(uint digit, out uint bins[BINS_PER_LANE])
 {
     UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
         uint value = LANE * BINS_PER_LANE + i;
-        bins[i] = has_bin(digit, value) ? sweep.bins[digit * RADIX + value] : 0;
+        bins[i] = has_bin(digit, value) ? sweep.bins[first_bin + digit * RADIX + value] : 0;
     }
 }
 
@@ -93,7 +99,7 @@ void scan_bins(uint digit, bool is_extra)
     UNROLLED (uint i = 0; i < BINS_PER_LANE; i++) {
         uint value = LANE * BINS_PER_LANE + i;
         if (has_bin(digit, value))
-            sweep.bins[digit * RADIX + value] = start;
+            sweep.bins[first_bin + digit * RADIX + value] = start;
         start += bins[i];
     }
 }
@@ -133,7 +139,7 @@ Arrays arrays_after(uint done, uint pass_count)
     return alternate(done, pass_count, sweep.buffers);
 }
 
-void write_pass(uint index, uint digits)
+void write_passes(uint index, uint digits)
 {
     uint pass_count = bitCount(digits);
     uint remaining = digits;
@@ -141,23 +147,37 @@ void write_pass(uint index, uint digits)
         remaining &= remaining - 1;
 
     uint digit = max(findLSB(remaining), 0);
-    uint shift = sweep.first_shift + digit * DIGIT_BITS;
-    uint lowest_shift = sweep.first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
+    uint shift = first_shift + digit * DIGIT_BITS;
+    uint lowest_shift = first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
     bool ties_alike = VALUE_WORDS == 0 && Key(push.mask) == ALL_ONES && sweep.odd_floats == 0;
     uint pass_keys = index < pass_count ? count : 0;
 
-    sweep.tickets[index] = 0;
-    sweep.passes[index] = Pass(arrays_after(index, pass_count),
-                               arrays_after(index + 1, pass_count),
-                               (1ul << shift) - (1ul << lowest_shift),
-                               grid_of(divide_up(pass_keys, TILE)), pass_keys, shift,
-                               digit * RADIX, uint(ties_alike), 0);
+    sweep.passes[is_packed ? PACKED_DIGITS : OWN_DIGITS][index] =
+        Pass(arrays_after(index, pass_count), arrays_after(index + 1, pass_count),
+             (1ul << shift) - (1ul << lowest_shift), grid_of(divide_up(pass_keys, TILE)), pass_keys,
+             shift, first_bin + digit * RADIX, uint(ties_alike), 0);
+    sweep.passes[is_packed ? OWN_DIGITS : PACKED_DIGITS][index] =
+        Pass(Arrays(0, 0), Arrays(0, 0), 0, grid_of(0), 0, 0, 0, 0, 0);
+}
+
+void choose_packing()
+{
+    bool was_counted = !COARSE && sweep.packing.digit_count != 0;
+
+    is_packed = was_counted && sweep.packing.is_refuted == 0;
+    digit_count = is_packed ? sweep.packing.digit_count : sweep.digit_count;
+    first_shift = is_packed ? 0 : sweep.first_shift;
+    first_bin = is_packed ? sweep.digit_count * RADIX : 0;
+    if (was_counted && !is_packed)
+        trace(TRACE_PACKING_REFUTED);
+    if (is_packed && sweep.disordered != 0)
+        trace(TRACE_PACKED);
 }
 
 void main()
 {
     count = sweep.count;
-    digit_count = sweep.digit_count;
+    choose_packing();
     if (THREAD == 0)
         needed_digits = 0;
     barrier();
@@ -167,12 +187,12 @@ void main()
 
     uint digits = needed_digits;
     for (uint index = THREAD; index < MAX_PASSES; index += THREADS)
-        write_pass(index, digits);
+        write_passes(index, digits);
     if (THREAD == 0) {
         sweep.pass_count = bitCount(digits);
         sweep.result = arrays_after(bitCount(digits), bitCount(digits));
         sweep.target = output_of_sweep();
         if (COARSE)
-            state.bucket_shift = sweep.first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
+            state.bucket_shift = first_shift + max(findLSB(digits), 0) * DIGIT_BITS;
     }
 }

@@ -6,6 +6,8 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
+#define BITONIC_MERGES
+
 #include "common/kernel.glsl"
 #include "common/keys.glsl"
 #include "block_sort/merge_sort.glsl"

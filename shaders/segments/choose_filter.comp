@@ -15,6 +15,7 @@ void main()
 
     classes.is_filtered = 1;
     classes.has_tiny = 0;
-    UNROLLED (uint size_class = 0; size_class <= LONG_CLASS; size_class++)
+    classes.long_keys = 0;
+    UNROLLED (uint size_class = 0; size_class < SEGMENT_CLASSES; size_class++)
         classes.counts[size_class] = 0;
 }

@@ -18,13 +18,15 @@ uint64_t offset_at(uint index)
 void list_segment(Span segment)
 {
     uint size_class = 0;
-    while (size_class < LONG_CLASS &&
+    while (size_class < HUGE_CLASS &&
            segment.end - segment.begin > classes.lists[size_class].max_keys)
         size_class++;
 
     uint index = atomicAdd(classes.counts[size_class], 1);
     if (index < classes.lists[size_class].room)
         span_at(classes.lists[size_class].spans, index) = segment;
+    if (size_class == LONG_CLASS)
+        atomicAdd(classes.long_keys, segment.end - segment.begin);
 }
 
 // Only once classify.comp has found the offsets sound.

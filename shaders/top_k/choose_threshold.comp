@@ -11,6 +11,7 @@
 #include "common/keys.glsl"
 #include "common/random.glsl"
 #include "top_k/radix_select.glsl"
+#include "top_k/threshold.glsl"
 
 shared Key minima[THREADS];
 
@@ -35,6 +36,8 @@ void main()
     uint before = 0;
     uint up_to = 0;
 
+    for (uint band = THREAD; band < band_count(); band += THREADS)
+        band_total(band) = 0;
     minima[THREAD] = own;
     barrier();
     ROLLED (uint first = 0; first < THREADS; first += LANES) {

@@ -16,8 +16,33 @@
 // Each thread takes this many consecutive words of the bitmap.
 const uint MAX_SHARE = MAX_MARKED_BLOCKS * BLOCK_WORDS / THREADS;
 
+shared uint before; // candidates in the earlier strips
+shared uint total;
+
+// Ends in a barrier.
+void add_up_candidates()
+{
+    uint own_band = group_index() / THREADS;
+    uint strip = own_band * THREADS + THREAD;
+    uint earlier = strip_total(min(strip, group_index())) * uint(strip < group_index());
+    uint in_bands = 0;
+
+    for (uint band = THREAD; band < band_count(); band += THREADS) {
+        in_bands += band_total(band);
+        earlier += band < own_band ? band_total(band) : 0;
+    }
+    if (THREAD == 0)
+        before = total = 0;
+    barrier();
+    if (earlier != 0)
+        atomicAdd(before, earlier);
+    if (in_bands != 0)
+        atomicAdd(total, in_bands);
+    barrier();
+}
+
 // Padding comes last, so a stable sort puts it behind any key that ties with it.
-void pad(uint total)
+void pad()
 {
     uint stride = push.strips * THREADS;
 
@@ -52,13 +77,12 @@ void main()
     if (!has_strip())
         return;
 
-    uint start = table_at(0, group_index());
-    uint end = table_at(0, group_index() + 1);
-    uint total = table_at(0, push.strips);
+    bool has_candidates = strip_total(group_index()) != 0;
 
-    if (start != end && start < push.end)
-        gather(start);
-    pad(total);
+    add_up_candidates();
+    if (has_candidates && before < push.end)
+        gather(before);
+    pad();
     if (group_index() == 0 && THREAD == 0) {
         report.indirect_count = clamp(total, push.begin, push.end);
         Words(push.state_address).at[0] = uint(total < push.begin || total > push.end);

@@ -58,5 +58,7 @@ void main()
             bitmap_of_strip().at[word] = marks[word];
     }
     if (THREAD == 0)
-        table_at(0, group_index()) = total;
+        strip_total(group_index()) = total;
+    if (THREAD == 0 && total != 0)
+        atomicAdd(band_total(group_index() / THREADS), total);
 }

@@ -286,7 +286,41 @@ START_TEST(short_segments_and_one_that_differs)
         else
             run_drawn(&rig, trial);
     }
-    rig_assert_took(&rig, STRINGS("planned segments", "unplanned segments"));
+    rig_assert_took(&rig,
+                    STRINGS("planned segments", "partly planned segments", "unplanned segments"));
+    rig_leave(&rig);
+}
+END_TEST
+
+/* It plans long ones too, if the average one is long; and likewise unless one is huge. */
+START_TEST(long_segments_and_one_that_differs)
+{
+    struct rig rig = rig_join(backends[_i].daemon);
+
+    for (uint64_t seed = 0; seed < 36; seed++) {
+        uint64_t offsets[9] = {seed % 6 == 3};
+        struct trial trial = draw(seed / 6 + seed % 3, 0);
+
+        for (size_t i = 1; i < ARRAY_LENGTH(offsets); i++)
+            offsets[i] =
+                offsets[i - 1] + (i % 4 ? 1500 : 0) + random_word(seed, i) % (i % 4 ? 900 : 200);
+        offsets[8] += seed % 6 == 4 ? 17000 : 0;
+
+        trial.seed = seed;
+        trial_vary(&trial);
+        trial.count = offsets[8];
+        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
+        trial.in_segment = random_word(seed, 41) & 1;
+        trial.is_top = seed / 6 % 3 == 0;
+        trial.top_count = trial.is_top ? 600 + random_word(seed, 42) % 1200 : 0;
+        if (random_word(seed, 43) % 3 == 0)
+            trial.keys = trial.values = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed & 1};
+        if (seed % 6 == 5)
+            check_bad_offset(&rig, trial, 8, trial.count + 1);
+        else
+            trial_run(&rig, &trial);
+    }
+    rig_assert_took(&rig, STRINGS("planned long segments"));
     rig_leave(&rig);
 }
 END_TEST
@@ -493,6 +527,8 @@ static void add_tests(TCase *tcase, int first, int end)
     tcase_add_loop_test(tcase, the_top_of_every_cut, first, end);
     tcase_add_loop_test(tcase, the_top_of_long_segments, first, end);
     tcase_add_loop_test(tcase, the_top_of_a_segment_too_long_to_filter, first_gpu,
+                        min_u64(end, CHECKED_GPU));
+    tcase_add_loop_test(tcase, long_segments_and_one_that_differs, first_gpu,
                         min_u64(end, CHECKED_GPU));
     tcase_add_loop_test(tcase, short_segments_and_one_that_differs, first_gpu,
                         min_u64(end, CHECKED_GPU));

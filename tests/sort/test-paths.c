@@ -22,6 +22,7 @@ struct path {
 };
 
 #define EVERY_RANKING "atomic ranking", "ballot ranking", "block merge sort", "ranking again"
+#define PACKING TUNE("packing_from=0")
 #define SPLITTING TUNE("splitters_from=1"), TUNE("always_split=1")
 
 /* These reuse the shaders of the tiny tuning, so each can afford several kinds of key. */
@@ -29,16 +30,16 @@ static const struct path switches[] = {
     {"threads", STRINGS(ON_TINY_GPU), STRINGS(EIGHT_THREADS), 5000,
      STRINGS(EVERY_RANKING, "plain passes", "direct access", "in order", "reversed",
              "reversed with ties", "ordered runs")},
-    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0")), STRINGS(EIGHT_THREADS), 1500,
-     STRINGS("late tile")},
+    {"recount", STRINGS(ON_TINY_GPU, TUNE("polls=0"), PACKING), STRINGS(EIGHT_THREADS), 1500,
+     STRINGS("late tile", "packed bits")},
     {"staging", STRINGS(ON_TINY_GPU, TUNE("import=0"), TUNE("end_markers=1")), NULL, 1000,
      STRINGS("staged job", "reused commands")},
     {"no-markers", STRINGS(ON_TINY_GPU, TUNE("end_markers=0")), NULL, 1000,
      STRINGS("reused commands")},
     {"no-direct-access", STRINGS(ON_TINY_GPU, TUNE("direct_access=0")), NULL, 1000,
      STRINGS("copied output")},
-    {"in-place", STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), NULL, 2000,
-     STRINGS("input in place", "in order")},
+    {"in-place", STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), PACKING), NULL, 2000,
+     STRINGS("input in place", "in order", "packed bits")},
     {"in-place-oversize", STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("hybrid_passes=1")),
      NULL, 12000, STRINGS("input in place", "oversize buckets")},
     {"in-place-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("direct_access=2")), NULL, 3000,
@@ -72,8 +73,8 @@ static const struct path switches[] = {
     {"short-splitters", STRINGS(ON_TINY_GPU, SPLITTING, TUNE("submission_keys=700")), NULL, 2000,
      STRINGS("split dispatch", "sample sort")},
     {"short-submissions",
-     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1")), NULL, 3000,
-     STRINGS("split submission", "split dispatch", "bucket in pieces")},
+     STRINGS(ON_TINY_GPU, TUNE("submission_keys=700"), TUNE("hybrid_passes=1"), PACKING), NULL,
+     3000, STRINGS("split submission", "split dispatch", "bucket in pieces", "packed bits")},
 };
 
 struct shape {
@@ -99,13 +100,19 @@ static const struct shape shapes[] = {
       STRINGS("sample sort")},
      SORTD_F64,
      PAYLOAD_VALUES_4},
-    {{"digits-4", STRINGS(ON_TINY_GPU, TUNE("digit_bits=4")), NULL, 4000, BOTH_ALGORITHMS},
+    {{"bitonic-merge",
+      STRINGS(ON_TINY_GPU, SPLITTING, TUNE("finish_workgroup=32"),
+              TUNE("finish_keys_per_thread=18")),
+      NULL, 4000, STRINGS("block merge sort")},
+     SORTD_U64,
+     PAYLOAD_VALUES_4},
+    {{"digits-4", STRINGS(ON_TINY_GPU, TUNE("digit_bits=4"), PACKING), NULL, 4000, BOTH_ALGORITHMS},
      SORTD_I64,
      PAYLOAD_VALUES_4},
-    {{"digits-7", STRINGS(ON_TINY_GPU, TUNE("digit_bits=7")), NULL, 2000, BOTH_ALGORITHMS},
+    {{"digits-7", STRINGS(ON_TINY_GPU, TUNE("digit_bits=7"), PACKING), NULL, 2000, BOTH_ALGORITHMS},
      SORTD_U32,
      PAYLOAD_VALUES_8},
-    {{"digits-9", STRINGS(ON_TINY_GPU, TUNE("digit_bits=9")), NULL, 2000, BOTH_ALGORITHMS},
+    {{"digits-9", STRINGS(ON_TINY_GPU, TUNE("digit_bits=9"), PACKING), NULL, 2000, BOTH_ALGORITHMS},
      SORTD_U64,
      PAYLOAD_INDICES_4},
 };
@@ -162,6 +169,8 @@ static void run_whatever_the_sample(struct rig *rig, uint64_t count)
 
     for (; trial.distribution < KEYS_DISTRIBUTION_COUNT; trial.distribution++)
         trial_run(rig, &trial);
+    trial.distribution = KEYS_SPARSE_BITS;
+    trial_run_each(rig, trial);
     trial_run_each(rig, (struct trial){.order.type = SORTD_U32, .count = count});
 }
 
@@ -203,6 +212,34 @@ START_TEST(with_mixed_rankings)
                         {.type = SORTD_U32}, path->count, .algorithm = SORTD_ALGORITHM_ONESWEEP});
     rig_assert_subgroups(&rig, path->environment);
     rig_assert_took(&rig, STRINGS("atomic ranking", "ballot ranking"));
+    rig_stop(&rig);
+}
+END_TEST
+
+/* Each seed puts the bits in other places. A range of bits leaves some of them out. */
+START_TEST(with_bits_that_never_vary)
+{
+    static const struct trial kinds[] = {
+        {{.type = SORTD_U32}, .payload = PAYLOAD_NONE},
+        {{SORTD_U32, .bit_low = 3, .bit_high = 29}, .payload = PAYLOAD_NONE},
+        {{.type = SORTD_F32}, .payload = PAYLOAD_INDICES_4},
+        {{.type = SORTD_I64}, .payload = PAYLOAD_VALUES_8},
+        {{SORTD_U64, .bit_low = 11, .bit_high = 64}, .payload = PAYLOAD_VALUES_8},
+    };
+    struct rig rig = rig_start(STRINGS(ON_TINY_GPU, PACKING), NULL);
+
+    for (uint64_t seed = 0; seed < 16 * ARRAY_LENGTH(kinds); seed++) {
+        struct trial trial = kinds[seed % ARRAY_LENGTH(kinds)];
+
+        trial.seed = seed;
+        trial_vary(&trial);
+        trial.count = 300 + random_word(seed, 0) % 6000;
+        trial.distribution = seed % 4 ? KEYS_SPARSE_BITS : KEYS_STRAY_BIT;
+        trial.order.descending = random_word(seed, 1) & 1;
+        trial.algorithm = chained[_i];
+        trial_run(&rig, &trial);
+    }
+    rig_assert_took(&rig, STRINGS("packed bits", "refuted packing"));
     rig_stop(&rig);
 }
 END_TEST
@@ -249,6 +286,7 @@ int main(void)
         tcase_set_tags(tcase, i == 0 ? "deep" : "deep subgroups-16");
         tcase_add_loop_test(tcase, in_a_deep_shape, i, i + 1);
     }
+    tcase_add_loop_test(rig_shader_case(suite, "packing"), with_bits_that_never_vary, 0, 2);
     tcase_add_loop_test(rig_shader_case(suite, "loops"), loops_stay_short, 0,
                         ARRAY_LENGTH(long_loops));
     return harness_run(suite);

@@ -246,6 +246,21 @@ static uint64_t neighbours(const struct source *source, uint64_t index)
     return draw(source, 1, below(word, source->count / 3 + 1)) + word % 4;
 }
 
+static uint64_t sparse_bits(const struct source *source, uint64_t index)
+{
+    return draw(source, 1, 1) ^ (uniform(source, index) & draw(source, 1, 0));
+}
+
+static uint64_t stray_bit(const struct source *source, uint64_t index)
+{
+    uint64_t key = sparse_bits(source, index);
+    uint64_t shared_bit = sign_bit(source);
+
+    while (shared_bit & draw(source, 1, 0))
+        shared_bit /= 2;
+    return index == below(draw(source, 1, 2), source->count) ? key ^ shared_bit : key;
+}
+
 static const struct {
     const char *name;
     key_fn *key;
@@ -272,6 +287,8 @@ static const struct {
     [KEYS_NEIGHBOURS] = {"neighbours", neighbours},
     [KEYS_RUNS] = {"runs", runs},
     [KEYS_FALLING] = {"falling", falling},
+    [KEYS_SPARSE_BITS] = {"sparse-bits", sparse_bits},
+    [KEYS_STRAY_BIT] = {"stray-bit", stray_bit},
 };
 
 const char *keys_name(enum distribution distribution)

@@ -32,6 +32,8 @@ enum distribution {
     KEYS_NEIGHBOURS,    /* random bits, most with a few others that differ by 1 to 3 */
     KEYS_RUNS,          /* 2 + seed % 17 ascending runs, which share keys */
     KEYS_FALLING,       /* descending, with no ties where the type has room */
+    KEYS_SPARSE_BITS,   /* about half of the bits vary, in places that the seed chooses */
+    KEYS_STRAY_BIT,     /* the same, but one key differs from the rest in one more bit */
     KEYS_DISTRIBUTION_COUNT,
 };
 

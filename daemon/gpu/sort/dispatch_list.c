@@ -125,6 +125,7 @@ void dispatch_list_interleave(struct dispatch_list *list, size_t first, size_t s
 
         memmove(&all[first + 2], &all[first + 1], (second - first - 1) * sizeof *all);
         all[first].shares_barrier = true;
+        moved.shares_barrier = false; /* since the next one may depend on all[first] */
         all[first + 1] = moved;
     }
 }

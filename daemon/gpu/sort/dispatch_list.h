@@ -30,6 +30,7 @@ struct path_switches {
     uint32_t dispatch_keys; /* a dispatch of more is cut into parts; 0 for no limit */
     uint32_t split_bits;    /* the most at a level of the sample sort */
     uint32_t trial_from;    /* the count from which hybrid tries its bins on a few chunks first */
+    uint32_t packing_from;  /* and that from which a plain sweep may pack its keys */
     bool always_splits;
     bool recounts;      /* each look-back treats the tile before its own as late */
     bool splits_finely; /* the sample sort has the strips and the last level of the largest jobs */

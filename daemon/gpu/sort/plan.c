@@ -83,7 +83,8 @@ struct plan plan_of(const struct job *job, struct pipeline_set *set, const struc
         .max_count = pool_size_class(count * set->format.key_bytes) / set->format.key_bytes,
         .scratch_bytes[SCRATCH_OFFSETS] = needs_copy(&job->segments) ? job->segments.size_bytes : 0,
         .switches = {tuning->hybrid_passes, tuning->submission_keys, tuning->split_bits,
-                     tuning->trial_from, tuning->always_split, .recounts = tuning->polls == 0},
+                     tuning->trial_from, tuning->packing_from, tuning->always_split,
+                     .recounts = tuning->polls == 0},
         .addresses_host = tuning->direct_access == DIRECT_ACCESS_ANY,
         .min_overlap_bytes = (uint64_t)MIN_OVERLAP_SLICES * tuning->slice_bytes,
     };

@@ -15,11 +15,12 @@
 /* So many that the splitters come from several samples. */
 #define LARGE_SAMPLE_CHUNKS 100
 
-/* Every method but the sample sort takes the first two, and hybrid takes them all. */
+/* Every method but the sample sort takes the first two, onesweep three, and hybrid all. */
 static const struct test_round rounds[] = {
     {TEST_KEYS_PAIRS, .is_typical = true, .switches = {ONE_PASS, NO_TRIAL}},
     {TEST_KEYS_CROWDED, OVERSIZE_CHUNKS, .is_descending = true, .addresses_host = true,
      .cuts_dispatches = true, .switches = {ONE_PASS, .recounts = true}},
+    {TEST_KEYS_SPARSE_BITS, .switches = {NO_TRIAL, .recounts = true}},
     {TEST_KEYS_CLUSTERS, .switches = {.coarse_passes = 2}},
     {TEST_KEYS_FALLING, .addresses_host = true, .switches = {ONE_PASS, NO_TRIAL}},
     {TEST_KEYS_FALLING_IN_THREES, .switches = {ONE_PASS, NO_TRIAL}},
@@ -27,6 +28,7 @@ static const struct test_round rounds[] = {
 };
 
 #define COMMON_ROUNDS 2
+#define ONESWEEP_ROUNDS 3
 
 static const struct test_round splitting_rounds[] = {
     {TEST_KEYS_PAIRS, .is_typical = true, .switches = {SPLITS(1), NO_TRIAL}},
@@ -114,6 +116,8 @@ static size_t round_count(const struct method *method)
 {
     if (method == &splitting_hybrid_method)
         return ARRAY_LENGTH(splitting_rounds);
+    if (method == &onesweep_method)
+        return ONESWEEP_ROUNDS;
     return method == &hybrid_method ? ARRAY_LENGTH(rounds) : COMMON_ROUNDS;
 }
 

@@ -17,6 +17,9 @@
 /* More than a bin of a chunk may hold. */
 #define CLUSTER_KEYS 40
 
+/* Few enough to pack into two digits, and so far apart that packing takes each of its steps. */
+#define SPARSE_BITS UINT64_C(0x2100140024484313)
+
 /* Enough for a top-k to select, and not just sort. */
 #define TOP_TILES 13
 
@@ -149,6 +152,8 @@ static uint64_t key_at(uint64_t position, uint64_t count, uint32_t key_bits, enu
         return paired_key(position, sign);
     case TEST_KEYS_CROWDED:
         return crowded_key(position, sign);
+    case TEST_KEYS_SPARSE_BITS:
+        return random_bits(position) & SPARSE_BITS;
     case TEST_KEYS_CLUSTERS:
         return random_bits(position % (count / CLUSTER_KEYS)) ^ (random_bits(~position) & 0xff);
     case TEST_KEYS_HALF_EQUAL:

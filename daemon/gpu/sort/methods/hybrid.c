@@ -47,7 +47,8 @@ static void add_sample(struct dispatch_list *list, bool may_split)
     list->push.begin = !may_split                     ? SPLIT_NEVER
                        : list->switches.always_splits ? SPLIT_ALWAYS
                                                       : SPLIT_IF_QUICKER;
-    list->push.end = has_trial(list);
+    list->push.end =
+        (has_trial(list) ? SAMPLE_TRIAL : 0) | (sweep_may_pack(list) ? SAMPLE_PACKING : 0);
     dispatch_list_add(list, KERNEL_SAMPLE, 1);
     dispatch_list_interleave(list, sample - may_split, sample);
     dispatch_list_add_looping(list, KERNEL_CHECK_ORDER, stream_blocks_in(list, list->push.count));
@@ -126,15 +127,15 @@ static void add_copy_oversize(struct dispatch_list *list, uint32_t direction)
     dispatch_list_add_looping(list, KERNEL_COPY_OVERSIZE, window_count(list));
 }
 
-/* Each pair of runs may end in a short block. */
 static void add_presorted(struct dispatch_list *list)
 {
     dispatch_list_add_looping(list, KERNEL_REVERSE,
                               UINT64_C(2) * stream_blocks_in(list, list->push.count));
     dispatch_list_end_in_output(list);
     for (list->push.step = 0; list->push.step < MAX_MERGE_PASSES; list->push.step++)
-        dispatch_list_add(list, KERNEL_MERGE_RUNS,
-                          merge_blocks_in(list, list->push.count) + MAX_RUNS / 2);
+        dispatch_list_add_indirect(list, KERNEL_MERGE_RUNS,
+                                   MERGE_RUNS_GROUPS(merge_blocks_in(list, list->push.count)),
+                                   offsetof(State, merge_grids[list->push.step]));
 }
 
 /* Two copies, a histogram, a plan and at least one pass. */

@@ -66,6 +66,7 @@ extern const struct method few_chunks_method;
 
 #define PLAIN_SWEEP_KERNELS                                                                    \
     (KERNEL_BIT(KERNEL_HISTOGRAM) | KERNEL_BIT(KERNEL_PLAN_PASSES) | KERNEL_BIT(KERNEL_PASS) | \
+     KERNEL_BIT(KERNEL_PACKED_HISTOGRAM) | KERNEL_BIT(KERNEL_PACKED_PASS) |                    \
      KERNEL_BIT(KERNEL_COPY_RESULT))
 
 #define COARSE_SWEEP_KERNELS                                                       \
@@ -82,11 +83,17 @@ uint64_t max_chunks_for(uint64_t count, const struct tile_sizes *sizes);
     (KERNEL_BIT(KERNEL_UPSWEEP) | KERNEL_BIT(KERNEL_SCAN) | KERNEL_BIT(KERNEL_DOWNSWEEP) | \
      KERNEL_BIT(KERNEL_COPY))
 
+/* Whether a plain sweep has the kernels for packed keys, which cost a little even with no work. */
+bool sweep_may_pack(const struct dispatch_list *list);
+
 /* Turns the strips' counts in the table's first rows into the counts before them. */
 void add_scan(struct dispatch_list *list, uint32_t rows);
 
-/* Adds reduce-scan's passes, over the strips that the push constants name. */
-void add_scan_passes(struct dispatch_list *list);
+/*
+ * Adds reduce-scan's passes, over the strips that the push constants name. `grid` is where a
+ * kernel writes how many of those have keys, or else has no allocation.
+ */
+void add_scan_passes(struct dispatch_list *list, struct location grid);
 
 /* Bitonic for the segments in push.list, each of at most BITONIC_BLOCK keys. */
 void add_bitonic_blocks(struct dispatch_list *list, uint32_t blocks);

@@ -18,13 +18,18 @@ void add_scan(struct dispatch_list *list, uint32_t rows)
     dispatch_list_add(list, KERNEL_SCAN, divide_up(rows, workgroup / row_threads));
 }
 
-static void add_pass(struct dispatch_list *list, uint32_t shift, Arrays from, Arrays to)
+static void add_for_each_strip(struct dispatch_list *list, enum kernel kernel, struct location grid)
 {
-    list->push.buffers = (Buffers){.from = from, .to = to};
+    dispatch_list_add(list, kernel, list->push.strips);
+    dispatch_list_use_grid(list, grid);
+}
+
+static void add_pass(struct dispatch_list *list, uint32_t shift, struct location grid)
+{
     list->push.step = shift;
-    dispatch_list_add(list, KERNEL_UPSWEEP, list->push.strips);
+    add_for_each_strip(list, KERNEL_UPSWEEP, grid);
     add_scan(list, 1U << list->tuning->scan_bits);
-    dispatch_list_add(list, KERNEL_DOWNSWEEP, list->push.strips);
+    add_for_each_strip(list, KERNEL_DOWNSWEEP, grid);
 }
 
 static bool shares_memory(Arrays a, Arrays b)
@@ -33,7 +38,7 @@ static bool shares_memory(Arrays a, Arrays b)
 }
 
 /* The passes end in `to`, unless the first would then have to write over its own input. */
-void add_scan_passes(struct dispatch_list *list)
+void add_scan_passes(struct dispatch_list *list, struct location grid)
 {
     const Buffers buffers = list->push.buffers;
     uint32_t bits = list->tuning->scan_bits;
@@ -44,20 +49,21 @@ void add_scan_passes(struct dispatch_list *list)
     for (uint32_t pass = 0; pass < passes; pass++) {
         Arrays to = is_in_to ? buffers.spare : buffers.to;
 
-        add_pass(list, list->bit_low + pass * bits, from, to);
+        list->push.buffers = (Buffers){.from = from, .to = to};
+        add_pass(list, list->bit_low + pass * bits, grid);
         from = to;
         is_in_to = !is_in_to;
     }
     if (!is_in_to) {
         list->push.buffers = (Buffers){.from = from, .to = buffers.to};
-        dispatch_list_add(list, KERNEL_COPY, list->push.strips);
+        add_for_each_strip(list, KERNEL_COPY, grid);
     }
 }
 
 static void add_reduce_scan(struct dispatch_list *list)
 {
     dispatch_list_share_evenly(list);
-    add_scan_passes(list);
+    add_scan_passes(list, (struct location){0});
 }
 
 const struct method reduce_scan_method = {

@@ -2,6 +2,10 @@
 
 #include "daemon/util.h"
 
+/* A segment is huge if it has at least this many chunks, and this fraction of all keys. */
+#define MIN_HUGE_CHUNKS 64
+#define HUGE_FRACTION 16
+
 /* Adds a part to the layout, and returns its offset. */
 static uint64_t append(struct segments_layout *layout, uint64_t size_bytes)
 {
@@ -13,11 +17,30 @@ static uint64_t append(struct segments_layout *layout, uint64_t size_bytes)
 
 uint32_t segments_max_keys(unsigned size_class, const struct plan *plan)
 {
-    if (size_class == LONG_CLASS)
-        return UINT32_MAX;
     if (segments_use_chunks(plan))
         return plan->set->mediums[size_class].capacity;
     return size_class == 0 ? BITONIC_BLOCK : 0;
+}
+
+/* A job that names its algorithm has no long segments, since that is to sort them. */
+static uint32_t max_long_keys(const struct job *job, const struct plan *plan)
+{
+    uint64_t min_huge = (uint64_t)MIN_HUGE_CHUNKS * chunk_capacity(plan->set->sizes);
+
+    if (plan->method == &reduce_scan_method)
+        return UINT32_MAX;
+    if (job->algorithm != ALGORITHM_AUTO || plan->avoids_reduce_scan)
+        return 0;
+    return max_u64(min_huge, job->count / HUGE_FRACTION) - 1;
+}
+
+static void append_list(struct segments_layout *layout, unsigned size_class, uint32_t max_keys,
+                        uint64_t max_segments)
+{
+    uint64_t room = min_u64(layout->classes.offset_count, max_segments);
+
+    layout->classes.lists[size_class] =
+        (SegmentList){append(layout, room * sizeof(Span)), max_keys, room};
 }
 
 struct segments_layout segments_layout_of(const struct job *job, const struct plan *plan,
@@ -26,24 +49,26 @@ struct segments_layout segments_layout_of(const struct job *job, const struct pl
     uint64_t count = planned_count(job);
     uint64_t min_keys = TINY_SEGMENT + 1;
     struct segments_layout layout = {
-        .classes = {.offset_count = job->segments.size_bytes / 8, .first_bad = NO_OFFSET},
-        .heads_size_bytes = (count + TINY_WINDOW + TINY_SEGMENT) / 32 * sizeof(uint32_t),
+        .classes = {.offset_count = job->segments.size_bytes / 8,
+                    .first_bad = NO_OFFSET,
+                    .strip_grid = {0, 1, 1}},
         .size_bytes = sizeof(SegmentClasses),
     };
 
-    layout.heads_bytes = append(&layout, layout.heads_size_bytes);
-    for (unsigned size_class = 0; size_class <= LONG_CLASS; size_class++) {
-        uint64_t max_keys = segments_max_keys(size_class, plan);
-        uint64_t room = max_keys ? min_u64(layout.classes.offset_count, count / min_keys) : 0;
+    for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++) {
+        uint32_t max_keys = segments_max_keys(size_class, plan);
 
-        layout.classes.lists[size_class] =
-            (SegmentList){append(&layout, room * sizeof(Span)), max_keys, room};
+        append_list(&layout, size_class, max_keys, max_keys ? count / min_keys : 0);
         min_keys = max_u64(min_keys, max_keys + 1);
     }
+    append_list(&layout, LONG_CLASS, max_long_keys(job, plan), count / min_keys);
+    append_list(&layout, HUGE_CLASS, UINT32_MAX, count / min_keys);
 
     /* Each long segment may end in a short strip. */
     uint64_t strips = strips_for(count, tuning, plan->set->sizes) +
                       (uint64_t)layout.classes.lists[LONG_CLASS].room;
+    layout.heads_bytes =
+        append(&layout, (count + TINY_WINDOW + TINY_SEGMENT) / 32 * sizeof(uint32_t));
     layout.strips_bytes = append(&layout, strips * sizeof(Strip));
     layout.table_bytes = append(&layout, strip_table_bytes(strips, 1U << tuning->scan_bits));
     if (job->is_top) {
@@ -74,7 +99,7 @@ static void write_empty_classes(struct gpu_job *sort, const struct segments_layo
     SegmentClasses classes = layout->classes;
 
     classes.offsets = location_address(sort->arrays[GPU_ARRAY_BOUNDS].from);
-    for (unsigned size_class = 0; size_class <= LONG_CLASS; size_class++)
+    for (unsigned size_class = 0; size_class < SEGMENT_CLASSES; size_class++)
         classes.lists[size_class].spans += location_address(sort->operation_scratch);
     gpu_job_write(sort, sort->operation_scratch, &classes, sizeof classes);
 }
@@ -85,7 +110,7 @@ bool segments_add_classify(struct gpu_job *sort, const struct segments_layout *l
     struct dispatch_list *list = &sort->list;
     struct location heads = location_after(sort->operation_scratch, layout->heads_bytes);
 
-    if (!stream_zero(sort->stream, heads, layout->heads_size_bytes, error))
+    if (!stream_zero(sort->stream, heads, layout->table_bytes - layout->heads_bytes, error))
         return false;
     write_empty_classes(sort, layout);
     segments_use_classes(sort, layout);

@@ -6,8 +6,7 @@
 /* Of SCRATCH_OPERATION, which starts with the SegmentClasses. The rest is at these offsets. */
 struct segments_layout {
     SegmentClasses classes; /* its first value, but with each list's offset for its address */
-    uint64_t heads_bytes;
-    uint64_t heads_size_bytes;
+    uint64_t heads_bytes;   /* these and the strips start as zeros */
     uint64_t strips_bytes;
     uint64_t table_bytes;
     uint64_t starts_bytes; /* for a top-k: where each segment starts in the output */
@@ -24,7 +23,7 @@ static inline bool segments_use_chunks(const struct plan *plan)
     return algorithm_needs_subgroups(plan->method->algorithm);
 }
 
-/* The most keys in a segment of this class; or 0 if the plan does not use it. */
+/* The most keys in a segment of this medium class; or 0 if the plan does not use it. */
 uint32_t segments_max_keys(unsigned size_class, const struct plan *plan);
 
 uint64_t segments_address(const struct gpu_job *sort, uint64_t offset_bytes);

@@ -12,63 +12,89 @@
 static bool can_plan(const struct gpu_job *sort)
 {
     const struct job *job = sort->job;
-    uint64_t max_listed = min_u64(job_segment_count(job), job->count / TINY_SEGMENT);
+    uint64_t max_segments = min_u64(job_segment_count(job), job->count / TINY_SEGMENT);
 
     return sort->output_count > 0 && !gpu_job_is_checked(sort) &&
            job->count <= (sort->list.switches.dispatch_keys ?: UINT32_MAX) &&
-           max_listed <= sort->lane->tuning->max_groups;
+           max_segments <= sort->lane->tuning->max_groups;
 }
 
-/* If the segments are long on average, then at least one is. */
-static bool may_all_be_short(const struct gpu_job *sort)
+/* The first class that is in use and has room for a segment of average size. */
+static unsigned average_class(const struct job *job, const struct segments_layout *layout)
 {
-    uint64_t max_keys = TINY_SEGMENT;
+    uint64_t average = divide_up(job->count, max_u64(job_segment_count(job), 1));
+    unsigned size_class = 0;
 
-    for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++)
-        max_keys = max_u64(max_keys, segments_max_keys(size_class, sort->plan));
-    return sort->job->count <= job_segment_count(sort->job) * max_keys;
+    while (average > max_u64(layout->classes.lists[size_class].max_keys, TINY_SEGMENT))
+        size_class++;
+    return size_class;
 }
 
-static void add_plan(struct gpu_job *sort, const struct segments_layout *layout, bool needs_filter)
+static void add_plan(struct gpu_job *sort, const struct segments_layout *layout, uint32_t flags)
 {
     struct dispatch_list *list = &sort->list;
 
     segments_use_classes(sort, layout);
     list->push.list = sort->lane->readback->address;
-    list->push.step = (sort->job->is_top ? PLAN_TOPS : 0) | (needs_filter ? PLAN_FILTERED : 0);
+    list->push.step = flags | (sort->job->is_top ? PLAN_TOPS : 0);
     dispatch_list_add(list, KERNEL_PLAN_SEGMENTS, 1);
 }
 
-static void add_planned_sorts(struct gpu_job *sort, const struct segments_layout *layout)
+static uint32_t max_listed(const struct gpu_job *sort, const struct segments_layout *layout,
+                           unsigned size_class)
+{
+    return min_u64(layout->classes.lists[size_class].room, sort->list.tuning->max_groups);
+}
+
+static void use_listed_grid(struct gpu_job *sort, unsigned size_class)
+{
+    size_t offset_bytes = offsetof(SegmentClasses, listed_grids) + size_class * sizeof(Grid);
+
+    dispatch_list_use_grid(&sort->list, location_after(sort->operation_scratch, offset_bytes));
+}
+
+static void add_planned_sorts(struct gpu_job *sort, const struct segments_layout *layout,
+                              bool sorts_long)
 {
     struct dispatch_list *list = &sort->list;
-    struct location classes = sort->operation_scratch;
+    uint32_t max_long = max_listed(sort, layout, LONG_CLASS);
     size_t first = list->count;
 
     segments_add_tiny(sort, layout);
-    dispatch_list_use_grid(list, location_after(classes, offsetof(SegmentClasses, tiny_grid)));
+    dispatch_list_use_grid(
+        list, location_after(sort->operation_scratch, offsetof(SegmentClasses, tiny_grid)));
     for (unsigned size_class = 0; size_class < MEDIUM_CLASSES; size_class++) {
-        uint32_t room = layout->classes.lists[size_class].room;
-        size_t grid_offset = offsetof(SegmentClasses, medium_grids) + size_class * sizeof(Grid);
-
-        if (room == 0)
+        if (max_listed(sort, layout, size_class) == 0)
             continue;
-        segments_add_medium(sort, layout, size_class, min_u64(room, list->tuning->max_groups));
-        dispatch_list_use_grid(list, location_after(classes, grid_offset));
+        segments_add_medium(sort, layout, size_class, max_listed(sort, layout, size_class));
+        use_listed_grid(sort, size_class);
+    }
+    if (sorts_long) {
+        segments_add_strips(sort, layout, max_long, sort->job->count);
+        use_listed_grid(sort, LONG_CLASS);
     }
     dispatch_list_share_barrier(list, first);
+    if (sorts_long)
+        segments_add_passes(sort, layout, max_long, sort->job->count);
 }
 
+/*
+ * The passes for long segments take longer than a wait for the host, even when they are empty. So
+ * they are recorded only if the average segment is long.
+ */
 bool segments_try_plan(struct gpu_job *sort, const struct segments_layout *layout,
                        bool needs_filter, SegmentClasses *classes, struct error *error)
 {
-    if (!can_plan(sort) || !(needs_filter || may_all_be_short(sort)))
+    unsigned expected = needs_filter ? 0 : average_class(sort->job, layout);
+
+    if (!can_plan(sort) || expected == HUGE_CLASS)
         return gpu_job_read(sort, classes, sort->operation_scratch, sizeof *classes, error) &&
                segments_check_offsets(sort, classes, error);
 
     const struct gpu_job before = *sort;
-    add_plan(sort, layout, needs_filter);
-    add_planned_sorts(sort, layout);
+    add_plan(sort, layout,
+             (needs_filter ? PLAN_FILTERED : 0) | (expected == LONG_CLASS ? PLAN_LONG : 0));
+    add_planned_sorts(sort, layout, expected == LONG_CLASS);
     sort->method_push.packed |= PUSH_INDIRECT;
     segments_add_delivery(sort);
     copies_add_kernels(sort);
@@ -76,9 +102,13 @@ bool segments_try_plan(struct gpu_job *sort, const struct segments_layout *layou
         return false;
 
     *classes = *(const SegmentClasses *)sort->lane->readback->host;
-    trace_path(sort->lane->tuning, classes->is_planned ? "planned segments" : "unplanned segments");
-    if (classes->is_planned)
+    if (classes->is_complete) {
+        trace_path(sort->lane->tuning,
+                   classes->counts[LONG_CLASS] ? "planned long segments" : "planned segments");
         return true;
+    }
+    trace_path(sort->lane->tuning,
+               classes->has_sorted_short ? "partly planned segments" : "unplanned segments");
     gpu_job_rewind(sort, &before);
     return gpu_job_resume(sort, error) && segments_check_offsets(sort, classes, error);
 }

@@ -111,7 +111,7 @@ static bool add_dispatches(struct gpu_job *sort, struct error *error)
         gpu_job_rewind(sort, &unfiltered);
         copies_add_inputs(sort);
     }
-    return classes.is_planned || segments_add_sorts(sort, &layout, &classes, error);
+    return classes.is_complete || segments_add_sorts(sort, &layout, &classes, error);
 }
 
 const struct operation segment_tops_operation = {

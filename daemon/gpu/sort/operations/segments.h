@@ -5,6 +5,6 @@
 
 void segments_extend_plan(struct plan *plan, const struct job *job, const struct tuning *tuning);
 
-/* Sorts the listed segments from `from` into `to`. */
+/* Sorts the listed segments from `from` into `to`, but for those that a plan has sorted. */
 bool segments_add_sorts(struct gpu_job *sort, const struct segments_layout *layout,
                         const SegmentClasses *classes, struct error *error);

@@ -23,7 +23,7 @@ static uint64_t table_bytes(uint64_t blocks, const struct tuning *tuning)
 {
     uint64_t strips = max_u64(tuning->filling_groups, divide_up(blocks, MAX_MARKED_BLOCKS));
 
-    return round_up(strip_table_bytes(strips, 1), TABLE_ALIGNMENT);
+    return round_up(strip_table_bytes(strips, 2), TABLE_ALIGNMENT);
 }
 
 uint64_t threshold_scratch_bytes(uint64_t count, const struct tuning *tuning)
@@ -69,7 +69,6 @@ uint32_t threshold_add_selection(struct gpu_job *sort)
     list->push.begin = passing - 1;
     dispatch_list_add(list, KERNEL_CHOOSE_THRESHOLD, 1);
     dispatch_list_add(list, KERNEL_MARK_CANDIDATES, list->push.strips);
-    add_scan(list, 1);
 
     list->push.state_address = gpu_job_verdict_address(sort, VERDICT_NO_THRESHOLD);
     list->push.begin = job->top_count;
