@@ -61,7 +61,7 @@ static void count_digits(const struct key_sample *sample, struct digit digit, si
 {
     memset(sizes, 0, sizeof *sizes << digit.bits);
     sample->format->kernels->histogram(&sample->format->order, sample->records, sample->count,
-                                       digit, sizes, NULL);
+                                       digit, sizes);
 }
 
 /* The samples in buckets of more than `limit`. A bucket of equal keys needs no more sorting. */

@@ -1,9 +1,7 @@
 /* Sorts records that fit in one core's cache. */
 #pragma once
 
-#include "daemon/cpu/kernels.h"
-
-#define MAX_PASSES 6
+#include "daemon/cpu/digits.h"
 
 /* How one job's records are laid out and compared. */
 struct cpu_record_format {
@@ -15,6 +13,7 @@ struct cpu_record_format {
 
 struct histograms {
     size_t sizes[MAX_PASSES][MAX_BUCKETS];
+    struct tie_sample sample;
 };
 
 /*
@@ -27,11 +26,3 @@ char *cache_sort(const struct cpu_record_format *format, char *records, size_t c
 /* The same, where they end up where they were. */
 void cache_sort_in_place(const struct cpu_record_format *format, char *records, size_t count,
                          char *spare, struct histograms *histograms);
-
-static inline unsigned bit_width(uint64_t value)
-{
-    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
-}
-
-/* The top bits in which the ordinals differ: as many as are wanted, or all if there are fewer. */
-struct digit leading_digit(const struct ordinal_stats *stats, unsigned wanted_bits);

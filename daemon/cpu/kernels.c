@@ -38,13 +38,21 @@
         return stats(name##_shape, *order, records, count);                                        \
     }                                                                                              \
     static TARGET_##set void name##_histogram(const struct key_order *order, const char *records,  \
-                                              size_t count, struct digit digit, size_t *sizes,     \
-                                              size_t *upper_sizes)                                 \
+                                              size_t count, struct digit digit, size_t *sizes)     \
     {                                                                                              \
-        if (upper_sizes)                                                                           \
-            histogram(name##_shape, *order, records, count, digit, sizes, upper_sizes);            \
-        else                                                                                       \
-            histogram(name##_shape, *order, records, count, digit, sizes, NULL);                   \
+        histogram(name##_shape, *order, records, count, digit, sizes);                             \
+    }                                                                                              \
+    static TARGET_##set void name##_histogram_pair(                                                \
+        const struct key_order *order, const char *records, size_t count,                          \
+        const struct digit digits[2], size_t sizes[2][MAX_BUCKETS])                                \
+    {                                                                                              \
+        histogram_pair(name##_shape, *order, records, count, digits[0], digits[1], sizes);         \
+    }                                                                                              \
+    static TARGET_##set void name##_sample(const struct key_order *order, const char *records,     \
+                                           uint32_t count, size_t sample_count,                    \
+                                           uint64_t *ordinals)                                     \
+    {                                                                                              \
+        sample(name##_shape, *order, records, count, sample_count, ordinals);                      \
     }                                                                                              \
     static TARGET_##set void name##_scatter(const struct key_order *order, const char *records,    \
                                             size_t count, struct digit digit, size_t *cursors,     \
@@ -101,6 +109,8 @@
                                                            name##_unpack,                       \
                                                            name##_stats,                        \
                                                            name##_histogram,                    \
+                                                           name##_histogram_pair,               \
+                                                           name##_sample,                       \
                                                            name##_scatter,                      \
                                                            name##_histogram_piecewise,          \
                                                            name##_scatter_streaming,            \

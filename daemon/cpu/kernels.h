@@ -18,9 +18,17 @@ struct cpu_kernels {
     /* Of at least one record. */
     struct ordinal_stats (*stats)(const struct key_order *order, const char *records, size_t count);
 
-    /* Adds to the size of each record's bucket, and unless NULL, to that of the next digit up. */
+    /* Adds to the size of each record's bucket. */
     void (*histogram)(const struct key_order *order, const char *records, size_t count,
-                      struct digit digit, size_t *sizes, size_t *upper_sizes);
+                      struct digit digit, size_t *sizes);
+
+    /* The same for two digits with one base, the upper first, which is quicker than one by one. */
+    void (*histogram_pair)(const struct key_order *order, const char *records, size_t count,
+                           const struct digit digits[2], size_t sizes[2][MAX_BUCKETS]);
+
+    /* The ordinals of random records, which are the same ones for the same count. */
+    void (*sample)(const struct key_order *order, const char *records, uint32_t count,
+                   size_t sample_count, uint64_t *ordinals);
 
     /* Moves each record to its bucket's cursor, which advances. */
     void (*scatter)(const struct key_order *order, const char *records, size_t count,

@@ -4,6 +4,7 @@ daemon_cpu_libcpu_la_SOURCES = \
 	daemon/cpu/bucket_map.c daemon/cpu/bucket_map.h \
 	daemon/cpu/cache_sort.c daemon/cpu/cache_sort.h \
 	daemon/cpu/cpu.c daemon/cpu/cpu.h \
+	daemon/cpu/digits.c daemon/cpu/digits.h \
 	daemon/cpu/kernels.c daemon/cpu/kernels.h \
 	daemon/cpu/parallel_copy.c daemon/cpu/parallel_copy.h \
 	daemon/cpu/radix_kernels.h \

@@ -106,17 +106,37 @@ INLINE struct ordinal_stats stats(struct record_shape shape, struct key_order or
     return stats_wide(shape, order, records, count);
 }
 
-/* upper_sizes may be NULL. */
 INLINE void histogram(struct record_shape shape, struct key_order order, const char *records,
-                      size_t count, struct digit digit, size_t *sizes, size_t *upper_sizes)
+                      size_t count, struct digit digit, size_t *sizes)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        sizes[bucket_of(prefix_of(shape, order, records + i * width_of(shape), digit), digit)]++;
+}
+
+INLINE void histogram_pair(struct record_shape shape, struct key_order order, const char *records,
+                           size_t count, struct digit upper, struct digit lower,
+                           size_t sizes[2][MAX_BUCKETS])
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        uint64_t prefix = prefix_of(shape, order, records + i * width_of(shape), digit);
+        uint64_t prefix = prefix_of(shape, order, records + i * width_of(shape), lower);
 
-        sizes[bucket_of(prefix, digit)]++;
-        if (upper_sizes)
-            upper_sizes[bucket_of(prefix >> digit.bits, digit)]++;
+        sizes[0][bucket_of(prefix >> (upper.shift - lower.shift), upper)]++;
+        sizes[1][bucket_of(prefix, lower)]++;
+    }
+}
+
+/* Even strides would miss the crowding of records that are nearly in order. */
+INLINE void sample(struct record_shape shape, struct key_order order, const char *records,
+                   uint32_t count, size_t sample_count, uint64_t *ordinals)
+{
+    uint64_t random = count;
+
+    for (size_t i = 0; i < sample_count; i++) {
+        random = random * UINT64_C(6364136223846793005) + 1;
+        ordinals[i] =
+            ordinal_of(shape, order, records + ((random >> 32) * count >> 32) * width_of(shape));
     }
 }
 

@@ -124,7 +124,7 @@ static void histogram_stripe(void *context, unsigned worker, size_t index)
     if (map->is_piecewise)
         format->kernels->histogram_piecewise(&format->order, records, span.count, map, sizes);
     else
-        format->kernels->histogram(&format->order, records, span.count, map->digit, sizes, NULL);
+        format->kernels->histogram(&format->order, records, span.count, map->digit, sizes);
 }
 
 static void scatter_stripe(void *context, unsigned worker, size_t index)

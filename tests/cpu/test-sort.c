@@ -86,12 +86,45 @@ START_TEST(test_sampled_buckets_fit_the_cache)
     if (map->is_piecewise)
         format->kernels->histogram_piecewise(&format->order, records, count, map, sizes);
     else
-        format->kernels->histogram(&format->order, records, count, map->digit, sizes, NULL);
+        format->kernels->histogram(&format->order, records, count, map->digit, sizes);
     for (size_t bucket = 0; bucket < map->bucket_count; bucket++)
         oversize += sizes[bucket] > work.cache_records ? sizes[bucket] : 0;
     ck_assert_uint_le(oversize, count / 10);
     free(scratch);
     fixture_free(fixture);
+}
+END_TEST
+
+/* For the random words' bits within the mask. With `twins`, each odd bit repeats the one below. */
+static struct digits digits_of(uint64_t mask, bool twins)
+{
+    static uint64_t keys[20000];
+    static struct tie_sample sample;
+    const size_t count = ARRAY_LENGTH(keys);
+    const struct key_order order = key_order_of(KEY_U64, false, 0, 64);
+    const struct cpu_kernels *kernels = kernels_for(sizeof *keys, 0, false, true);
+
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (twins ? (random_word(1, i) & UINT64_MAX / 3) * 3 : random_word(1, i)) & mask;
+
+    struct ordinal_stats stats = kernels->stats(&order, (const char *)keys, count);
+    struct digits digits = digits_for(&stats, count);
+
+    digits_extend(&digits, kernels, &order, (const char *)keys, count, &sample);
+    return digits;
+}
+
+START_TEST(test_digits_skip_shared_bits_and_follow_ties)
+{
+    struct digits two_fields = digits_of(UINT64_C(0x1ff0000007f0), false);
+
+    ck_assert_uint_eq(two_fields.count, 2);
+    ck_assert_uint_eq(two_fields.at[0].shift, 36);
+    ck_assert_uint_eq(two_fields.at[1].shift, 4);
+    ck_assert_uint_eq(two_fields.open_bits, 0);
+    ck_assert_uint_eq(digits_of(UINT64_MAX, false).count, 2);
+    ck_assert_uint_ge(digits_of(UINT64_MAX, true).count, 3);
+    ck_assert_uint_le(digits_of(UINT64_MAX, true).count, 4);
 }
 END_TEST
 
@@ -278,6 +311,7 @@ int main(void)
 
     tcase_add_loop_test(tcase, test_every_shape, 0, KEYS_DISTRIBUTION_COUNT);
     tcase_add_loop_test(tcase, test_keys_shaped_like_real_ones, 0, (int)shape_count);
+    tcase_add_test(tcase, test_digits_skip_shared_bits_and_follow_ties);
     tcase_add_loop_test(tcase, test_sampled_buckets_fit_the_cache, 0, 3);
     tcase_add_loop_test(tcase, test_every_small_count, 0, PAYLOAD_COUNT);
     tcase_add_loop_test(tcase, test_thresholds_of_the_defaults, 0, 2);
