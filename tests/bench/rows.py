@@ -127,7 +127,7 @@ def top_rows() -> Iterator[Row]:
 
 def hard_rows() -> Iterator[Row]:
     for width, target in ((32, 0.9), (64, 0.8)):
-        for distribution in ("skewed", "few", "bursts", "normal"):
+        for distribution in ("skewed", "few", "bursts", "normal", "sparse-bits"):
             key_type = f"{'f' if distribution == 'normal' else 'u'}{width}"
             work = Work("sortd", "resident", 2**28, key_type, distribution)
             yield Row(f"hard/{distribution}-{key_type}/2^28", work, cub(work), target)
@@ -155,7 +155,7 @@ def operation_rows() -> Iterator[Row]:
     """The untargeted twin of a row counts the host's share too, on both sides."""
     full = KINDS["u32"]
     for place, suffix in (("resident", ""), ("device", "-round-trip")):
-        for sizes, target in (("32", 1.0), ("2000", 1.0), ("mixed", 2.0)):
+        for sizes, target in (("32", 1.0), ("2000", 1.0), ("8192", None), ("mixed", 2.0)):
             work = replace(full, place=place, count=2**26, segments=sizes)
             yield Row(f"segments{suffix}/{sizes}/2^26", work, cub(work), None if suffix else target)
         work = replace(full, place=place)
