@@ -128,7 +128,7 @@ STRUCT(Pass)
     uint32_t shift;
     uint32_t first_bin;
     uint32_t ties_alike; /* equal keys cannot be told apart, so may swap */
-    uint32_t tickets;    /* how many tiles have been taken */
+    uint32_t unused;
 };
 
 /* A sweep has a list of passes for each of these. At most one of them has work. */
@@ -172,6 +172,9 @@ STRUCT(Sweep)
     Arrays result; /* where the last pass leaves the keys */
     Arrays target; /* and where they belong */
     Pass passes[2][MAX_PASSES];
+
+    /* The tiles that each pass has taken. Within the Pass, they would slow the loads of it. */
+    uint32_t tickets[2][MAX_PASSES];
 
     /* Each digit value's count; after planning, its first position. Packed digits come last. */
     uint32_t bins[MAX_BINS];

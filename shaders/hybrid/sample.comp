@@ -24,9 +24,9 @@ const uint MAX_COARSE = MAX_COARSE_PASSES(KEY_BYTES, DIGIT_BITS);
 
 // Costs, in passes over all the keys.
 const float FINISH_COST = 1.4;
-const float SPLIT_COST = 3.3;  // to classify and partition the keys twice
+const float SPLIT_COST = 2.9;  // to classify and partition the keys twice
 const float PIECES_COST = 3.0; // to merge the pieces of a bucket
-const float MERGE_COST = 1.1;  // to merge ordered runs in pairs
+const float MERGE_COST = 1.05; // to merge ordered runs in pairs
 const float GATHER_COST = 2.5; // to copy oversize buckets out, count them and copy them back
 const float PACKING_COST = 0.3;
 
@@ -204,6 +204,14 @@ float cost_of_coarse(uint passes, float plain_cost)
     return cost + oversize * (plain_cost + GATHER_COST) + SWEEP_COST_KEYS / float(push.count);
 }
 
+// Once the average bucket nears a chunk's size, more and more are sorted in halves and merged.
+float cost_of_splitters()
+{
+    float fill = float(push.count) / (float(MAX_CHILDREN * MAX_CHILDREN) * float(CAPACITY));
+
+    return SPLIT_COST + FINISH_COST + smoothstep(0.85, 1.15, fill) * MERGE_COST;
+}
+
 // The cheapest number of coarse passes, or else 0 for plain passes, or SPLITTERS.
 uint choose_passes(out float least_cost)
 {
@@ -218,9 +226,9 @@ uint choose_passes(out float least_cost)
             choice = passes;
         }
     }
-    if (push.begin == SPLIT_NEVER || least_cost <= SPLIT_COST + FINISH_COST)
+    if (push.begin == SPLIT_NEVER || least_cost <= cost_of_splitters())
         return choice;
-    least_cost = SPLIT_COST + FINISH_COST;
+    least_cost = cost_of_splitters();
     return SPLITTERS;
 }
 

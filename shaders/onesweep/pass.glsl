@@ -30,12 +30,14 @@ shared uint atomic_conflicts; // see choose_ranking()
 
 #ifdef PACKED
 #include "onesweep/packing.glsl"
-#define pass sweep.passes[PACKED_DIGITS][push.step]
+#define DIGITS PACKED_DIGITS
 #define radix(key) pack_ordinal(ordinal_of(key))
 #else
-#define pass sweep.passes[OWN_DIGITS][push.step]
+#define DIGITS OWN_DIGITS
 #define radix(key) radix_of(key, map)
 #endif
+
+#define pass sweep.passes[DIGITS][push.step]
 
 const uint DIGITS_PER_WORD = 32 / DIGIT_BITS;
 
@@ -80,7 +82,7 @@ uint kept_digit(uint row, uint mask)
 bool take_tile()
 {
     if (THREAD == 0) {
-        ticket = atomicAdd(pass.tickets, 1);
+        ticket = atomicAdd(sweep.tickets[DIGITS][push.step], 1);
         late_tiles = 0;
         if (VALUE_WORDS == 0)
             atomic_conflicts = 0;

@@ -152,6 +152,8 @@ void write_passes(uint index, uint digits)
     bool ties_alike = VALUE_WORDS == 0 && Key(push.mask) == ALL_ONES && sweep.odd_floats == 0;
     uint pass_keys = index < pass_count ? count : 0;
 
+    sweep.tickets[OWN_DIGITS][index] = 0;
+    sweep.tickets[PACKED_DIGITS][index] = 0;
     sweep.passes[is_packed ? PACKED_DIGITS : OWN_DIGITS][index] =
         Pass(arrays_after(index, pass_count), arrays_after(index + 1, pass_count),
              (1ul << shift) - (1ul << lowest_shift), grid_of(divide_up(pass_keys, TILE)), pass_keys,
