@@ -167,7 +167,7 @@ void move_values(Arrays to)
 {
     Value values[ROWS];
 
-    size = opaque(size);
+    size &= push.all_ones >> 15; // not opaque(), or the keys' positions would stay in registers
     load_values(values);
     barrier();
     EACH_ROW (row)
