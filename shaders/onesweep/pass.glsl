@@ -28,6 +28,8 @@ shared uint atomic_conflicts; // see choose_ranking()
 #include "common/block_rank.glsl"
 #include "common/block_exchange.glsl"
 
+// radix() is the number whose digits the pass sorts by. As a function, it makes NVIDIA's compiler
+// keep the keys in memory.
 #ifdef PACKED
 #include "onesweep/packing.glsl"
 #define DIGITS PACKED_DIGITS
