@@ -21,9 +21,9 @@ struct stripe {
 
 /* One thread's scratch. Its two spare arrays follow it, and also serve as its write buffers. */
 struct worker_scratch {
-    struct histograms histograms;
     struct stripe stripe;
     struct bucket_map map; /* of the range that it is partitioning, alone or as the first worker */
+    struct histograms histograms;
 };
 
 /* A job, or a part of it. Spans count from the start of the part. */

@@ -34,7 +34,7 @@ static const struct tile_sizes nvidia_sizes[RECORD_FORMATS] = {
 };
 
 /*
- * Tile sizes at which Mesa's compilers spill no register, as tests/shaders/spills shows. None was
+ * Tile sizes that keep Mesa's compilers from spilling, as far as docs/drivers.md says. None was
  * timed on hardware. A device takes the first row for its driver whose subgroups it has.
  */
 static const struct compiled_row {

@@ -1,8 +1,8 @@
 // The first merges of merge_sort.glsl, by a bitonic network across a subgroup's lanes. That makes
 // more comparisons than a merge in shared memory, but has none of its bank conflicts.
 
-// The lanes whose runs the network merges; with more, its comparisons cost more than they save. It
-// needs a RUN that it can halve, and then divide in three twice.
+// The lanes whose runs the network merges; with more, its comparisons cost more than they save.
+// RUN must divide 18, since a run is split in two at most once, and in three at most twice.
 const uint NETWORK_LANES = 18 % RUN != 0 ? 1 : LANES < 8 ? LANES : 8;
 
 // A bitonic sequence rises and then falls, or is a rotation of one that does. This cuts each one of

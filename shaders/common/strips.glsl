@@ -1,6 +1,6 @@
-// A strip is the run of consecutive tiles that one workgroup goes through. There are push.strips
-// of them. Either they are listed in push.list, where the last may be empty, or they share the
-// job's tiles evenly.
+// A strip is the run of consecutive tiles that one workgroup goes through. push.strips of them
+// share the job's tiles evenly, unless they are listed in push.list. A list may end in empty ones
+// that no workgroup takes. Their counts in the table are then stale, and so is each row's total.
 //
 // push.table has a row for each digit value, with a word for each strip and one for the total. An
 // upsweep writes each strip's count there, and reduce_scan/scan.comp replaces it by the count in

@@ -1,4 +1,5 @@
-// A workgroup merge-sorts one of the chunks that finish.comp gave up on, and writes it out.
+// A workgroup merge-sorts one of the chunks that finish.comp gave up on or never tried, and writes
+// it out.
 //
 // An item is a key's distance from the least key, above the key's index. If the distances need more
 // bits than that leaves, the lowest are dropped. They seldom matter, and if they do, the keys are
@@ -167,7 +168,8 @@ void move_values(Arrays to)
 {
     Value values[ROWS];
 
-    size &= push.all_ones >> 15; // not opaque(), or the keys' positions would stay in registers
+    // This changes nothing. With opaque()'s own mask, the keys' positions would stay in registers.
+    size &= push.all_ones >> 15;
     load_values(values);
     barrier();
     EACH_ROW (row)

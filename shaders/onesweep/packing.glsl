@@ -6,7 +6,8 @@
 
 const uint PACKING_STEPS = KEY_BYTES == 8 ? 6 : 5;
 
-// The Packing's masks would take too many registers. One is spare, as in classify_keys.comp.
+// The Packing's masks would take too many registers. Without the spare element, glslang would give
+// the array the type of Packing.arrivals, whose layout is not valid in shared memory.
 shared Key arrivals[PACKING_STEPS + 1];
 shared Key packed_bits;
 

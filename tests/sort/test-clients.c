@@ -24,7 +24,7 @@ static const struct {
     {STRINGS(ON_TINY_GPU, TUNE("import=0"), "--verify"), 4000}, /* which no meddler may fail */
 
     /* These read and write a shared buffer where it is, as every GPU does an exported one. */
-    {STRINGS(ON_TINY_GPU, TUNE("direct_access=2")), 4000},
+    {STRINGS(ON_TINY_GPU, TUNE("packing_from=0"), TUNE("direct_access=2")), 4000},
     {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=1"),
              TUNE("always_split=1")),
      4000},
@@ -132,7 +132,7 @@ static const struct {
     const char *const *arguments;
     const char *const *taken;
 } batches[] = {
-    {STRINGS(ON_TINY_GPU, "--device-memory", "64M"), STRINGS("batch")},
+    {STRINGS(ON_TINY_GPU, TUNE("packing_from=0"), "--device-memory", "64M"), STRINGS("batch")},
     {STRINGS(ON_TINY_GPU, "--device-memory", "3M"), STRINGS("batch")},
     {STRINGS(ON_TINY_GPU, TUNE("import=0"), "--verify"), STRINGS("staged batch", "verify")},
 };

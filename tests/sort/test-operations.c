@@ -27,7 +27,7 @@ static struct {
     [CPU] = {STRINGS(ON_CPU), .count = 20000},
     [GPU] = {STRINGS(ON_TINY_GPU), .count = 5000},
     [DIRECT_GPU] = {STRINGS(ON_TINY_GPU, TUNE("direct_access=2"), TUNE("splitters_from=4000"),
-                            TUNE("always_split=1")),
+                            TUNE("always_split=1"), TUNE("packing_from=0")),
                     .count = 5000},
     [CHECKED_GPU] = {STRINGS(ON_TINY_GPU, "--verify", TUNE("submission_keys=2000"),
                              TUNE("import=0")),
