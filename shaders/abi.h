@@ -173,7 +173,7 @@ STRUCT(Sweep)
     Arrays target; /* and where they belong */
     Pass passes[2][MAX_PASSES];
 
-    /* The tiles that each pass has taken. Within the Pass, they would slow the loads of it. */
+    /* How many tiles each pass has taken. In the Pass, atomics on this would slow reads of it. */
     uint32_t tickets[2][MAX_PASSES];
 
     /* Each digit value's count; after planning, its first position. Packed digits come last. */
@@ -239,7 +239,7 @@ STRUCT(Chunk)
 #define MERGE_TILES 16U
 #define MERGE_KEYS_PER_THREAD 7U
 
-/* Each pair of runs may end in a short block. */
+/* The workgroups of a pass that merges runs, each pair of which may end in a short block. */
 #define MERGE_RUNS_GROUPS(blocks) ((blocks) + MAX_RUNS / 2)
 
 STRUCT(State)
@@ -267,7 +267,7 @@ STRUCT(State)
     Grid partition_grids[SPLIT_LEVELS];
 
     uint32_t has_trial; /* whether some chunks are finished first, to see if bins suit the keys */
-    uint32_t passed_chunks; /* of the main list, that go to the crowded one's kernel untried */
+    uint32_t passed_chunks; /* of the main list, that go straight to finish_crowded.comp */
     uint32_t chunk_counts[CHUNK_LISTS];
     Grid chunk_grids[CHUNK_LISTS];
 };

@@ -89,7 +89,7 @@ struct digits digits_for(const struct ordinal_stats *stats, size_t count)
     return digits;
 }
 
-/* A power of two near 5 times the square root, so that it has a dozen pairs for each record. */
+/* A power of two near 4 times the square root, which makes about 8 pairs for each record. */
 static size_t sample_count_for(size_t count)
 {
     size_t samples = min_u64(UINT64_C(4) << bit_width(count) / 2, MAX_TIE_SAMPLES);

@@ -259,7 +259,23 @@ START_TEST(the_top_of_a_segment_too_long_to_filter)
 }
 END_TEST
 
-/* A kernel plans short segments, unless one is long, a key is left out, or an offset is bad. */
+/* Gives the trial these segments, and draws its routes and any top count within these bounds. */
+static struct trial over_segments(struct trial trial, uint64_t seed, struct segments segments,
+                                  uint64_t least_top, uint64_t most_top)
+{
+    trial.seed = seed;
+    trial_vary(&trial);
+    trial.count = segments.offsets[segments.count];
+    trial.segments = segments;
+    trial.in_segment = random_word(seed, 41) & 1;
+    if (trial.is_top)
+        trial.top_count = least_top + random_word(seed, 42) % (most_top - least_top + 1);
+    if (random_word(seed, 43) % 3 == 0)
+        trial.keys = trial.values = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed & 1};
+    return trial;
+}
+
+/* A kernel plans all of a job of short segments, unless one is long or a key is left out. */
 START_TEST(short_segments_and_one_that_differs)
 {
     struct rig rig = rig_join(backends[_i].daemon);
@@ -272,15 +288,8 @@ START_TEST(short_segments_and_one_that_differs)
             offsets[i] = offsets[i - 1] + random_word(seed, i) % (i % 2 ? 60 : 250);
         offsets[40] += seed % 8 == 6 ? 1500 : 0;
 
-        trial.seed = seed;
-        trial_vary(&trial);
-        trial.count = offsets[40];
-        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
-        trial.in_segment = random_word(seed, 41) & 1;
         trial.is_top = seed / 8 % 3 == 0;
-        trial.top_count = trial.is_top ? 1 + random_word(seed, 42) % 100 : 0;
-        if (random_word(seed, 43) % 3 == 0)
-            trial.keys = trial.values = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed & 1};
+        trial = over_segments(trial, seed, (struct segments){offsets, 40}, 1, 100);
         if (seed % 8 == 7)
             check_bad_offset(&rig, trial, 40, trial.count + 1);
         else
@@ -292,7 +301,7 @@ START_TEST(short_segments_and_one_that_differs)
 }
 END_TEST
 
-/* It plans long ones too, if the average one is long; and likewise unless one is huge. */
+/* It also plans all of a job of mostly long segments, unless one is huge or a key is left out. */
 START_TEST(long_segments_and_one_that_differs)
 {
     struct rig rig = rig_join(backends[_i].daemon);
@@ -306,15 +315,8 @@ START_TEST(long_segments_and_one_that_differs)
                 offsets[i - 1] + (i % 4 ? 1500 : 0) + random_word(seed, i) % (i % 4 ? 900 : 200);
         offsets[8] += seed % 6 == 4 ? 17000 : 0;
 
-        trial.seed = seed;
-        trial_vary(&trial);
-        trial.count = offsets[8];
-        trial.segments = (struct segments){offsets, ARRAY_LENGTH(offsets) - 1};
-        trial.in_segment = random_word(seed, 41) & 1;
         trial.is_top = seed / 6 % 3 == 0;
-        trial.top_count = trial.is_top ? 600 + random_word(seed, 42) % 1200 : 0;
-        if (random_word(seed, 43) % 3 == 0)
-            trial.keys = trial.values = (struct route){PLACE_EXPORTED, PLACE_EXPORTED, seed & 1};
+        trial = over_segments(trial, seed, (struct segments){offsets, 8}, 600, 1799);
         if (seed % 6 == 5)
             check_bad_offset(&rig, trial, 8, trial.count + 1);
         else

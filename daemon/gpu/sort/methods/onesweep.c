@@ -17,7 +17,10 @@ static const struct {
     [COARSE_SWEEP] = {KERNEL_COARSE_HISTOGRAM, KERNEL_COARSE_PLAN_PASSES, KERNEL_COARSE_PASS},
 };
 
-/* Each workgroup ends by adding its counts to the sweep's, so a middling job is quicker with fewer.
+/*
+ * Each workgroup of a histogram ends by adding its counts to the sweep's, which takes a while. So
+ * a job of middle size is quicker with fewer workgroups, which count up to BLOCKS_PER_HISTOGRAM
+ * blocks each.
  */
 static uint32_t histogram_pieces(uint32_t pieces, const struct tuning *tuning)
 {

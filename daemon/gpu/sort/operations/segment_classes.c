@@ -22,7 +22,7 @@ uint32_t segments_max_keys(unsigned size_class, const struct plan *plan)
     return size_class == 0 ? BITONIC_BLOCK : 0;
 }
 
-/* A job that names its algorithm has no long segments, since that is to sort them. */
+/* Reduce-scan sorts long segments. If a job must use another algorithm, they all count as huge. */
 static uint32_t max_long_keys(const struct job *job, const struct plan *plan)
 {
     uint64_t min_huge = (uint64_t)MIN_HUGE_CHUNKS * chunk_capacity(plan->set->sizes);
