@@ -120,6 +120,7 @@ bool rig_took(struct rig *rig, const char *path)
 {
     char line[64];
 
+    ck_assert_msg(!rig->has_swept, "check the path \"%s\" before any sweep", path);
     snprintf(line, sizeof line, "path: %s\n", path);
     return strstr(process_log(rig->daemon), line) != NULL;
 }

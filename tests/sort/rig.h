@@ -33,6 +33,7 @@ struct rig {
     sortd_buffer *device;
     sortd_buffer *exported;
     const sortd_algorithm *algorithms; /* ALGORITHMS() that trials name; NULL for all */
+    bool has_swept;                    /* trial_sweep() has been called */
 };
 
 struct tuning {
@@ -72,7 +73,10 @@ const sortd_algorithm *rig_algorithms(const struct rig *rig);
 #define FOR_EACH_ALGORITHM(algorithm, rig) \
     for (const sortd_algorithm *next_ = rig_algorithms(rig); ((algorithm) = *next_); next_++)
 
-/* Whether a job has taken this path, by its name in daemon/gpu. It needs --tune trace=1. */
+/*
+ * Whether a job has taken this path, by its name in daemon/gpu. It needs --tune trace=1. Asking
+ * after a sweep fails the test, since the answer could depend on which jobs were sampled.
+ */
 bool rig_took(struct rig *rig, const char *path);
 
 /* Of STRINGS(), or NULL for none. */

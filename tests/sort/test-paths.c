@@ -164,19 +164,16 @@ static const struct {
       .algorithm = SORTD_ALGORITHM_HYBRID}},
 };
 
-/* A sweep may be sampled, so these make sure of the paths that only some keys take. */
-static void run_whatever_the_sample(struct rig *rig, uint64_t count)
+/* Some paths need particular keys, so no distribution is left to a sweep's sample. */
+static void reach_paths(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count)
 {
-    struct trial trial = {.order.type = SORTD_I64,
-                          .count = count,
-                          .payload = PAYLOAD_VALUES_8,
-                          .algorithm = SORTD_ALGORITHM_HYBRID};
+    struct trial trial = {
+        {.type = type}, count, .payload = payload, .algorithm = SORTD_ALGORITHM_HYBRID};
 
     for (; trial.distribution < KEYS_DISTRIBUTION_COUNT; trial.distribution++)
         trial_run(rig, &trial);
     trial.distribution = KEYS_SPARSE_BITS;
     trial_run_each(rig, trial);
-    trial_run_each(rig, (struct trial){.order.type = SORTD_U32, .count = count});
 }
 
 START_TEST(with_a_switch)
@@ -185,11 +182,12 @@ START_TEST(with_a_switch)
     struct rig rig = rig_start(path->arguments, path->environment);
 
     rig.algorithms = chained;
-    run_whatever_the_sample(&rig, path->count);
+    reach_paths(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
+    trial_run_each(&rig, (struct trial){{.type = SORTD_U32}, .count = path->count});
+    rig_assert_took(&rig, path->taken);
     trial_sample(&rig, SORTD_U32, PAYLOAD_NONE, path->count);
     trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, path->count);
     trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, path->count);
-    rig_assert_took(&rig, path->taken);
     rig_stop(&rig);
 }
 END_TEST
@@ -199,12 +197,13 @@ static void sort_in_shape(const struct shape *shape)
     struct rig rig = rig_start(shape->path.arguments, shape->path.environment);
 
     rig.algorithms = chained;
+    reach_paths(&rig, shape->type, shape->payload, shape->path.count);
     trial_run_each(
         &rig, (struct trial){{.type = shape->type}, shape->path.count, .payload = shape->payload});
-    trial_sample(&rig, shape->type, shape->payload, 100);
-    trial_sample(&rig, shape->type, shape->payload, shape->path.count);
     rig_assert_subgroups(&rig, shape->path.environment);
     rig_assert_took(&rig, shape->path.taken);
+    trial_sample(&rig, shape->type, shape->payload, 100);
+    trial_sample(&rig, shape->type, shape->payload, shape->path.count);
     rig_stop(&rig);
 }
 

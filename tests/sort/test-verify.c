@@ -43,10 +43,10 @@ START_TEST(right_results_pass)
     struct rig rig = rig_start(STRINGS(VERIFYING, TUNE("slice_bytes=4096")), NULL);
 
     trial_run_each(&rig, pairs);
+    rig_assert_took(&rig, STRINGS("verify", "imported slices"));
     trial_sample(&rig, SORTD_U32, PAYLOAD_NONE, 100);
     trial_sample(&rig, SORTD_F32, PAYLOAD_INDICES_4, 2000);
     trial_sample(&rig, SORTD_I64, PAYLOAD_VALUES_8, 1000);
-    rig_assert_took(&rig, STRINGS("verify", "imported slices"));
     ck_assert_uint_eq(client_metric(rig.client, "verify"), 1);
     ck_assert_uint_eq(client_metric(rig.client, "verify_failures"), 0);
     rig_stop(&rig);

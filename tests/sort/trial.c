@@ -374,6 +374,7 @@ void trial_sweep(struct rig *rig, struct trial trial)
 {
     const char *every = getenv("SORTD_TEST_EVERY");
 
+    rig->has_swept = true;
     run_algorithms(rig, trial, every && is_on_gpu(rig) ? max_u64(strtoull(every, NULL, 10), 1) : 1);
 }
 
