@@ -206,7 +206,7 @@ def cpu_shape_rows() -> Iterator[Row]:
         count, bits = SHAPE_COUNTS["8e6"], key_type[1:]
         work = Work("sortd", "pinned", count, key_type, name, True, algorithm="cpu", cpu_cores=2)
         uniform = replace(work, key_type=f"u{bits}", distribution="random")
-        yield Row(f"cpu-shapes/{bits}/{name}", work, uniform, 1 / 1.5)
+        yield Row(f"cpu-shapes/{bits}/{name}", work, uniform)
 
 
 # Memory comes first, while the daemon holds nothing from other jobs.

@@ -22,11 +22,21 @@ class Summary:
         return self.statistic([ratios[name] for name in names])
 
 
-def summaries_of(prefix: str, worst: float, mean: float | None = None) -> list[Summary]:
+def summaries_of(
+    prefix: str, worst: float | None = None, mean: float | None = None
+) -> list[Summary]:
     return [
         Summary(f"{prefix}(worst)", prefix, min, worst),
         Summary(f"{prefix}(mean)", prefix, geometric_mean, mean),
         Summary(f"{prefix}(best)", prefix, max, None),
+    ]
+
+
+def summaries_with_spread(prefix: str, spread: float) -> list[Summary]:
+    """For rows that share one peer, whose target is the worst row's speed over the best row's."""
+    return [
+        *summaries_of(prefix),
+        Summary(f"{prefix}(worst/best)", prefix, lambda ratios: min(ratios) / max(ratios), spread),
     ]
 
 
@@ -35,6 +45,6 @@ SUMMARIES = [
     *summaries_of("shapes/8e6/64/", 0.95, 1.2),
     *summaries_of("shapes/2.4e8/32/", 1.1),
     *summaries_of("shapes/8e6/32/", 0.9),
-    *summaries_of("cpu-shapes/64/", 1 / 1.5),
-    *summaries_of("cpu-shapes/32/", 1 / 1.5),
+    *summaries_with_spread("cpu-shapes/64/", 1 / 1.5),
+    *summaries_with_spread("cpu-shapes/32/", 1 / 1.5),
 ]

@@ -56,9 +56,11 @@ class Bench(unittest.TestCase):
 
         report = json.loads(self.out.with_suffix(".json").read_text())
         ratios = [row["ratio"] for row in report["rows"] if "/32/" in row["name"]]
-        worst, mean, best = report["summaries"]
+        worst, mean, best, spread = report["summaries"]
         self.assertEqual((worst["ratio"], best["ratio"]), (min(ratios), max(ratios)))
         self.assertAlmostEqual(mean["ratio"] ** 4, math.prod(ratios))
+        self.assertEqual(spread["ratio"], min(ratios) / max(ratios))
+        self.assertEqual([s for s in report["summaries"] if s["target"]], [spread])
 
     def test_the_chart_is_drawn_and_can_be_drawn_again(self):
         # CI installs matplotlib in every build folder but the sanitizers'.
