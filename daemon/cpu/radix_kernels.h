@@ -3,6 +3,19 @@
 
 #include "daemon/cpu/record.h"
 
+/* A loop that partitions reads from memory, and asks for its records this far ahead. */
+#define READ_AHEAD_BYTES 2048
+
+/* Records of up to this size together fit in the first-level cache, beside their copy. */
+#define FIRST_LEVEL_RECORD_BYTES (24 * KIB)
+
+/* The address may lie past the end of its array, since a prefetch never faults. */
+INLINE void prefetch(const char *start, size_t offset_bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): C forbids such a sum of a pointer. */
+    __builtin_prefetch((const void *)((uintptr_t)start + offset_bytes));
+}
+
 INLINE uint64_t prefix_of(struct record_shape shape, struct key_order order, const char *record,
                           struct digit digit)
 {
@@ -110,8 +123,12 @@ INLINE void histogram(struct record_shape shape, struct key_order order, const c
                       size_t count, struct digit digit, size_t *sizes)
 {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        sizes[bucket_of(prefix_of(shape, order, records + i * width_of(shape), digit), digit)]++;
+    for (size_t i = 0; i < count; i++) {
+        const char *record = records + i * width_of(shape);
+
+        prefetch(record, READ_AHEAD_BYTES);
+        sizes[bucket_of(prefix_of(shape, order, record, digit), digit)]++;
+    }
 }
 
 INLINE void histogram_pair(struct record_shape shape, struct key_order order, const char *records,
@@ -144,21 +161,38 @@ INLINE void histogram_piecewise(struct record_shape shape, struct key_order orde
                                 const char *records, size_t count,
                                 const struct bucket_map *restrict map, size_t *restrict sizes)
 {
-    for (size_t i = 0; i < count; i++)
-        sizes[mapped_bucket(shape, order, records + i * width_of(shape), map->digit,
-                            map->pieces)]++;
+    for (size_t i = 0; i < count; i++) {
+        const char *record = records + i * width_of(shape);
+
+        prefetch(record, READ_AHEAD_BYTES);
+        sizes[mapped_bucket(shape, order, record, map->digit, map->pieces)]++;
+    }
 }
 
-INLINE void scatter(struct record_shape shape, struct key_order order, const char *restrict records,
-                    size_t count, struct digit digit, size_t *restrict cursors, char *restrict to)
+INLINE void scatter_records(struct record_shape shape, struct key_order order,
+                            const char *restrict records, size_t count, struct digit digit,
+                            size_t *restrict cursors, char *restrict to, bool prefetches)
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         const char *record = records + i * width_of(shape);
         size_t bucket = bucket_of(prefix_of(shape, order, record, digit), digit);
+        char *place = to + cursors[bucket]++ * width_of(shape);
 
-        memcpy(to + cursors[bucket]++ * width_of(shape), record, width_of(shape));
+        if (prefetches)
+            prefetch(place, width_of(shape));
+        memcpy(place, record, width_of(shape));
     }
+}
+
+/* A store that misses the first-level cache holds up later ones, and a prefetch does not. */
+INLINE void scatter(struct record_shape shape, struct key_order order, const char *restrict records,
+                    size_t count, struct digit digit, size_t *restrict cursors, char *restrict to)
+{
+    if (count * width_of(shape) > FIRST_LEVEL_RECORD_BYTES)
+        scatter_records(shape, order, records, count, digit, cursors, to, true);
+    else
+        scatter_records(shape, order, records, count, digit, cursors, to, false);
 }
 
 /*
@@ -190,6 +224,7 @@ INLINE void scatter_streaming(struct record_shape shape, struct key_order order,
         char *buffer = write_buffers + bucket * buffer_bytes;
         size_t end = ++cursors[bucket];
 
+        prefetch(record, READ_AHEAD_BYTES);
         memcpy(buffer + (end - 1) % WRITE_BUFFER_RECORDS * width, record, width);
         if (__builtin_expect(end % WRITE_BUFFER_RECORDS != 0, true))
             continue;
