@@ -3,16 +3,16 @@
 
 #include "daemon/cpu/record.h"
 
-/* A loop that partitions reads from memory, and asks for its records this far ahead. */
+/* How far ahead to prefetch, in the loops that may read from main memory. */
 #define READ_AHEAD_BYTES 2048
 
-/* Records of up to this size together fit in the first-level cache, beside their copy. */
-#define FIRST_LEVEL_RECORD_BYTES (24 * KIB)
+/* So many bytes of records, and their copy, fit in a first-level cache of 48 KiB. */
+#define MAX_UNPREFETCHED_BYTES (24 * KIB)
 
 /* The address may lie past the end of its array, since a prefetch never faults. */
 INLINE void prefetch(const char *start, size_t offset_bytes)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): C forbids such a sum of a pointer. */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic past the end is undefined. */
     __builtin_prefetch((const void *)((uintptr_t)start + offset_bytes));
 }
 
@@ -185,11 +185,14 @@ INLINE void scatter_records(struct record_shape shape, struct key_order order,
     }
 }
 
-/* A store that misses the first-level cache holds up later ones, and a prefetch does not. */
+/*
+ * A store that misses the first-level cache holds up later ones, and a prefetch does not. So a
+ * large scatter prefetches the place of each bucket's next record.
+ */
 INLINE void scatter(struct record_shape shape, struct key_order order, const char *restrict records,
                     size_t count, struct digit digit, size_t *restrict cursors, char *restrict to)
 {
-    if (count * width_of(shape) > FIRST_LEVEL_RECORD_BYTES)
+    if (count * width_of(shape) > MAX_UNPREFETCHED_BYTES)
         scatter_records(shape, order, records, count, digit, cursors, to, true);
     else
         scatter_records(shape, order, records, count, digit, cursors, to, false);

@@ -1,4 +1,4 @@
-"""Figures that stand for a group of the benchmark's rows: the worst, the mean and the best ratio."""
+"""Figures that stand for a group of the benchmark's rows, such as its worst and its mean ratio."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,11 +32,11 @@ def summaries_of(
     ]
 
 
-def summaries_with_spread(prefix: str, spread: float) -> list[Summary]:
-    """For rows that share one peer, whose target is the worst row's speed over the best row's."""
+def summaries_with_spread(prefix: str, target: float) -> list[Summary]:
+    """For rows that share one peer. The target is for the worst row's speed over the best's."""
     return [
         *summaries_of(prefix),
-        Summary(f"{prefix}(worst/best)", prefix, lambda ratios: min(ratios) / max(ratios), spread),
+        Summary(f"{prefix}(worst/best)", prefix, lambda ratios: min(ratios) / max(ratios), target),
     ]
 
 

@@ -164,7 +164,7 @@ static const struct {
       .algorithm = SORTD_ALGORITHM_HYBRID}},
 };
 
-/* Some paths need particular keys, so no distribution is left to a sweep's sample. */
+/* Some paths need particular keys, so hybrid sorts every distribution here, unsampled. */
 static void reach_paths(struct rig *rig, sortd_key_type type, enum payload payload, uint64_t count)
 {
     struct trial trial = {

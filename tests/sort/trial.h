@@ -66,7 +66,10 @@ sortd_outcome trial_run(struct rig *rig, const struct trial *trial);
 /* Runs it with every algorithm of the rig's back end, in place of its own. */
 void trial_run_each(struct rig *rig, struct trial trial);
 
-/* The same, as one trial of very many. On a GPU, SORTD_TEST_EVERY=N makes only one run in N. */
+/*
+ * The same, as one trial of very many. On a GPU, SORTD_TEST_EVERY=N makes only one run in N, so
+ * rig_took() may not follow it.
+ */
 void trial_sweep(struct rig *rig, struct trial trial);
 
 /* Moves to the next seed, and draws every place from it: half the time, all in shared memory. */
