@@ -4,6 +4,8 @@ check_LTLIBRARIES += tests/sort/libtrial.la
 tests_sort_libtrial_la_SOURCES = \
 	tests/sort/rig.c tests/sort/rig.h \
 	tests/sort/batch.c tests/sort/batch.h \
+	tests/sort/meddling.c tests/sort/meddling.h \
+	tests/sort/pairs.h \
 	tests/sort/trial.c tests/sort/trial.h
 
 # The slowest first, since they start in this order.

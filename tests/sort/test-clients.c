@@ -1,17 +1,16 @@
 /* Jobs that meet: of several clients, of one client in flight, and of a client that meddles. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "daemon/util.h"
 #include "tests/sort/batch.h"
+#include "tests/sort/meddling.h"
+#include "tests/sort/pairs.h"
 #include "tests/sort/trial.h"
 #include "tests/support/verify.h"
 
 #define CLIENT_COUNT 4
 #define CHAIN_COUNT 12
-#define LOW_BITS UINT64_C(0x0101010101010101)
 
 static const struct {
     const char *const *arguments;
@@ -29,21 +28,6 @@ static const struct {
              TUNE("always_split=1")),
      4000},
 };
-
-/* Sorts count u64 keys at the buffer's start, and the 8-byte values that follow them, in place. */
-static sortd_job pairs_job(sortd_buffer *buffer, uint64_t count, sortd_algorithm algorithm)
-{
-    return (sortd_job){
-        sizeof(sortd_job),      .key_type = SORTD_U64, .count = count,
-        .algorithm = algorithm, .keys.buffer = buffer, .values = {buffer, 8 * count, NULL},
-        .value_size_bytes = 8,
-    };
-}
-
-static struct records pairs_at(const uint64_t *words, uint64_t count)
-{
-    return (struct records){{.type = SORTD_U64}, count, words, words + count, 8};
-}
 
 struct guest {
     struct process daemon; /* a copy, since reading the log writes to it */
@@ -147,98 +131,11 @@ START_TEST(jobs_that_wait_together_share_a_submission)
 }
 END_TEST
 
-/* Leaves the daemon's memory full of odd bytes, by a sort that must come out right. */
-static void poison(struct rig *rig, uint64_t count, sortd_algorithm algorithm)
-{
-    sortd_buffer *buffer = rig_buffer(rig, SORTD_BUFFER_SHARED, 16 * count);
-    uint64_t *words = sortd_buffer_data(buffer);
-    struct records records = pairs_at(words, count);
-    sortd_job job = pairs_job(buffer, count, algorithm);
-
-    for (uint64_t i = 0; i < count; i++) {
-        words[i] = random_word(0, i) | LOW_BITS;
-        words[count + i] = UINT64_MAX;
-    }
-
-    uint64_t fingerprint = verify_fingerprint(&records);
-
-    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
-    ck_assert_pstr_eq(verify_sorted(&records, fingerprint), NULL);
-}
-
-struct meddler {
-    volatile uint64_t *words;
-    uint64_t count;
-    atomic_bool punches; /* holes, too */
-    atomic_bool done;
-};
-
-/* Swings between random and nearly equal keys, so that no count of digits stays true. */
-static void *meddle(void *argument)
-{
-    struct meddler *meddler = argument;
-
-    for (uint64_t round = 0; !meddler->done; round++) {
-        uint64_t mask = ~LOW_BITS & (round % 2 ? UINT64_MAX : UINT64_C(0xff) << round % 57);
-
-        for (uint64_t i = 0; i < meddler->count; i++)
-            meddler->words[i] = random_word(round, i) & mask;
-        if (meddler->punches && madvise((void *)meddler->words, 8 * meddler->count, MADV_REMOVE))
-            abort();
-    }
-    return NULL;
-}
-
-static void check_no_leak(struct rig *rig, sortd_client *client, const sortd_job *job)
-{
-    const uint64_t *results = sortd_buffer_data(job->keys_out.buffer);
-    uint64_t seen = 0;
-
-    poison(rig, job->count, job->algorithm);
-    assert_ok(client, sortd_run(client, job, NULL));
-
-    /* A top-k's padding has bits of its own, in its keys. */
-    for (uint64_t i = job->flags & SORTD_TOP ? job->count : 0; i < 2 * job->count; i++)
-        seen |= results[i];
-    ck_assert_msg(!(seen & LOW_BITS), "%s leaks", sortd_algorithm_name(job->algorithm));
-}
-
-/* The meddler writes only even bytes, so an odd one in its output is another job's. */
 START_TEST(a_meddler_sees_no_other_jobs_bytes)
 {
     struct rig rig = rig_start(backends[_i].arguments, NULL);
-    uint64_t count = backends[_i].count;
-    sortd_client *client = client_connect(rig.daemon);
-    sortd_buffer *input = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
-    sortd_buffer *output = client_buffer(client, SORTD_BUFFER_SHARED, 16 * count);
-    struct meddler meddler = {sortd_buffer_data(input), 2 * count, false, false};
-    sortd_job job = pairs_job(input, count, SORTD_ALGORITHM_AUTO);
-    pthread_t thread;
 
-    job.keys_out = (sortd_array){.buffer = output};
-    job.values_out = (sortd_array){output, 8 * count, NULL};
-    ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddler), 0);
-    for (unsigned round = 0; round < 10; round++) {
-        meddler.punches = round >= 7;
-        FOR_EACH_ALGORITHM (job.algorithm, &rig)
-            check_no_leak(&rig, client, &job);
-
-        /* Left to choose, the GPU reads so small a job straight from the meddler's memory. */
-        job.algorithm = SORTD_ALGORITHM_AUTO;
-        check_no_leak(&rig, client, &job);
-
-        sortd_job top = job;
-
-        top.flags = SORTD_TOP;
-        top.top_count = round % 2 ? 5 : count / 8;
-        check_no_leak(&rig, client, &top);
-        top.segments.memory = (uint64_t[]){0, count / 2, count};
-        top.segment_count = 2;
-        check_no_leak(&rig, client, &top);
-    }
-    meddler.done = true;
-    pthread_join(thread, NULL);
-    sortd_client_free(client);
+    meddle_with_keys(&rig, backends[_i].count);
     rig_stop(&rig);
 }
 END_TEST
@@ -255,7 +152,7 @@ START_TEST(a_device_buffer_starts_zeroed)
         uint64_t size_bytes = 8 * count - round;
         uint64_t seen = 0;
 
-        poison(&rig, count, SORTD_ALGORITHM_AUTO);
+        meddling_poison(&rig, count, SORTD_ALGORITHM_AUTO);
 
         sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_DEVICE, size_bytes);
 

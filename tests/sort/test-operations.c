@@ -1,14 +1,11 @@
 /* Segments, top-k and indirect counts, on both back ends. */
 #include <inttypes.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/util.h"
+#include "tests/sort/meddling.h"
 #include "tests/sort/trial.h"
-
-#define LOW_BITS UINT64_C(0x0101010101010101)
 
 enum {
     CPU,
@@ -400,118 +397,11 @@ START_TEST(far_below_a_reservation)
 }
 END_TEST
 
-/* Meddling ------------------------------------------------------------------------------------ */
-
-/* A sort of u64 pairs whose offsets, or count, change under it. Each array has `count` words. */
-struct meddled {
-    uint64_t count;
-    bool is_indirect;
-    volatile uint64_t *control;
-    uint64_t *keys;
-    uint64_t *keys_out;
-    uint64_t *indices;
-    atomic_bool done;
-};
-
-#define MEDDLED_SEGMENTS 60
-
-/* Each offset moves between its neighbours' places, and is now and then far out of bounds. */
-static void *meddle(void *argument)
-{
-    struct meddled *meddled = argument;
-    uint64_t step = meddled->count / (MEDDLED_SEGMENTS + 1);
-
-    for (uint64_t round = 0; !meddled->done; round++) {
-        uint64_t word = random_word(round, 0);
-        uint64_t index = round % (MEDDLED_SEGMENTS + 1);
-
-        if (meddled->is_indirect)
-            *(volatile uint32_t *)meddled->control = word % (meddled->count + step);
-        else
-            meddled->control[index] = word >> 56 ? index * step + word % step : word;
-    }
-    return NULL;
-}
-
-/* Leaves the daemon's memory full of odd bytes. */
-static void poison(struct rig *rig, uint64_t count)
-{
-    sortd_buffer *buffer = rig_buffer(rig, SORTD_BUFFER_SHARED, 16 * count);
-    uint64_t *words = sortd_buffer_data(buffer);
-    sortd_job job = {sizeof job,
-                     SORTD_U64,
-                     count,
-                     .keys.buffer = buffer,
-                     .values = {buffer, 8 * count, NULL},
-                     .value_size_bytes = 8};
-
-    for (uint64_t i = 0; i < 2 * count; i++)
-        words[i] = random_word(0, i) | LOW_BITS;
-    assert_ok(rig->client, sortd_run(rig->client, &job, NULL));
-}
-
-/* Whatever the daemon read, it wrote a start of the output, with each of those keys once. */
-static void check_meddled(const struct meddled *meddled, bool was_refused)
-{
-    bool *seen = calloc(meddled->count, sizeof *seen);
-    uint64_t written = 0;
-    uint64_t faults = 0;
-
-    ck_assert_ptr_nonnull(seen);
-    while (written < meddled->count && meddled->indices[written] != UINT64_MAX)
-        written++;
-    ck_assert(meddled->is_indirect || written == (was_refused ? 0 : meddled->count));
-
-    for (uint64_t i = 0; i < written; i++) {
-        uint64_t position = meddled->indices[i] % written;
-
-        faults += meddled->indices[i] >= written || seen[position];
-        faults += meddled->keys_out[i] != meddled->keys[position];
-        faults += meddled->is_indirect && i > 0 && meddled->keys_out[i - 1] > meddled->keys_out[i];
-        seen[position] = true;
-    }
-    for (uint64_t i = written; i < meddled->count; i++)
-        faults += (meddled->keys_out[i] & meddled->indices[i]) != UINT64_MAX;
-    ck_assert_uint_eq(faults, 0);
-    free(seen);
-}
-
 START_TEST(offsets_and_counts_are_read_once)
 {
     struct rig rig = rig_join(backends[_i / 2].daemon);
-    uint64_t count = backends[_i / 2].count;
-    sortd_buffer *buffer = client_buffer(rig.client, SORTD_BUFFER_SHARED, 32 * count);
-    uint64_t *words = sortd_buffer_data(buffer);
-    struct meddled meddled = {
-        count, _i % 2, words, words + count, words + 2 * count, words + 3 * count, false};
-    sortd_job job = {
-        sizeof job,
-        SORTD_U64,
-        count,
-        .keys = {buffer, 8 * count, NULL},
-        .keys_out = {buffer, 16 * count, NULL},
-        .indices_out = {buffer, 24 * count, NULL},
-        .index_size_bytes = 8,
-        .segment_count = meddled.is_indirect ? 0 : MEDDLED_SEGMENTS,
-    };
-    pthread_t thread;
 
-    (meddled.is_indirect ? &job.indirect_count : &job.segments)->buffer = buffer;
-    for (uint64_t i = 0; i < count; i++)
-        meddled.keys[i] = random_word(1, i) & ~LOW_BITS;
-    ck_assert_int_eq(pthread_create(&thread, NULL, meddle, &meddled), 0);
-    for (unsigned round = 0; round < 20; round++) {
-        poison(&rig, count);
-        memset(meddled.keys_out, 0xff, 16 * count);
-
-        sortd_error result = sortd_run(rig.client, &job, NULL);
-
-        ck_assert_msg(!result || (result == SORTD_E_INVALID && !meddled.is_indirect), "%s",
-                      sortd_message(rig.client));
-        check_meddled(&meddled, result);
-    }
-    meddled.done = true;
-    pthread_join(thread, NULL);
+    meddle_with_bounds(&rig, backends[_i / 2].count, _i % 2);
     rig_leave(&rig);
 }
 END_TEST
